@@ -1,0 +1,49 @@
+/*
+ * applier.h
+ *		What every part of apply knows of the replicat and of the transaction in hand.
+ */
+#ifndef DDLGATE_APPLY_APPLIER_H
+#define DDLGATE_APPLY_APPLIER_H
+
+#include "catalog/journal.h"
+#include "catalog/key.h"
+#include "catalog/process.h"
+#include "wire/provenance.h"
+
+typedef struct Applier
+{
+	Replicat *replicat;
+	RuleSet *rules; /* replaced only between transactions, followed by rows_forget_rules() */
+	Oid run_as;		/* or InvalidOid */
+
+	/* of the source */
+	int encoding;
+	int server_version;
+	bool same_server;
+	uint8 transport_key[KEY_TRANSPORT_LENGTH];
+
+	/* of the transaction in hand */
+	StreamPlace place; /* statement counts the records seen so far */
+	TransactionId xid;
+	Provenance *provenance;
+	bool has_changes; /* the local transaction has already applied something */
+	bool careful;	  /* it failed once and is being replayed alone, row by row */
+	bool loading;	  /* this is the initial load */
+} Applier;
+
+/* Set up this worker's connection for applying, and read the rules.  Needs a transaction. */
+extern Applier *applier_create(Replicat *replicat);
+
+/* Start a local transaction, if none is open, marked in WAL with applier->provenance. */
+extern void applier_begin(Applier *applier);
+
+/*
+ * Keep a copy of the history row for the error in flight, to be written after the rollback.
+ * statement is the number that skip_ddl would skip, or 0.
+ */
+extern void applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement);
+
+/* A lost connection, deadlock, cancel, shutdown or the like, which no error rule may swallow. */
+extern bool error_is_passing(int sqlstate);
+
+#endif

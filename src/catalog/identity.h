@@ -1,0 +1,13 @@
+/*
+ * identity.h
+ *		REPLICA IDENTITY FULL for captured tables that have no usable key.
+ *
+ * The view ddlgate.forced_identities (relation, previous) lists them.
+ */
+#ifndef DDLGATE_CATALOG_IDENTITY_H
+#define DDLGATE_CATALOG_IDENTITY_H
+
+/* Give or take it back for every table, after an extract or its rules came, changed or went. */
+extern void identity_review_all(void);
+
+#endif

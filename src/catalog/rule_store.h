@@ -1,0 +1,29 @@
+/*
+ * rule_store.h
+ *		Rules at rest, in ddlgate.rule, and a cache of them compiled.
+ *
+ * Any change to ddlgate.rule or ddlgate.process sends a relcache invalidation for ddlgate.rule.
+ * Reading takes a catalog snapshot, so it needs no privilege and works in the output plugin.
+ */
+#ifndef DDLGATE_CATALOG_RULE_STORE_H
+#define DDLGATE_CATALOG_RULE_STORE_H
+
+#include "rules/rules.h"
+
+/* Parse params and replace the process's rules.  Errors give the line. */
+extern void rule_store_replace(const char *process, ProcessKind kind, const char *params);
+extern void rule_store_delete(const char *process);
+
+/* Read and compile in the current memory context; NULL if there is no such process. */
+extern RuleSet *rule_store_load(const char *process);
+
+/* Goes up whenever the rules may have changed. */
+extern uint64 rule_store_generation(void);
+
+/*
+ * Every extract's RuleSet, cached; NIL if there is none or ddlgate is not installed here.  They
+ * last until the transaction ends, so a command that commits on its own must ask again.
+ */
+extern List *rule_store_extracts(void);
+
+#endif

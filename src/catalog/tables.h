@@ -1,0 +1,25 @@
+/*
+ * tables.h
+ *		Finding ddlgate's own tables.
+ */
+#ifndef DDLGATE_CATALOG_TABLES_H
+#define DDLGATE_CATALOG_TABLES_H
+
+#include "nodes/pg_list.h"
+
+/* Whether the extension is whole in this database: not absent, nor being created or dropped. */
+extern bool catalog_installed(void);
+
+/* Of schema ddlgate; InvalidOid if it is not there. */
+extern Oid catalog_schema(void);
+
+/* A table of the extension; raises an error if it is missing. */
+extern Oid catalog_table(const char *name);
+
+/* Run ddlgate's own SQL as the extension's owner under pg_catalog alone; args are text or NULL. */
+extern uint64 catalog_execute(const char *sql, int nargs, const char *const *args);
+
+/* The same for a query: a list of rows, each an array of text or NULL, in the caller's context. */
+extern List *catalog_query(const char *sql, int nargs, const char *const *args);
+
+#endif

@@ -1,0 +1,103 @@
+/*
+ * statement.h
+ *		What a statement is: its policy, the objects it acts on, the names in it.
+ *
+ * The source describes a statement from its catalogs and keeps their answers in a NameBook.  The
+ * target describes the same text from that book, so both sides judge the same facts.
+ */
+#ifndef DDLGATE_DDL_STATEMENT_H
+#define DDLGATE_DDL_STATEMENT_H
+
+#include "nodes/parsenodes.h"
+
+typedef struct QualifiedName
+{
+	const char *schema; /* NULL for an object that lives in none */
+	const char *name;
+} QualifiedName;
+
+/* A table or sequence as the source knows it: all that the rules need to place it. */
+typedef struct SourceTable
+{
+	const char *database;
+	QualifiedName name;
+	List *ancestors; /* of QualifiedName: a partition's parents, nearest first */
+} SourceTable;
+
+typedef enum DdlPolicy
+{
+	DDL_POLICY_NONE,  /* not DDL, though it may run some: SET, COPY, DO, CALL, EXPLAIN */
+	DDL_POLICY_LOCAL, /* never replicated: VACUUM, ALTER SYSTEM, subscriptions */
+	DDL_POLICY_ROWS,  /* travels with the rows: TRUNCATE */
+	DDL_POLICY_REPLICATE
+} DdlPolicy;
+
+/* Why an object stays on the source, whatever the rules say. */
+typedef enum DdlLocality
+{
+	DDL_TRAVELS,
+	DDL_LOCAL_TEMPORARY,
+	DDL_LOCAL_MISSING, /* IF EXISTS found nothing */
+	DDL_LOCAL_NEVER	   /* large objects, other databases, subscriptions, ddlgate itself */
+} DdlLocality;
+
+typedef struct DdlObject
+{
+	const char *optype;		/* "CREATE" */
+	bool renames;			/* answers to RENAME too */
+	const char *objtype;	/* "MATERIALIZED VIEW" */
+	QualifiedName name;		/* its own */
+	QualifiedName base;		/* schema NULL: scope OTHER; name NULL: the schema itself, "schema.*" */
+	QualifiedName new_base; /* after a rename or SET SCHEMA; else all NULL */
+	const char *new_name;	/* its own name after a rename; else NULL */
+	List *ancestors;		/* of QualifiedName, if the base is or becomes a partition */
+	DdlLocality locality;
+	bool cluster_wide; /* a role, tablespace or parameter: shared by a server's databases */
+} DdlObject;
+
+/* What the source's catalogs said of each name in a statement. */
+typedef struct NameBook
+{
+	const char *database;
+	List *search_path; /* of char *: the schemas in effect, no "$user", no temporary one */
+	List *entries;
+} NameBook;
+
+typedef struct DdlStatement
+{
+	const char *text; /* one statement with the comments before it, no semicolon */
+	Node *tree;		  /* raw; locations count from the start of text */
+	List *objects;	  /* of DdlObject, at least one, in the order written */
+	NameBook *names;
+} DdlStatement;
+
+/* Raises an error for a kind of statement that has no policy.  Cheap: every utility passes here. */
+extern DdlPolicy ddl_policy(const Node *tree);
+
+/* The raw tree of text, which must hold exactly one statement. */
+extern Node *ddl_parse(const char *text);
+
+/*
+ * Describe from this database's catalogs, as they are before the statement takes effect.  Runs
+ * inside object_access_hook, so it takes no lock, checks no privilege, writes nothing and raises
+ * no error for a name that does not resolve.  tree is ddl_parse(text), and is not changed.
+ */
+extern DdlStatement *ddl_describe(const char *text, Node *tree);
+
+/* Describe from the source's answers.  A name that the book lacks is in its first schema. */
+extern DdlStatement *ddl_describe_from(const char *text, NameBook *names);
+
+/* The text with SESSION_USER and SET ... FROM CURRENT spelled out; text itself if it has none. */
+extern const char *ddl_pin_session(const char *text, Node *tree);
+
+/*
+ * What tells an index, constraint or owned sequence from the others of its table without using
+ * its name, or NULL for any other object; and the object of a table that has such a shape.
+ */
+extern char *ddl_shape_of(Oid classid, Oid objid, Oid *table);
+extern Oid ddl_find_by_shape(Oid classid, Oid table, const char *shape);
+
+/* The relation's name and ancestors, from this database's catalogs (historic ones too). */
+extern SourceTable *ddl_source_table(Oid relid);
+
+#endif

@@ -1,0 +1,33 @@
+/*
+ * load.h
+ *		The initial load, reload_table and sequence polling, as the worker calls them.
+ *
+ * Each is called outside a transaction, and commits its own work.
+ */
+#ifndef DDLGATE_LOAD_LOAD_H
+#define DDLGATE_LOAD_LOAD_H
+
+#include "apply/applier.h"
+#include "load/source.h"
+
+/* Make the slot anew, load, and set the origin to the slot's start.  May be repeated after a fault.
+ */
+extern void load_initial(Applier *applier, Source *source);
+
+/* Read the captured sequences' values, into the current memory context. */
+extern List *sequences_read(Applier *applier, Source *source);
+
+/* Advance the target's to those, once the stream has passed the point where they were read. */
+extern void sequences_advance(Applier *applier, List *values);
+
+/*
+ * reload_table.  If one is requested, reload_begin takes a snapshot of the source and returns its
+ * position, else InvalidXLogRecPtr.  The worker applies what committed before that position,
+ * dropping changes to tables for which reload_is_pending(), and then calls reload_finish.
+ */
+extern XLogRecPtr reload_begin(Applier *applier);
+extern bool reload_is_pending(const SourceTable *table);
+extern void reload_finish(Applier *applier);
+extern void reload_reset(void);
+
+#endif

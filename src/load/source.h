@@ -1,0 +1,50 @@
+/*
+ * source.h
+ *		A connection to the source, and what is asked of it besides the stream.
+ *
+ * A source that cannot be reached or falls silent raises ERRCODE_CONNECTION_FAILURE; its own
+ * errors are raised again with their SQLSTATE.  No message shows a password.
+ */
+#ifndef DDLGATE_LOAD_SOURCE_H
+#define DDLGATE_LOAD_SOURCE_H
+
+#include "catalog/key.h"
+#include "replication/walreceiver.h"
+
+typedef struct Source
+{
+	WalReceiverConn *connection;
+	const char *database;
+	const char *database_identity;
+	const char *key_fingerprint;
+	uint8 transport_key[KEY_TRANSPORT_LENGTH];
+	int encoding;
+	int server_version;
+	bool same_server;
+} Source;
+
+/*
+ * Connect, and check that the source can serve the extract, naming what to mend if not.  Needs
+ * a transaction; the result lives in the current memory context.
+ */
+extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);
+extern void source_disconnect(Source *source);
+
+/* Rows as arrays of ncolumns strings or NULLs; every column must be of type text. */
+extern List *source_query(Source *source, const char *sql, int ncolumns);
+extern void source_execute(Source *source, const char *sql);
+
+/*
+ * Create a slot and return where its stream starts.  With use_snapshot the connection is left in
+ * a REPEATABLE READ transaction that sees the database as of that point.
+ */
+extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temporary,
+									 bool use_snapshot);
+
+/* Waits for its walsender to leave.  No error if it is not there. */
+extern void source_drop_slot(Source *source, const char *slot);
+
+/* A flushed position after everything that the source has committed. */
+extern XLogRecPtr source_sync_point(Source *source);
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * judge.h
+ *		One statement through one process's rules: scope, mapping, filter, comments, DDLSUBST.
+ *
+ * Capture, apply, the initial load and explain_ddl all come through here.
+ */
+#ifndef DDLGATE_RULES_JUDGE_H
+#define DDLGATE_RULES_JUDGE_H
+
+#include "rules/rules.h"
+
+typedef enum Scope
+{
+	SCOPE_MAPPED,
+	SCOPE_UNMAPPED,
+	SCOPE_OTHER
+} Scope;
+
+typedef struct ObjectVerdict
+{
+	const DdlObject *source;
+	const DdlObject *object; /* with target names on a replicat */
+	const char *objname;	 /* for display */
+	Scope scope;
+	bool included;
+	const char *rule; /* the clause that decided, or why none could */
+} ObjectVerdict;
+
+typedef struct Verdict
+{
+	const DdlStatement *statement;
+	List *objects;			/* of ObjectVerdict */
+	const char *final_text; /* NULL if no object passed */
+	List *search_path;		/* of char *: mapped on a replicat */
+	List *steps;			/* of char *: lines for the report, under DDLOPTIONS REPORT */
+} Verdict;
+
+/* Scope and filter.  Leaves final_text NULL. */
+extern Verdict *rules_filter(const RuleSet *rules, const DdlStatement *statement);
+
+/* Whether any object passed. */
+extern bool verdict_passes(const Verdict *verdict);
+
+/*
+ * Set final_text and search_path: narrow to the objects that passed, map, remove comments and
+ * substitute.  stand_in, unless NULL, is a statement on the same object to be sent through those
+ * steps in place of the judged one, such as the column list of a CREATE TABLE AS.
+ */
+extern void rules_finish(const RuleSet *rules, Verdict *verdict, const DdlStatement *stand_in);
+
+/* The DDLERROR for a statement that failed with a SQLSTATE. */
+extern ErrorRule rules_for_ddl_error(const RuleSet *rules, const Verdict *verdict, int sqlstate);
+
+extern const char *scope_name(Scope scope);
+
+#endif

@@ -1,0 +1,132 @@
+/*
+ * rules.h
+ *		A process's rules, compiled, and the questions that they answer.
+ */
+#ifndef DDLGATE_RULES_RULES_H
+#define DDLGATE_RULES_RULES_H
+
+#include "ddl/statement.h"
+
+typedef enum ProcessKind
+{
+	PROCESS_EXTRACT,
+	PROCESS_REPLICAT
+} ProcessKind;
+
+typedef enum CommentRemoval
+{
+	COMMENTS_KEEP,
+	COMMENTS_REMOVE_BEFORE,
+	COMMENTS_REMOVE_AFTER
+} CommentRemoval;
+
+typedef struct SchemaMap
+{
+	const char *source;
+	const char *target;
+} SchemaMap;
+
+typedef struct Cipher
+{
+	int bits;			  /* 128, 192 or 256; 0 for none */
+	const char *key_name; /* NULL for DEFAULT */
+} Cipher;
+
+typedef struct RuleOptions
+{
+	bool report;
+	CommentRemoval remove_comments;
+
+	/* extract */
+	bool captures_ddl;
+	bool ddl_applops;
+	bool ddl_replicates;
+	List *excluded_tags; /* of char *: upper-case hex, or "+" for any tag */
+	bool capture_global_temp;
+	bool replicate_password;
+	Cipher password_cipher;
+
+	/* replicat */
+	bool notag;
+	const char *tag; /* upper-case hex; "00" unless SETTAG is given */
+	bool update_metadata;
+	bool ignore_mapping;
+	bool map_derived;
+	bool map_schemas;
+	List *session_schemas; /* of SchemaMap */
+	bool use_owner_for_session;
+	bool target_ddl_notify;
+	bool ignore_missing_objects;
+	bool tolerates_row_errors; /* some REPERROR does other than abend */
+	int group_operations;
+	const char *default_password; /* as written: cipher text if default_password_cipher is set */
+	Cipher default_password_cipher;
+	const char *default_password_alias;
+	const char *default_password_domain;
+	int verifier_level; /* 10, 11, or 0 for any */
+} RuleOptions;
+
+typedef struct RuleSet
+{
+	const char *process;
+	ProcessKind kind;
+	RuleOptions options;
+	List *definitions; /* of char *: the canonical text of each rule */
+	struct CompiledRules *compiled;
+} RuleSet;
+
+typedef struct ColumnMap
+{
+	const char *target;
+	const char *source; /* NULL if literal is given */
+	const char *literal;
+} ColumnMap;
+
+/* What the TABLE or MAP line that covers a table says of its rows. */
+typedef struct TableRules
+{
+	QualifiedName target; /* on an extract, the table's own name */
+	int ancestor;		  /* which of its ancestors the line names, from 1; 0 for itself */
+	bool inserts;
+	bool updates;
+	bool deletes;
+	bool truncates; /* false under an EXCLUDE OPTYPE TRUNCATE too */
+	bool applops;
+	bool replicates;
+	bool handle_collisions;
+	List *colsexcept; /* of char * */
+	List *keycols;	  /* of char * */
+	List *colmap;	  /* of ColumnMap */
+} TableRules;
+
+/* NULL if no line covers the name, or an exclusion does.  Serves any object in a schema. */
+extern TableRules *rules_for_table(const RuleSet *rules, const SourceTable *table);
+
+/* Whether a SEQUENCE line of an extract covers it. */
+extern bool rules_cover_sequence(const RuleSet *rules, const SourceTable *sequence);
+
+/* Whether TABLEEXCLUDE, MAPEXCLUDE or SCHEMAEXCLUDE names it. */
+extern bool rules_exclude(const RuleSet *rules, const SourceTable *table);
+
+/* Where a "schema.*" line sends the schema itself; NULL if none covers it. */
+extern const char *rules_map_schema(const RuleSet *rules, const char *database, const char *schema);
+
+typedef enum ErrorResponse
+{
+	RESPONSE_ABEND,
+	RESPONSE_IGNORE,
+	RESPONSE_DISCARD
+} ErrorResponse;
+
+typedef struct ErrorRule
+{
+	ErrorResponse response;
+	int max_retries;
+	int retry_delay;  /* seconds */
+	const char *text; /* NULL for the built-in default */
+} ErrorRule;
+
+/* The REPERROR for a SQLSTATE.  A row that is not there is ERRCODE_NO_DATA_FOUND. */
+extern ErrorRule rules_for_row_error(const RuleSet *rules, int sqlstate);
+
+#endif

@@ -1,0 +1,2 @@
+\echo Use "CREATE EXTENSION ddlgate" to load this file. \quit
+

@@ -1,0 +1,83 @@
+/*
+ * record.h
+ *		What travels for one statement: its record, and the facts known only at its end.
+ */
+#ifndef DDLGATE_WIRE_RECORD_H
+#define DDLGATE_WIRE_RECORD_H
+
+#include "datatype/timestamp.h"
+#include "wire/buffer.h"
+
+typedef struct Setting
+{
+	const char *name;
+	const char *value;
+} Setting;
+
+/* A text with the answers that describe it. */
+typedef struct SourceText
+{
+	const char *text;
+	NameBook *names;
+} SourceText;
+
+/* A temporary table that a LIKE clause copies, as statements that fill out an empty one. */
+typedef struct StandIn
+{
+	const char *name;
+	List *statements; /* of SourceText */
+} StandIn;
+
+typedef struct DdlRecord
+{
+	SourceText statement;
+	SourceText definition; /* CREATE TABLE AS as a column list; else text is NULL */
+	List *stand_ins;	   /* of StandIn */
+	const char *role;
+	bool superuser;
+	List *settings; /* of Setting */
+	TimestampTz transaction_time;
+	TimestampTz statement_time;
+	const char *password; /* from password_seal(), if the text holds a placeholder */
+	bool rows_follow;	  /* the extract sends the rows of the table that it fills */
+	bool definition_only; /* the statement's own text cannot run elsewhere */
+	bool awaits_facts;	  /* to be run when its DdlFacts arrive */
+	bool may_be_missing;  /* it names an invalid index, which the target may never have had */
+} DdlRecord;
+
+/* The value that a new column has in the rows that were there before it. */
+typedef struct ColumnValue
+{
+	const char *column;
+	const char *value; /* NULL for NULL */
+} ColumnValue;
+
+/* A table whose rewritten rows were sent between the record and its facts. */
+typedef struct RewrittenTable
+{
+	SourceTable *table;
+	bool was_unlogged; /* so whatever the target holds is stale */
+} RewrittenTable;
+
+/* A name that the server had to number because its first choice was taken. */
+typedef struct ChosenName
+{
+	SourceTable *table;
+	const char *shape;
+	const char *name;
+} ChosenName;
+
+typedef struct DdlFacts
+{
+	bool awaited;	 /* by the latest record that is still waiting */
+	List *values;	 /* of ColumnValue */
+	List *rewritten; /* of RewrittenTable */
+	List *chosen;	 /* of ChosenName */
+} DdlFacts;
+
+extern void wire_put_record(StringInfo out, const DdlRecord *record);
+extern DdlRecord *wire_get_record(WireReader *in);
+extern void wire_put_facts(StringInfo out, const DdlFacts *facts);
+extern DdlFacts *wire_get_facts(WireReader *in);
+
+#endif
