@@ -8,12 +8,13 @@
 #ifndef DDLGATE_LOAD_SOURCE_H
 #define DDLGATE_LOAD_SOURCE_H
 
+#include "access/xlogdefs.h"
 #include "catalog/key.h"
-#include "replication/walreceiver.h"
+#include "nodes/pg_list.h"
 
 typedef struct Source
 {
-	WalReceiverConn *connection;
+	struct Connection *connection;
 	const char *database;
 	const char *database_identity;
 	const char *key_fingerprint;
@@ -24,8 +25,12 @@ typedef struct Source
 } Source;
 
 /*
- * Connect, and check that the source can serve the extract, naming what to mend if not.  Needs
- * a transaction; the result lives in the current memory context.
+ * Connect, and check that the source can serve the extract, naming what to mend if not.  With
+ * extract NULL nothing is checked or filled in, which is enough to drop a slot.  Needs a
+ * transaction; the result lives in the current memory context, and is disconnected with it.
+ *
+ * The connection has the target's encoding, an empty search_path, ISO dates, exact floats and no
+ * statement, lock or idle timeout.
  */
 extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);
 extern void source_disconnect(Source *source);
@@ -33,6 +38,13 @@ extern void source_disconnect(Source *source);
 /* Rows as arrays of ncolumns strings or NULLs; every column must be of type text. */
 extern List *source_query(Source *source, const char *sql, int ncolumns);
 extern void source_execute(Source *source, const char *sql);
+
+/*
+ * COPY ... TO STDOUT.  source_copy_row waits for the next row and returns its length, or -1 after
+ * the last; *data lasts until the next call.
+ */
+extern void source_copy_start(Source *source, const char *sql);
+extern int source_copy_row(Source *source, char **data);
 
 /*
  * Create a slot and return where its stream starts.  With use_snapshot the connection is left in
