@@ -1,12 +1,14 @@
 EXTENSION = ddlgate
 MODULE_big = ddlgate
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+DATA = $(wildcard src/sql/ddlgate--*--*.sql)
 DATA_built = ddlgate--1.0.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
-PG_CPPFLAGS = -Isrc
-PG_CFLAGS = -MMD
+PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
+PG_CFLAGS = -MMD -MP
 SHLIB_LINK = -lcrypto -Wl,-Bsymbolic
+SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 PG_CONFIG ?= pg_config
