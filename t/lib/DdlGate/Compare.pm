@@ -1,0 +1,117 @@
+# Compares two databases without asking ddlgate: each is described as lines of text, by pg_dump
+# and by plain queries, and the descriptions are compared.
+package DdlGate::Compare;
+
+use strict;
+use warnings;
+
+use Carp     qw(croak);
+use Exporter qw(import);
+use IPC::Run ();
+
+our @EXPORT_OK = qw(differences);
+
+# Unlogged tables' rows are not replicated, nor are those that an extension's script owns.
+my $RELATIONS = <<'SQL';
+SET search_path = '';
+SET timezone = UTC;
+SET datestyle = ISO;
+SET intervalstyle = postgres;
+SET extra_float_digits = 3;
+SET client_encoding = UTF8;
+\set relations '(SELECT c.oid AS id, c.oid::regclass::text AS name, c.* FROM pg_class c'
+\set relations :relations ' WHERE c.oid >= 16384 AND relpersistence = ''p'''
+\set relations :relations ' AND relnamespace::regnamespace::text <> ''ddlgate'''
+\set relations :relations ' AND (c.tableoid, c.oid, ''e'') NOT IN'
+\set relations :relations ' (SELECT classid, objid, deptype FROM pg_depend)) r'
+SQL
+
+# Each side refreshes its own materialized views, so only their sizes must agree.
+my $ROWS = <<'SQL';
+SELECT format($$SELECT format('%%s: %%s rows, checksum %%s', %L, count(*),
+                  sum(('x' || left(md5(convert_to(ROW(%s)::text, 'UTF8')), 15))::bit(60)::int8))
+                FROM ONLY %s$$, name, columns, name)
+FROM :relations,
+     LATERAL (SELECT string_agg(quote_ident(attname), ',' ORDER BY attname) AS columns
+              FROM pg_attribute
+              WHERE attrelid = id AND relkind = 'r' AND attnum > 0 AND NOT attisdropped) a
+WHERE relkind = 'r' OR (relkind = 'm' AND relispopulated) \gexec
+SQL
+
+# A source's keyless tables have REPLICA IDENTITY FULL, so it is compared only for the others.
+my $IDENTITIES = <<'SQL';
+SELECT name || ': replica identity full' FROM :relations
+WHERE relreplident = 'f' AND id IN (SELECT indrelid FROM pg_index WHERE indisprimary AND indimmediate);
+SQL
+
+my $ROLES = <<'SQL';
+SELECT 'role ' || (to_jsonb(a) - 'oid')::text || coalesce(shobj_description(oid, 'pg_authid'), '')
+FROM pg_authid a WHERE oid >= 16384 AND rolname <> :'login';
+SELECT DISTINCT format('%s is in %s, admin %s', member::regrole, roleid::regrole, admin_option)
+FROM pg_auth_members WHERE member >= 16384 AND pg_get_userbyid(member) <> :'login';
+SELECT format('settings of %s, in this database %s: %s', setrole::regrole, setdatabase <> 0, setconfig)
+FROM pg_db_role_setting LEFT JOIN pg_database d ON d.oid = setdatabase
+WHERE setdatabase = 0 OR datname = current_database();
+SELECT format('database of %s: %s', datdba::regrole, shobj_description(oid, 'pg_database'))
+FROM pg_database WHERE datname = current_database();
+SELECT 'database grant ' || unnest(coalesce(datacl, acldefault('d', datdba)))::text
+FROM pg_database WHERE datname = current_database();
+SQL
+
+# How far each sequence's next value lies in its own direction.
+my $SEQUENCES = <<'SQL';
+SELECT format($$SELECT %s * (last_value + CASE WHEN is_called THEN %s ELSE 0.0 END), %L FROM %s$$,
+              sign(seqincrement::numeric), seqincrement, name, name)
+FROM :relations JOIN pg_sequence ON seqrelid = id WHERE NOT seqcycle \gexec
+SQL
+
+sub _query
+{
+	my ($side, $script) = @_;
+
+	return split /\n/, $side->{node}->safe_psql($side->{db}, $RELATIONS . $script);
+}
+
+# pg_dump's statements, each on one line.
+sub _definitions
+{
+	my ($side, $pg_dump) = @_;
+	my @options = qw(--schema-only --no-subscriptions --exclude-schema=ddlgate --encoding=UTF8);
+
+	IPC::Run::run([ $pg_dump, @options, $side->{node}->connstr($side->{db}) ],
+		'>', \my $dump)
+	  or croak 'pg_dump failed on ' . $side->{node}->name;
+	$dump =~ s/^(?:--|\\(?:un)?restrict ).*//mg;
+	$dump =~ s/^ALTER TABLE ONLY [^;]* REPLICA IDENTITY FULL;$//mg;
+	return grep { length } map { s/\A\s+|\s+\z//agr =~ s/\n\s*/ /agr } split /(?<=;)\n\n/, $dump;
+}
+
+sub _sequences
+{
+	my ($side) = @_;
+
+	return map { /\A(-?\d+)[.\d]*[|](.*)/ ? ($2 => $1) : () } _query($side, $SEQUENCES);
+}
+
+# The lines that only the source (-) or only the target (+) has. A side is { node, db }; $login
+# is a role that need not be on both.
+sub differences
+{
+	my ($source, $target, $login) = @_;
+	my ($newer) = sort { $b->pg_version <=> $a->pg_version } $source->{node}, $target->{node};
+	my $contents = "\\set login $login\n$ROWS$IDENTITIES$ROLES";
+	my $pg_dump  = $newer->installed_command('pg_dump');
+	my %surplus;
+
+	$surplus{$_}++ for _definitions($source, $pg_dump), _query($source, $contents);
+	$surplus{$_}-- for _definitions($target, $pg_dump), _query($target, $contents);
+
+	my %wanted  = _sequences($source);
+	my %reached = _sequences($target);
+	my @behind  = grep { ($reached{$_} // $wanted{$_}) < $wanted{$_} } sort keys %wanted;
+
+	return (map { ($surplus{$_} > 0 ? '- ' : '+ ') . $_ } grep { $surplus{$_} } sort keys %surplus),
+	  map { "sequence $_ is behind: $reached{$_} < $wanted{$_}" } @behind;
+}
+
+1;

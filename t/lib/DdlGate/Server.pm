@@ -1,0 +1,123 @@
+# Throw-away servers, reachable only through a private Unix socket.
+#
+# Copying a data directory is much quicker than initdb, so the Nth server of every test file is a
+# copy of the Nth template in $DDLGATE_TEMPLATES. Servers of one file thus still differ in their
+# system identifiers, as real ones do.
+package DdlGate::Server;
+
+use strict;
+use warnings;
+
+use autodie;
+use Exporter   qw(import);
+use Fcntl      qw(LOCK_EX);
+use File::Path qw(remove_tree);
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+our @EXPORT_OK = qw(new_server);
+
+my @servers;
+
+# The superuser's name must not depend on who runs the tests.
+INIT { $ENV{PGUSER} = 'postgres' }    ## no critic (RequireLocalizedPunctuationVars)
+
+sub _initdb
+{
+	my ($node, $directory, @options) = @_;
+
+	system_or_bail($node->installed_command('initdb'),
+		qw(--no-sync --auth=trust --username=postgres --encoding=UTF8 --locale=C.UTF-8),
+		@options, $directory);
+	return;
+}
+
+sub _copy_template
+{
+	my ($node) = @_;
+	my $template = sprintf '%s/%s-%d', $ENV{DDLGATE_TEMPLATES}, $node->pg_version, scalar @servers;
+
+	open my $lock, '>', "$template.lock";
+	flock $lock, LOCK_EX;
+	if (!-d $template)
+	{
+		remove_tree("$template.new");
+		_initdb($node, "$template.new");
+		rename "$template.new", $template;
+	}
+	close $lock;
+	system_or_bail('cp', '-a', $template, $node->data_dir);
+	return;
+}
+
+sub _configure
+{
+	my ($node, $extra) = @_;
+	my ($host, $port)  = ($node->host, $node->port);
+	my ($known) = run_command([ $node->installed_command('postgres'), '--describe-config' ]);
+
+	$node->append_conf('postgresql.conf', <<~"CONF");
+		listen_addresses = ''
+		unix_socket_directories = '$host'
+		port = $port
+		fsync = off
+		shared_buffers = 32MB
+		timezone = UTC
+		log_line_prefix = '%m [%p] %b '
+		shared_preload_libraries = 'ddlgate'
+		wal_level = logical
+		max_worker_processes = 16
+		max_prepared_transactions = 4
+		CONF
+	$node->append_conf('postgresql.conf', "output_plugin_libraries = 'pgoutput, ddlgate'")
+	  if $known =~ /^output_plugin_libraries\b/m;
+	$node->append_conf('postgresql.conf', $extra) if defined $extra;
+	return;
+}
+
+# A started server whose database "app" has the extension. Options:
+#   conf           more settings, which override the usual ones
+#   initdb         a list of options for initdb, such as another encoding
+#   extension      false leaves out CREATE EXTENSION
+#   other_version  true takes the installation in $DDLGATE_OTHER_PG, if that is set
+sub new_server
+{
+	my ($name, %option) = @_;
+	my $node = PostgreSQL::Test::Cluster->new(
+		$name,
+		port         => 6000 + @servers,
+		install_path => $option{other_version} && $ENV{DDLGATE_OTHER_PG});
+
+	push @servers, $node;
+	if ($ENV{DDLGATE_TEMPLATES} && !$option{initdb})
+	{
+		_copy_template($node);
+	}
+	else
+	{
+		_initdb($node, $node->data_dir, @{ $option{initdb} // [] });
+	}
+	mkdir $_ for $node->backup_dir, $node->archive_dir;
+	_configure($node, $option{conf});
+	$node->start;
+	$node->safe_psql('postgres', 'CREATE DATABASE app');
+	$node->safe_psql('app',      'CREATE EXTENSION ddlgate') if $option{extension} // 1;
+	return $node;
+}
+
+# A server recovers from a crash so quickly that a test might pass in spite of one. Tests kill
+# with signals 3 and 9 only, so any other is a fault.
+END
+{
+	for my $log (grep { -e } map { $_->logfile } @servers)
+	{
+		my @crashes = slurp_file($log) =~ /^(.*(?:terminated by signal (?![39]:)|TRAP:|PANIC:).*)/mg;
+
+		next if !@crashes;
+		diag(join "\n", "a crash in $log:", @crashes);
+		$? ||= 1;    ## no critic (RequireLocalizedPunctuationVars)
+	}
+}
+
+1;
