@@ -16,6 +16,7 @@ typedef enum TrailKind
 	TRAIL_FACTS = 'F',		 /* DdlFacts */
 	TRAIL_REWRITE = 'R',	 /* a table's OID: send what is written to it or its transient heap */
 	TRAIL_REWRITE_END = 'E', /* empty: forget those OIDs */
+	TRAIL_SCRIPT = 'X',		 /* a byte: whether an extension's script is running from here on */
 	TRAIL_PROVENANCE = 'P'	 /* a Provenance: this transaction is a replicat's work */
 } TrailKind;
 

@@ -21,28 +21,22 @@ typedef struct SourceText
 	NameBook *names;
 } SourceText;
 
-/* A temporary table that a LIKE clause copies, as statements that fill out an empty one. */
-typedef struct StandIn
-{
-	const char *name;
-	List *statements; /* of SourceText */
-} StandIn;
-
 typedef struct DdlRecord
 {
 	SourceText statement;
 	SourceText definition; /* CREATE TABLE AS as a column list; else text is NULL */
-	List *stand_ins;	   /* of StandIn */
-	const char *role;
+	List *stand_ins;	   /* of SourceText: they make the temporary tables that LIKE copies */
+	const char *role;	   /* NULL: the replicat's own */
 	bool superuser;
-	List *settings; /* of Setting */
-	TimestampTz transaction_time;
+	List *settings;				  /* of Setting */
+	TimestampTz transaction_time; /* 0: now */
 	TimestampTz statement_time;
 	const char *password; /* from password_seal(), if the text holds a placeholder */
 	bool rows_follow;	  /* the extract sends the rows of the table that it fills */
 	bool definition_only; /* the statement's own text cannot run elsewhere */
 	bool awaits_facts;	  /* to be run when its DdlFacts arrive */
 	bool may_be_missing;  /* it names an invalid index, which the target may never have had */
+	bool unfiltered;	  /* the load needs it whatever the filters say; not on the wire */
 } DdlRecord;
 
 /* The value that a new column has in the rows that were there before it. */

@@ -1,0 +1,230 @@
+/*
+ * record.c
+ *		What travels for one statement: its record, and the facts known only at its end.
+ *
+ * These bytes sit in WAL as well as in the stream, so each starts with the version of its layout.
+ */
+#include "postgres.h"
+
+#include "wire/names.h"
+#include "wire/record.h"
+
+#define RECORD_VERSION 1
+
+#define FLAG_SUPERUSER 0x01
+#define FLAG_ROWS_FOLLOW 0x02
+#define FLAG_DEFINITION_ONLY 0x04
+#define FLAG_AWAITS_FACTS 0x08
+#define FLAG_MAY_BE_MISSING 0x10
+
+typedef void (*ItemWriter)(StringInfo out, const void *item);
+typedef void *(*ItemReader)(WireReader *in);
+
+static void
+put_list(StringInfo out, List *items, ItemWriter put_item)
+{
+	ListCell *cell;
+
+	wire_put_number(out, list_length(items));
+	foreach (cell, items)
+		put_item(out, lfirst(cell));
+}
+
+static List *
+get_list(WireReader *in, ItemReader get_item)
+{
+	List *items = NIL;
+
+	for (int left = wire_get_count(in); left > 0; left--)
+		items = lappend(items, get_item(in));
+	return items;
+}
+
+static void
+check_version(WireReader *in)
+{
+	uint64 version = wire_get_number(in);
+
+	if (version != RECORD_VERSION)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("ddlgate statement record has unknown version %llu",
+					   (unsigned long long) version),
+				errhint("Install the source's release of ddlgate on the target."));
+}
+
+static void
+put_text(StringInfo out, const void *item)
+{
+	const SourceText *source = item;
+
+	wire_put_string(out, source->text);
+	wire_put_names(out, source->names);
+}
+
+static void *
+get_text(WireReader *in)
+{
+	SourceText *source = palloc(sizeof(SourceText));
+
+	source->text = wire_get_string(in);
+	source->names = wire_get_names(in);
+	return source;
+}
+
+static void
+put_setting(StringInfo out, const void *item)
+{
+	const Setting *setting = item;
+
+	wire_put_string(out, setting->name);
+	wire_put_string(out, setting->value);
+}
+
+static void *
+get_setting(WireReader *in)
+{
+	Setting *setting = palloc(sizeof(Setting));
+
+	setting->name = wire_get_string(in);
+	setting->value = wire_get_string(in);
+	return setting;
+}
+
+void
+wire_put_record(StringInfo out, const DdlRecord *record)
+{
+	wire_put_number(out, RECORD_VERSION);
+	wire_put_number(out, (record->superuser ? FLAG_SUPERUSER : 0) |
+							 (record->rows_follow ? FLAG_ROWS_FOLLOW : 0) |
+							 (record->definition_only ? FLAG_DEFINITION_ONLY : 0) |
+							 (record->awaits_facts ? FLAG_AWAITS_FACTS : 0) |
+							 (record->may_be_missing ? FLAG_MAY_BE_MISSING : 0));
+	put_text(out, &record->statement);
+	wire_put_byte(out, record->definition.text != NULL);
+	if (record->definition.text)
+		put_text(out, &record->definition);
+	put_list(out, record->stand_ins, put_text);
+	wire_put_string(out, record->role);
+	put_list(out, record->settings, put_setting);
+	wire_put_number(out, (uint64) record->transaction_time);
+	wire_put_number(out, (uint64) record->statement_time);
+	wire_put_string(out, record->password);
+}
+
+static TimestampTz
+get_time(WireReader *in)
+{
+	TimestampTz time = (TimestampTz) wire_get_number(in);
+
+	if (!IS_VALID_TIMESTAMP(time))
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("ddlgate stream is corrupt: a statement's time is out of range"));
+	return time;
+}
+
+DdlRecord *
+wire_get_record(WireReader *in)
+{
+	DdlRecord *record = palloc0(sizeof(DdlRecord));
+	uint64 flags;
+
+	check_version(in);
+	flags = wire_get_number(in);
+	record->superuser = (flags & FLAG_SUPERUSER) != 0;
+	record->rows_follow = (flags & FLAG_ROWS_FOLLOW) != 0;
+	record->definition_only = (flags & FLAG_DEFINITION_ONLY) != 0;
+	record->awaits_facts = (flags & FLAG_AWAITS_FACTS) != 0;
+	record->may_be_missing = (flags & FLAG_MAY_BE_MISSING) != 0;
+	record->statement = *(SourceText *) get_text(in);
+	if (wire_get_byte(in))
+		record->definition = *(SourceText *) get_text(in);
+	record->stand_ins = get_list(in, get_text);
+	record->role = wire_get_optional_string(in);
+	record->settings = get_list(in, get_setting);
+	record->transaction_time = get_time(in);
+	record->statement_time = get_time(in);
+	record->password = wire_get_optional_string(in);
+	return record;
+}
+
+static void
+put_value(StringInfo out, const void *item)
+{
+	const ColumnValue *value = item;
+
+	wire_put_string(out, value->column);
+	wire_put_string(out, value->value);
+}
+
+static void *
+get_value(WireReader *in)
+{
+	ColumnValue *value = palloc(sizeof(ColumnValue));
+
+	value->column = wire_get_string(in);
+	value->value = wire_get_optional_string(in);
+	return value;
+}
+
+static void
+put_rewritten(StringInfo out, const void *item)
+{
+	const RewrittenTable *rewritten = item;
+
+	wire_put_table(out, rewritten->table);
+	wire_put_byte(out, rewritten->was_unlogged);
+}
+
+static void *
+get_rewritten(WireReader *in)
+{
+	RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
+
+	rewritten->table = wire_get_table(in);
+	rewritten->was_unlogged = wire_get_byte(in) != 0;
+	return rewritten;
+}
+
+static void
+put_chosen(StringInfo out, const void *item)
+{
+	const ChosenName *chosen = item;
+
+	wire_put_table(out, chosen->table);
+	wire_put_string(out, chosen->shape);
+	wire_put_string(out, chosen->name);
+}
+
+static void *
+get_chosen(WireReader *in)
+{
+	ChosenName *chosen = palloc(sizeof(ChosenName));
+
+	chosen->table = wire_get_table(in);
+	chosen->shape = wire_get_string(in);
+	chosen->name = wire_get_string(in);
+	return chosen;
+}
+
+void
+wire_put_facts(StringInfo out, const DdlFacts *facts)
+{
+	wire_put_number(out, RECORD_VERSION);
+	wire_put_byte(out, facts->awaited);
+	put_list(out, facts->values, put_value);
+	put_list(out, facts->rewritten, put_rewritten);
+	put_list(out, facts->chosen, put_chosen);
+}
+
+DdlFacts *
+wire_get_facts(WireReader *in)
+{
+	DdlFacts *facts = palloc(sizeof(DdlFacts));
+
+	check_version(in);
+	facts->awaited = wire_get_byte(in) != 0;
+	facts->values = get_list(in, get_value);
+	facts->rewritten = get_list(in, get_rewritten);
+	facts->chosen = get_list(in, get_chosen);
+	return facts;
+}
