@@ -1,0 +1,376 @@
+/*
+ * frame.c
+ *		The life of a frame: when its statement is described, and when its record is written.
+ *
+ * A statement is described at its first catalog change.  By then it holds its locks and users'
+ * ddl_command_start triggers have run, so names resolve as they do for the statement itself, and
+ * the change is not yet visible.  The record is written there too, ahead of any row that the
+ * statement goes on to write.  A command that commits on its own, or stores a password, is
+ * written only once it has succeeded.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/index.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "parser/parser.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "capture/frame.h"
+#include "catalog/journal.h"
+#include "catalog/rule_store.h"
+#include "catalog/tables.h"
+#include "catalog/trail.h"
+#include "ddl/clauses.h"
+#include "catalog/session.h"
+#include "ddl/secrets.h"
+
+typedef void (*FrameStep)(Frame *frame, void *argument);
+
+typedef struct Beginning
+{
+	const PlannedStmt *planned;
+	const char *source;
+	ParamListInfo params;
+} Beginning;
+
+/*
+ * Run a step in the frame's memory, as the user and under the search_path that its statement
+ * began with.  Parsing the text again would repeat the parser's notices, so those are silenced.
+ */
+static void
+as_statement(Frame *frame, FrameStep step, void *argument)
+{
+	MemoryContext caller = MemoryContextSwitchTo(frame->context);
+	int client_level = client_min_messages;
+	int log_level = log_min_messages;
+	bool conforming = standard_conforming_strings;
+	int nest_level = 0;
+	Oid user;
+	int security;
+
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(frame->user, security);
+	if (strcmp(namespace_search_path, frame->search_path) != 0)
+	{
+		nest_level = NewGUCNestLevel();
+		(void) set_config_option("search_path", frame->search_path, PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	}
+	client_min_messages = ERROR;
+	log_min_messages = Max(log_level, ERROR);
+	standard_conforming_strings = frame->conforming_strings;
+	PG_TRY();
+	{
+		step(frame, argument);
+	}
+	PG_FINALLY();
+	{
+		client_min_messages = client_level;
+		log_min_messages = log_level;
+		standard_conforming_strings = conforming;
+	}
+	PG_END_TRY();
+	if (nest_level)
+		AtEOXact_GUC(false, nest_level);
+	SetUserIdAndSecContext(user, security);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+prepare(Frame *frame, void *argument)
+{
+	const Beginning *beginning = argument;
+	const CreateTableAsStmt *create = create_as_within(beginning->planned->utilityStmt);
+
+	if (create)
+	{
+		frame->into = copyObject(create->into);
+		frame->record.definition_only = create_as_needs_session(create, beginning->params);
+	}
+	text_take(frame, beginning->planned, beginning->source);
+	if (frame->text == NULL && create == NULL)
+		return;
+
+	session_record(&frame->record, GetUserId());
+	if (frame->tree && IsA(frame->tree, CreateStmt))
+		frame->record.stand_ins = create_like_stand_ins((CreateStmt *) frame->tree);
+}
+
+/* Another extension can hand the server a tree that no text stands for. */
+static void
+report_textless(void)
+{
+	const char *reason = "the statement's text does not match what the server was asked to run";
+	List *extracts = rule_store_extracts();
+	ListCell *cell;
+
+	ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("ddlgate cannot replicate this statement"), errdetail("%s.", reason),
+			errhint("Repeat its effect on each target."));
+	foreach (cell, extracts)
+		journal_history(&(HistoryEntry){.process = ((RuleSet *) lfirst(cell))->process,
+										.outcome = OUTCOME_FAILED,
+										.error = reason});
+}
+
+Frame *
+frame_begin(Frame *outer, const PlannedStmt *planned, const char *source, ParamListInfo params)
+{
+	const Node *executed = planned->utilityStmt;
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate statement", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Frame *frame = palloc0(sizeof(Frame));
+
+	frame->outer = outer;
+	frame->context = context;
+	frame->kind = nodeTag(executed);
+	frame->user = GetUserId();
+	frame->search_path = pstrdup(namespace_search_path);
+	frame->conforming_strings = standard_conforming_strings;
+	if (IsA(executed, ImportForeignSchemaStmt))
+		frame->import_schema = pstrdup(((ImportForeignSchemaStmt *) executed)->local_schema);
+	else if (IsA(executed, ReindexStmt))
+		indexes_watch(frame, InvalidOid);
+	else if (IsA(executed, ClusterStmt) || IsA(executed, AlterTableStmt) ||
+			 IsA(executed, RenameStmt))
+		frame->tree = copyObject(planned->utilityStmt);
+	MemoryContextSwitchTo(caller);
+
+	if (capture_enabled && !publish_replaying && frame->import_schema == NULL &&
+		(ddl_policy(executed) == DDL_POLICY_REPLICATE || create_as_within(executed)))
+	{
+		as_statement(frame, prepare, &(Beginning){planned, source, params});
+		frame->recorded = frame->text || frame->into;
+		if (!frame->recorded)
+			report_textless();
+	}
+
+	/* From here on the hook frees it, whatever happens. */
+	MemoryContextSetParent(context, TopMemoryContext);
+	return frame;
+}
+
+static bool
+wants_global_temp(const Frame *frame)
+{
+	List *extracts = rule_store_extracts();
+	bool wanted = false;
+	ListCell *cell;
+
+	foreach (cell, extracts)
+		wanted |= ((RuleSet *) lfirst(cell))->options.capture_global_temp;
+	return wanted && frame->text && text_is_global_temp(frame->text);
+}
+
+static void
+replace_text(Frame *frame, const char *text)
+{
+	frame->text = text;
+	frame->tree = ddl_parse(text);
+}
+
+/* argument points to the OID of the table that CREATE TABLE AS has just made, if it has. */
+static void
+describe(Frame *frame, void *argument)
+{
+	Oid created = *(Oid *) argument;
+	DdlRecord *record = &frame->record;
+
+	frame->global_temp = wants_global_temp(frame);
+	if (OidIsValid(created) && frame->into->viewQuery == NULL)
+	{
+		char *text = create_as_definition(frame->into, created, frame->global_temp);
+
+		record->definition = (SourceText){text, ddl_describe(text, ddl_parse(text))->names};
+		if (frame->text == NULL || frame->global_temp)
+		{
+			replace_text(frame, text);
+			record->definition_only = true;
+		}
+	}
+	else if (frame->global_temp && IsA(frame->tree, CreateStmt))
+		replace_text(frame, text_as_unlogged(frame->text, ((CreateStmt *) frame->tree)->relation));
+	if (frame->text == NULL)
+		return;
+
+	frame->statement = ddl_describe(frame->text, frame->tree);
+	record->may_be_missing = indexes_names_invalid(frame->statement);
+	record->awaits_facts = computed_may_differ(frame->tree);
+	if (record->awaits_facts)
+		computed_begin(frame);
+}
+
+/* Work on temporary objects can be constant, and is nobody's concern on a target. */
+static bool
+is_temporary(const DdlStatement *statement)
+{
+	ListCell *cell;
+
+	foreach (cell, statement->objects)
+		if (((DdlObject *) lfirst(cell))->locality != DDL_LOCAL_TEMPORARY)
+			return false;
+	return true;
+}
+
+static void
+publish(Frame *frame, void *argument)
+{
+	Offer offer = {
+		.statement = frame->statement, .record = &frame->record, .global_temp = frame->global_temp};
+
+	if (frame->statement == NULL || is_temporary(frame->statement))
+		return;
+
+	/* On the target it might not be idle: it could run a query, or lack an invalid index. */
+	if (!frame->changed && (frame->into || frame->kind == T_IndexStmt))
+		offer.refusal = "IF NOT EXISTS found it there";
+	frame->publication = publish_statement(&offer);
+}
+
+/* The target's own run of an extension's script fills that extension's tables. */
+static void
+mark_script(const Frame *frame, bool running)
+{
+	StringInfoData payload;
+
+	if (frame->kind != T_CreateExtensionStmt && frame->kind != T_AlterExtensionStmt)
+		return;
+	initStringInfo(&payload);
+	wire_put_byte(&payload, running);
+	trail_write(TRAIL_SCRIPT, NULL, &payload);
+}
+
+static void
+first_change(Frame *frame, Oid created)
+{
+	frame->changed = true;
+	if (frame->recorded)
+	{
+		as_statement(frame, describe, &created);
+		if (frame->statement && !ddl_is_concurrent(frame->tree) && !ddl_sets_password(frame->tree))
+			as_statement(frame, publish, NULL);
+	}
+	mark_script(frame, true);
+}
+
+static void
+rewrite(Frame *frame, void *argument)
+{
+	computed_rewrite(frame, *(Oid *) argument);
+}
+
+/* A new relation is not in the catalogs yet, but its cache entry is there. */
+static void
+see_new_relation(Frame *frame, Oid relid)
+{
+	Relation relation = RelationIdGetRelation(relid);
+	Oid rewritten = InvalidOid;
+
+	frame->created = lappend_oid(frame->created, relid);
+	if (relation == NULL)
+		return;
+	if (relation->rd_rel->relkind == RELKIND_RELATION)
+		rewritten = relation->rd_rel->relrewrite;
+	RelationClose(relation);
+
+	if (OidIsValid(rewritten))
+	{
+		indexes_watch(frame, rewritten);
+		if (frame->publication && frame->record.awaits_facts)
+			as_statement(frame, rewrite, &rewritten);
+	}
+}
+
+static void
+see_relation(Frame *frame, ObjectAccessType access, Oid relid)
+{
+	if (access == OAT_TRUNCATE)
+	{
+		indexes_watch(frame, relid);
+		return;
+	}
+	if (access == OAT_POST_CREATE)
+		see_new_relation(frame, relid);
+	else if (access == OAT_DROP && get_rel_relkind(relid) == RELKIND_INDEX)
+	{
+		/* ALTER COLUMN TYPE builds it again. */
+		if (frame->kind == T_AlterTableStmt)
+			indexes_watch_one(frame, relid);
+		relid = IndexGetRelation(relid, false);
+	}
+	else if (access == OAT_DROP && get_rel_relkind(relid) != RELKIND_RELATION)
+		return;
+	frame->touched = lappend_oid(frame->touched, relid);
+}
+
+void
+frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(frame->context);
+	bool new_relation = access == OAT_POST_CREATE && classid == RelationRelationId;
+
+	if (!frame->changed && (frame->into == NULL || new_relation))
+		first_change(frame, frame->into ? objid : InvalidOid);
+
+	if (classid == RelationRelationId)
+		see_relation(frame, access, objid);
+	else if (classid == InheritsRelationId || classid == IndexRelationId)
+		frame->touched = lappend_oid(frame->touched, objid);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+conclude(Frame *frame, void *argument)
+{
+	Oid none = InvalidOid;
+
+	if (!frame->changed)
+		describe(frame, &none);
+	if (frame->publication == NULL)
+		publish(frame, NULL);
+	if (frame->publication == NULL)
+		return;
+	if (frame->record.awaits_facts)
+		computed_finish(frame);
+	frame->facts.chosen = indexes_chosen(frame);
+	publish_finish(frame->publication, &frame->facts);
+}
+
+void
+frame_finish(Frame *frame)
+{
+	MemoryContext caller;
+	bool own_snapshot = !ActiveSnapshotSet();
+
+	if (frame->finished)
+		return;
+	frame->finished = true;
+
+	CommandCounterIncrement();
+	if (!catalog_installed())
+		return;
+
+	/* After a command that commits on its own there is none, and TOAST needs one. */
+	if (own_snapshot)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	if (frame->recorded)
+		as_statement(frame, conclude, NULL);
+
+	caller = MemoryContextSwitchTo(frame->context);
+	if (frame->changed)
+		mark_script(frame, false);
+	indexes_finish(frame);
+	upkeep_identities(frame);
+	MemoryContextSwitchTo(caller);
+	if (own_snapshot)
+		PopActiveSnapshot();
+}

@@ -1,0 +1,19 @@
+/*
+ * clauses.h
+ *		Finding the clauses that decide how a statement is captured and applied.
+ */
+#ifndef DDLGATE_DDL_CLAUSES_H
+#define DDLGATE_DDL_CLAUSES_H
+
+#include "nodes/parsenodes.h"
+
+/* The first subcommand of that kind; NULL if there is none, or tree is no ALTER TABLE. */
+extern AlterTableCmd *ddl_subcommand(const Node *tree, AlterTableType kind);
+
+/* The DEFAULT clause of a column as written, or NULL. */
+extern Constraint *ddl_column_default(const ColumnDef *column);
+
+/* Whether the statement commits on its own: it says CONCURRENTLY, and is no REFRESH. */
+extern bool ddl_is_concurrent(const Node *tree);
+
+#endif
