@@ -4,6 +4,11 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 umask 022
 
+# The caller's connection settings must not lead any client to another server.
+for variable in $(compgen -e | grep '^PG[A-Z]'); do
+	unset "$variable"
+done
+
 # Downloads and templates outlive a run. Root's home is closed to the servers' user.
 # shellcheck disable=SC2034
 if ((EUID == 0)); then

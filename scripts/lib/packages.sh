@@ -13,7 +13,7 @@ is_installed() {
 
 apt_update() {
 	[[ ${apt_is_fresh-} ]] && return
-	command -v apt-get >/dev/null || die "this needs Debian or Ubuntu; elsewhere, use make installcheck"
+	command -v apt-get >/dev/null || die "this needs Debian or Ubuntu"
 	say "updating apt's package lists"
 	as_root apt-get update -qq
 	apt_is_fresh=1
