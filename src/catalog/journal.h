@@ -49,4 +49,15 @@ extern void journal_report(const char *process, const char *message);
  */
 extern void journal_verdict(const HistoryEntry *entry, const Verdict *verdict);
 
+/* Delete this database's rows that are older than ddlgate.history_retention. */
+extern void journal_expire(void);
+
+/* Delete all rows of a process. */
+extern void journal_delete(const char *process);
+
+/* ddlgate.history_retention, in seconds; 0 if nothing expires. */
+extern int journal_retention;
+
+extern void journal_init(void);
+
 #endif

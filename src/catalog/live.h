@@ -34,4 +34,10 @@ extern void live_set_progress(XLogRecPtr applied, XLogRecPtr source_end, Timesta
 extern uint64 live_sync_ticket(void);
 extern void live_sync_served(uint64 ticket);
 
+/* Take the entry until this process exits.  False if no worker is wanted, or another has it. */
+extern bool live_attach(Oid database, const char *name);
+
+/* No worker is to follow this one. */
+extern void live_retire(void);
+
 #endif

@@ -30,6 +30,7 @@ typedef struct Replicat
 {
 	const char *name;
 	const char *conninfo; /* in clear: never show it */
+	const char *source_database;
 	const char *extract;
 	const char *slot_name;
 	const char *origin_name;
@@ -53,5 +54,54 @@ extern char *database_identity(void);
 
 /* This running server among all others, its physical clones included. */
 extern char *server_identity(void);
+
+/* Give this database another identity than the one that it was cloned from. */
+extern void database_identity_renew(void);
+
+/* How a replicat stands: all that can be known of it without its secrets. */
+typedef struct ReplicatState
+{
+	const char *name;
+	const char *slot_name;
+	const char *source_database;
+	const char *source; /* the connection string, masked */
+	bool started;
+	bool loading;
+	bool copied;		   /* from a dump, a template or pg_upgrade: it has no origin here */
+	const char *error;	   /* why it abended; else NULL */
+	StreamPlace failed;	   /* where */
+	XLogRecPtr stopped_at; /* its position, if it is not running and that is known */
+} ReplicatState;
+
+/* NULL if there is none. */
+extern ReplicatState *replicat_state(const char *name);
+extern List *replicat_states(void);
+
+extern bool process_exists(const char *name);
+extern void process_insert(const char *name, ProcessKind kind);
+
+/* With its rules, history and report. */
+extern void process_delete(const char *name);
+
+/* After process_insert.  origin_name and skips are not read. */
+extern void replicat_insert(const Replicat *replicat);
+
+extern void replicat_set_conninfo(const char *name, const char *conninfo);
+extern void replicat_set_run_as(const char *name, const char *role);
+extern void replicat_set_slot(const char *name, const char *slot_name);
+
+/* Starting clears an abend. */
+extern void replicat_set_started(const char *name, bool started);
+
+/* Once nothing more can be applied, save the position where a dump will carry it. */
+extern void replicat_save_position(const char *name);
+
+extern void replicat_add_skip(const char *name, StreamPlace place);
+
+/* The argument of add_replicat. */
+extern InitialLoad initial_load_from_name(const char *name);
+
+/* InvalidXLogRecPtr for NULL. */
+extern XLogRecPtr lsn_from_text(const char *text);
 
 #endif

@@ -22,4 +22,22 @@ extern uint64 catalog_execute(const char *sql, int nargs, const char *const *arg
 /* The same for a query: a list of rows, each an array of text or NULL, in the caller's context. */
 extern List *catalog_query(const char *sql, int nargs, const char *const *args);
 
+/*
+ * Raises an error unless the library is preloaded and the extension is here, in the library's
+ * version.  The three calls above refuse another version too.
+ */
+extern void catalog_require(void);
+
+/* Whether it is installed in the library's version. */
+extern bool catalog_usable(void);
+
+/* While hidden, for its own update or removal, the extension counts as not installed. */
+extern void catalog_hide(bool hide);
+
+/* Have every connection look at the extension and its rules afresh. */
+extern void catalog_invalidate(void);
+
+/* The version of the catalog that this library reads. */
+#define CATALOG_VERSION "1.0"
+
 #endif

@@ -1,0 +1,259 @@
+/*
+ * pending.c
+ *		What a transaction does to workers, origins and slots, which no rollback would undo.
+ *
+ * Whatever can fail or wait is done just before the commit, where an error still rolls all back.
+ * After the commit only shared memory changes.  Such a transaction cannot be prepared, since the
+ * connection that finishes it would know nothing of this list.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "admin/pending.h"
+#include "catalog/origin.h"
+#include "catalog/shared.h"
+#include "catalog/tables.h"
+#include "worker/control.h"
+
+typedef enum ActionKind
+{
+	ACTION_RESTART,
+	ACTION_WAKE,
+	ACTION_ENTER,
+	ACTION_ORIGIN,
+	ACTION_SLOT,
+	ACTION_HALT,
+	ACTION_DROP
+} ActionKind;
+
+typedef struct Action
+{
+	ActionKind kind;
+	SubTransactionId subtransaction; /* later ones have higher numbers */
+	Oid database;
+	const char *name; /* of the process or slot */
+	XLogRecPtr position;
+	Source *source;
+	bool halted;		  /* a worker was sent away, and a rollback must bring it back */
+	ReplicatState *state; /* as it commits */
+} Action;
+
+/* In TopTransactionContext, in the order of the calls. */
+static List *actions;
+
+static void
+halt(Action *action)
+{
+	action->halted = true;
+	action->halted = worker_halt(action->database, action->name);
+}
+
+static void
+prepare_restart(Action *action)
+{
+	halt(action);
+	action->state = catalog_installed() ? replicat_state(action->name) : NULL;
+	if (action->state != NULL && !action->state->started && !action->state->copied)
+		replicat_save_position(action->name);
+}
+
+static void
+before_commit(Action *action)
+{
+	if (action->kind == ACTION_RESTART)
+		prepare_restart(action);
+	else if (action->kind == ACTION_ORIGIN)
+		origin_create(action->name, action->position);
+	else if (action->kind == ACTION_DROP)
+		origin_drop(action->database, action->name);
+}
+
+static void
+finish_restart(const ReplicatState *state)
+{
+	if (state != NULL && worker_enrol(state) && state->started)
+	{
+		worker_want(MyDatabaseId, state->name);
+		worker_await(state->name);
+	}
+	shared_announce();
+}
+
+static void
+after_commit(const Action *action)
+{
+	if (action->kind == ACTION_RESTART)
+		finish_restart(action->state);
+	else if (action->kind == ACTION_WAKE)
+		worker_wake(action->name);
+	else if (action->kind == ACTION_ENTER)
+		shared_renew(action->name);
+	else if (action->kind == ACTION_DROP)
+		shared_forget(action->database, action->name);
+}
+
+/* A rollback is under way, so an error must not get out. */
+static void
+drop_new_slot(const Action *action)
+{
+	MemoryContext context = CurrentMemoryContext;
+	uint32 holdoff = InterruptHoldoffCount;
+
+	PG_TRY();
+	{
+		source_drop_slot(action->source, action->name);
+	}
+	PG_CATCH();
+	{
+		InterruptHoldoffCount = holdoff;
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+		ereport(WARNING, errmsg("could not drop the new slot \"%s\" on the source", action->name),
+				errhint("Run SELECT pg_drop_replication_slot('%s') there.", action->name));
+	}
+	PG_END_TRY();
+}
+
+static void
+roll_back_from(SubTransactionId first)
+{
+	while (actions != NIL && ((Action *) llast(actions))->subtransaction >= first)
+	{
+		const Action *action = llast(actions);
+
+		actions = list_delete_last(actions);
+		if (action->halted)
+			worker_want(action->database, action->name);
+		if (action->kind == ACTION_SLOT)
+			drop_new_slot(action);
+	}
+}
+
+static void
+end_transaction(XactEvent event, void *argument)
+{
+	ListCell *cell;
+
+	if (event == XACT_EVENT_PRE_PREPARE && actions != NIL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot PREPARE a transaction that has changed ddlgate's processes"));
+	if (event == XACT_EVENT_PRE_COMMIT)
+	{
+		foreach (cell, actions)
+			before_commit(lfirst(cell));
+	}
+	else if (event == XACT_EVENT_COMMIT)
+	{
+		foreach (cell, actions)
+			after_commit(lfirst(cell));
+		actions = NIL;
+	}
+	else if (event == XACT_EVENT_ABORT)
+		roll_back_from(InvalidSubTransactionId);
+}
+
+static void
+end_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId parent, void *argument)
+{
+	if (event == SUBXACT_EVENT_ABORT_SUB)
+		roll_back_from(id);
+}
+
+static Action *
+add_action(ActionKind kind, Oid database, const char *name)
+{
+	static bool registered = false;
+	MemoryContext context = MemoryContextSwitchTo(TopTransactionContext);
+	Action *action = palloc0(sizeof(Action));
+
+	if (!registered)
+	{
+		RegisterXactCallback(end_transaction, NULL);
+		RegisterSubXactCallback(end_subtransaction, NULL);
+		registered = true;
+	}
+	action->kind = kind;
+	action->subtransaction = GetCurrentSubTransactionId();
+	action->database = database;
+	action->name = name ? pstrdup(name) : NULL;
+	actions = lappend(actions, action);
+	MemoryContextSwitchTo(context);
+	return action;
+}
+
+void
+pending_restart(const char *name)
+{
+	add_action(ACTION_RESTART, MyDatabaseId, name);
+}
+
+void
+pending_wake(const char *name)
+{
+	add_action(ACTION_WAKE, MyDatabaseId, name);
+}
+
+void
+pending_enter(const char *name)
+{
+	add_action(ACTION_ENTER, MyDatabaseId, name);
+}
+
+void
+pending_origin(const char *name, XLogRecPtr position)
+{
+	add_action(ACTION_ORIGIN, MyDatabaseId, name)->position = position;
+}
+
+void
+pending_slot(Source *source, const char *slot)
+{
+	add_action(ACTION_SLOT, MyDatabaseId, slot)->source = source;
+}
+
+void
+pending_drop(Oid database, const char *name)
+{
+	List *entries = shared_copies(database);
+	ListCell *cell;
+
+	foreach (cell, entries)
+	{
+		const char *entered = NameStr(((SharedProcess *) lfirst(cell))->name);
+
+		if (name == NULL || strcmp(entered, name) == 0)
+			halt(add_action(ACTION_HALT, database, entered));
+	}
+	add_action(ACTION_DROP, database, name);
+}
+
+static bool
+has_action(ActionKind kind, Oid database, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, actions)
+	{
+		const Action *action = lfirst(cell);
+
+		if (action->kind == kind && action->database == database &&
+			(name && action->name ? strcmp(action->name, name) == 0 : action->name == name))
+			return true;
+	}
+	return false;
+}
+
+bool
+pending_has_origin(const char *name)
+{
+	return has_action(ACTION_ORIGIN, MyDatabaseId, name);
+}
+
+bool
+pending_drops_all(Oid database)
+{
+	return has_action(ACTION_DROP, database, NULL);
+}

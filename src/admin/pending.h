@@ -1,0 +1,33 @@
+/*
+ * pending.h
+ *		What a transaction does to workers, origins and slots, which no rollback would undo.
+ *
+ * Each call holds if the transaction commits, and is undone or never done if it rolls back, to a
+ * savepoint too.  The caller holds the process's lock.
+ */
+#ifndef DDLGATE_ADMIN_PENDING_H
+#define DDLGATE_ADMIN_PENDING_H
+
+#include "load/source.h"
+
+/* End the replicat's worker, and start another if the catalog then says so. */
+extern void pending_restart(const char *name);
+
+/* Set the latch of the replicat's worker. */
+extern void pending_wake(const char *name);
+
+/* Give a new process its entry in shared memory. */
+extern void pending_enter(const char *name);
+
+/* Make a replicat's origin. */
+extern void pending_origin(const char *name, XLogRecPtr position);
+extern bool pending_has_origin(const char *name);
+
+/* A slot has been made: a rollback drops it.  The source must last as long as the transaction. */
+extern void pending_slot(Source *source, const char *slot);
+
+/* End the worker now, then drop the origin and the entry.  Name NULL is all of the database's. */
+extern void pending_drop(Oid database, const char *name);
+extern bool pending_drops_all(Oid database);
+
+#endif

@@ -1,0 +1,208 @@
+/*
+ * removal.c
+ *		Clearing up when the extension, or a database that has it, is dropped.
+ *
+ * Workers, origins and forced replica identities go with it.  Slots stay, since their server may
+ * be out of reach, and a warning names each.  While the extension is dropped or updated it is
+ * hidden from the rest of the library, so that a catalog of the wrong version cannot stop the two
+ * commands that mend it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+
+#include "admin/pending.h"
+#include "admin/removal.h"
+#include "catalog/identity.h"
+#include "catalog/process.h"
+#include "catalog/shared.h"
+#include "catalog/slots.h"
+#include "catalog/tables.h"
+#include "worker/control.h"
+
+static ProcessUtility_hook_type previous_utility_hook;
+static object_access_hook_type previous_access_hook;
+
+void
+removal_warn_of_slot(const char *slot, const char *source)
+{
+	ereport(WARNING, errmsg("replication slot \"%s\" is left on the source", slot),
+			errdetail("The source is \"%s\".  The slot keeps its WAL from being removed.", source),
+			errhint("If no other database reads it, run SELECT pg_drop_replication_slot('%s') "
+					"there.",
+					slot));
+}
+
+static void
+remove_workers(Oid database)
+{
+	List *entries = shared_copies(database);
+	ListCell *cell;
+
+	pending_drop(database, NULL);
+	foreach (cell, entries)
+	{
+		const SharedProcess *entry = lfirst(cell);
+
+		if (NameStr(entry->slot_name)[0] != '\0')
+			removal_warn_of_slot(NameStr(entry->slot_name), entry->source);
+	}
+}
+
+static void
+warn_of_readers(void)
+{
+	List *slots = slots_reading(NULL);
+	ListCell *cell;
+
+	foreach (cell, slots)
+		ereport(
+			WARNING,
+			errmsg("replication slot \"%s\" is left without its extract", (char *) lfirst(cell)),
+			errhint("Call ddlgate.drop_replicat on its target, or run SELECT "
+					"pg_drop_replication_slot('%s') here.",
+					(char *) lfirst(cell)));
+}
+
+/* Shared memory may not have heard of them yet, if the server has just started. */
+static void
+lock_replicats(void)
+{
+	List *states = replicat_states();
+	ListCell *cell;
+
+	foreach (cell, states)
+	{
+		process_lock(((ReplicatState *) lfirst(cell))->name, ExclusiveLock);
+		worker_enrol(lfirst(cell));
+	}
+}
+
+static void
+empty_extension(void)
+{
+	bool usable = catalog_usable();
+
+	if (usable)
+		lock_replicats();
+	remove_workers(MyDatabaseId);
+	warn_of_readers();
+	if (usable)
+	{
+		catalog_execute("DELETE FROM ddlgate.rule; DELETE FROM ddlgate.process", 0, NULL);
+		identity_review_all();
+	}
+}
+
+static bool
+names_ddlgate(List *names)
+{
+	return list_member(names, makeString("ddlgate"));
+}
+
+static bool
+drops_extension(Node *tree)
+{
+	DropStmt *drop = (DropStmt *) tree;
+
+	return IsA(tree, DropStmt) &&
+		   (drop->removeType == OBJECT_EXTENSION ||
+			(drop->removeType == OBJECT_SCHEMA && drop->behavior == DROP_CASCADE)) &&
+		   names_ddlgate(drop->objects);
+}
+
+static bool
+updates_extension(Node *tree)
+{
+	return IsA(tree, AlterExtensionStmt) &&
+		   strcmp(((AlterExtensionStmt *) tree)->extname, "ddlgate") == 0;
+}
+
+/* Workers that left because of the old catalog come back, and running ones read the new. */
+static void
+restart_replicats(void)
+{
+	List *states;
+	ListCell *cell;
+
+	catalog_invalidate();
+	CommandCounterIncrement();
+	states = catalog_usable() ? replicat_states() : NIL;
+	foreach (cell, states)
+	{
+		const ReplicatState *state = lfirst(cell);
+
+		process_lock(state->name, ExclusiveLock);
+		pending_restart(state->name);
+	}
+}
+
+static void
+watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
+			  ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+			  DestReceiver *destination, QueryCompletion *completion)
+{
+	ProcessUtility_hook_type next =
+		previous_utility_hook ? previous_utility_hook : standard_ProcessUtility;
+	bool drops = drops_extension(statement->utilityStmt);
+	bool updates = updates_extension(statement->utilityStmt);
+
+	/* Anyone else is about to be refused. */
+	if (!(drops || updates) || !superuser() || XactReadOnly || !catalog_installed())
+	{
+		next(statement, text, read_only_tree, context, params, environment, destination,
+			 completion);
+		return;
+	}
+
+	if (drops)
+		empty_extension();
+
+	catalog_hide(true);
+	PG_TRY();
+	{
+		next(statement, text, read_only_tree, context, params, environment, destination,
+			 completion);
+	}
+	PG_FINALLY();
+	{
+		catalog_hide(false);
+	}
+	PG_END_TRY();
+	if (updates)
+		restart_replicats();
+}
+
+/*
+ * DROP DATABASE comes here once it has checked rights, and before it looks for connections.  So
+ * does the extension, which matters when DROP OWNED is what takes it.
+ */
+static void
+watch_drops(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
+{
+	if (previous_access_hook)
+		previous_access_hook(access, class_id, object_id, sub_id, argument);
+	if (access != OAT_DROP)
+		return;
+	if (class_id == DatabaseRelationId && object_id != MyDatabaseId)
+		remove_workers(object_id);
+	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("ddlgate", true) &&
+			 !pending_drops_all(MyDatabaseId))
+		remove_workers(MyDatabaseId);
+}
+
+void
+removal_init(void)
+{
+	previous_utility_hook = ProcessUtility_hook;
+	ProcessUtility_hook = watch_utility;
+	previous_access_hook = object_access_hook;
+	object_access_hook = watch_drops;
+}

@@ -1,0 +1,14 @@
+/*
+ * removal.h
+ *		Clearing up when the extension, or a database that has it, is dropped.
+ */
+#ifndef DDLGATE_ADMIN_REMOVAL_H
+#define DDLGATE_ADMIN_REMOVAL_H
+
+/* Install the hooks. */
+extern void removal_init(void);
+
+/* Say that a slot stays on the source.  source is a masked connection string. */
+extern void removal_warn_of_slot(const char *slot, const char *source);
+
+#endif

@@ -1,0 +1,260 @@
+/*
+ * setup.c
+ *		check_setup, and the same checks for add_extract and add_replicat.
+ *
+ * A check returns NULL if all is well, and else a sentence that says how to mend it.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "fmgr.h"
+#include "funcapi.h"
+#include "replication/walsender.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "admin/setup.h"
+#include "catalog/rule_store.h"
+#include "catalog/shared.h"
+#include "catalog/tables.h"
+#include "catalog/key.h"
+#include "compat.h"
+#include "worker/control.h"
+
+#define PLUGIN_SETTING "output_plugin_libraries"
+
+PG_FUNCTION_INFO_V1(ddlgate_require_preload);
+PG_FUNCTION_INFO_V1(ddlgate_check_setup);
+
+static int
+count_of(const char *sql)
+{
+	return pg_strtoint32(((char **) linitial(catalog_query(sql, 0, NULL)))[0]);
+}
+
+static const char *
+raise_setting(const char *setting, int limit, int used)
+{
+	if (used < limit)
+		return NULL;
+	return psprintf("All %d are in use.  Raise %s and restart the server.", limit, setting);
+}
+
+static const char *
+check_wal_level(void)
+{
+	if (wal_level >= WAL_LEVEL_LOGICAL)
+		return NULL;
+	return "Set wal_level = logical in postgresql.conf and restart the server.";
+}
+
+/* Older minor versions have no such setting, and allow every plugin. */
+static const char *
+check_plugin(void)
+{
+	const char *allowed = GetConfigOption(PLUGIN_SETTING, true, false);
+	List *plugins = NIL;
+	ListCell *cell;
+
+	if (allowed == NULL)
+		return NULL;
+	SplitGUCList(pstrdup(allowed), ',', &plugins);
+	foreach (cell, plugins)
+	{
+		if (strcmp(lfirst(cell), "ddlgate") == 0)
+			return NULL;
+	}
+	return psprintf("Set " PLUGIN_SETTING " = '%s%sddlgate' in postgresql.conf and reload it.",
+					allowed, plugins ? ", " : "");
+}
+
+static const char *
+check_slots(void)
+{
+	return raise_setting("max_replication_slots", max_replication_slots,
+						 count_of("SELECT count(*) FROM pg_replication_slots"));
+}
+
+static const char *
+check_senders(void)
+{
+	return raise_setting("max_wal_senders", max_wal_senders,
+						 count_of("SELECT count(*) FROM pg_stat_replication"));
+}
+
+static const char *
+check_workers(void)
+{
+	return raise_setting("max_worker_processes", max_worker_processes, worker_busy_count());
+}
+
+static const char *
+check_origins(void)
+{
+	return raise_setting(ORIGIN_LIMIT_NAME, ORIGIN_LIMIT,
+						 count_of("SELECT count(*) FROM pg_replication_origin_status"));
+}
+
+static void
+require(const char *hint, int sqlstate, const char *message)
+{
+	if (hint != NULL)
+		ereport(ERROR, errcode(sqlstate), errmsg_internal("%s", message), errhint("%s", hint));
+}
+
+void
+setup_require_source(void)
+{
+	const char *slots_hint = check_slots();
+
+	require(check_wal_level(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+			"an extract needs wal_level = logical");
+	require(check_plugin(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+			"ddlgate is not listed in " PLUGIN_SETTING);
+	require(key_problem(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+			"the server's ddlgate key cannot be used");
+	if (slots_hint != NULL)
+		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
+				errmsg("no replication slot is free for a replicat to read this extract"),
+				errhint("%s", slots_hint));
+}
+
+void
+setup_require_target(bool needs_worker)
+{
+	require(check_origins(), ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+			"no replication origin is free: " ORIGIN_LIMIT_NAME " is too low");
+	if (needs_worker)
+		require(check_workers(), ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+				"no background worker is free: max_worker_processes is too low");
+}
+
+Datum
+ddlgate_require_preload(PG_FUNCTION_ARGS)
+{
+	shared_require();
+	PG_RETURN_VOID();
+}
+
+static void
+add_item(ReturnSetInfo *result, const char *item, const char *hint)
+{
+	Datum values[] = {CStringGetTextDatum(item), BoolGetDatum(hint == NULL),
+					  hint ? CStringGetTextDatum(hint) : 0};
+	bool nulls[] = {false, false, hint == NULL};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+/* The query gives an item and its hint. */
+static void
+add_items(ReturnSetInfo *result, const char *sql)
+{
+	List *rows = catalog_query(sql, 0, NULL);
+	ListCell *cell;
+
+	foreach (cell, rows)
+		add_item(result, ((char **) lfirst(cell))[0], ((char **) lfirst(cell))[1]);
+}
+
+static bool
+is_captured(Oid relid)
+{
+	const SourceTable *table = ddl_source_table(relid);
+	ListCell *cell;
+
+	foreach (cell, rule_store_extracts())
+	{
+		if (table != NULL && rules_for_table(lfirst(cell), table) != NULL)
+			return true;
+	}
+	return false;
+}
+
+static void
+add_table_items(ReturnSetInfo *result)
+{
+	List *rows = catalog_query(
+		"SELECT oid, 'table ' || oid::regclass, CASE relkind"
+		" WHEN 'f' THEN 'The rows of a foreign table are not replicated.'"
+		" ELSE format('The rows of an unlogged table are not replicated.  Run ALTER TABLE %s"
+		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.' END"
+		" FROM pg_class WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u' ORDER BY 2",
+		0, NULL);
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		char **row = lfirst(cell);
+
+		if (is_captured(atooid(row[0])))
+			add_item(result, row[1], row[2]);
+	}
+}
+
+/* A slot holds much WAL when it holds more than checkpoints would keep anyway. */
+static void
+add_slot_items(ReturnSetInfo *result)
+{
+	add_items(result,
+			  "SELECT 'slot ' || slot_name, CASE"
+			  " WHEN wal_status = 'lost' THEN 'It was invalidated.  Drop its replicat and add it"
+			  " again, with an initial load; raise max_slot_wal_keep_size.'"
+			  " WHEN extract_name NOT IN (SELECT name FROM ddlgate.process)"
+			  " THEN format('Its extract is gone.  Run SELECT pg_drop_replication_slot(%L).',"
+			  " slot_name)"
+			  " WHEN held > pg_size_bytes(current_setting('max_wal_size'))"
+			  " THEN format('It holds %s of WAL.  Start its replicat, or if that is gone run SELECT"
+			  " pg_drop_replication_slot(%L).', pg_size_pretty(held), slot_name) END"
+			  " FROM pg_replication_slots, ddlgate.slot_extract(slot_name, datoid) extract_name,"
+			  " pg_wal_lsn_diff(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
+			  " ELSE pg_current_wal_lsn() END, restart_lsn) held"
+			  " WHERE extract_name IS NOT NULL ORDER BY 1");
+}
+
+static void
+add_source_items(ReturnSetInfo *result)
+{
+	add_item(result, "wal_level", check_wal_level());
+	add_item(result, PLUGIN_SETTING, check_plugin());
+	add_item(result, "free replication slots", check_slots());
+	add_item(result, "free WAL senders", check_senders());
+	add_table_items(result);
+}
+
+static void
+add_target_items(ReturnSetInfo *result)
+{
+	add_item(result, "free background workers", check_workers());
+	add_item(result, "free replication origins", check_origins());
+	add_items(result, "SELECT 'replicat ' || name,"
+					  " CASE WHEN state IN ('abended', 'retrying') THEN last_error END"
+					  " FROM ddlgate.replicat_status()");
+}
+
+/* A database that has processes of one kind only is not asked what the other kind needs. */
+Datum
+ddlgate_check_setup(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	bool is_source;
+	bool is_target;
+
+	InitMaterializedSRF(fcinfo, 0);
+	add_item(result, "shared_preload_libraries", shared ? NULL : shared_preload_hint());
+	add_item(result, "catalog version",
+			 catalog_usable() ? NULL : "Run ALTER EXTENSION ddlgate UPDATE in this database.");
+	if (shared == NULL || !catalog_usable())
+		PG_RETURN_VOID();
+
+	is_source = count_of("SELECT count(*) FROM ddlgate.process WHERE kind = 'e'") > 0;
+	is_target = count_of("SELECT count(*) FROM ddlgate.process WHERE kind = 'r'") > 0;
+	add_item(result, "server key", key_problem());
+	if (is_source || !is_target)
+		add_source_items(result);
+	if (is_target || !is_source)
+		add_target_items(result);
+	add_slot_items(result);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,44 @@
+/*
+ * ddlgate.c
+ *		Loading the library.
+ *
+ * Loaded any other way than by shared_preload_libraries it sets nothing up, so that check_setup
+ * and DROP EXTENSION still work; whatever needs more calls shared_require().
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "admin/removal.h"
+#include "capture/capture.h"
+#include "catalog/journal.h"
+#include "catalog/key.h"
+#include "catalog/password.h"
+#include "catalog/shared.h"
+#include "load/load.h"
+#include "worker/launcher.h"
+#include "worker/replicat.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+
+	shared_init();
+	key_init();
+	password_init();
+	journal_init();
+	replicat_init();
+	launcher_init();
+	capture_init();
+	removal_init(); /* last, so that its hook runs outside capture's */
+
+	MarkGUCPrefixReserved("ddlgate");
+}

@@ -1,0 +1,178 @@
+/*
+ * workers.c
+ *		The workers that the launcher starts in a database.
+ *
+ * A replicat's worker stays for as long as the replicat is started.  A scout stays for a moment:
+ * it tells shared memory of the database's processes, which the launcher cannot read, and expires
+ * old history.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+
+#include "catalog/journal.h"
+#include "catalog/shared.h"
+#include "catalog/tables.h"
+#include "worker/control.h"
+#include "worker/replicat.h"
+#include "worker/workers.h"
+
+extern PGDLLEXPORT void ddlgate_replicat_main(Datum database);
+extern PGDLLEXPORT void ddlgate_scout_main(Datum database);
+
+BackgroundWorker
+worker_definition(const char *type, const char *function)
+{
+	BackgroundWorker worker = {
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = BGW_NEVER_RESTART,
+		.bgw_library_name = "ddlgate",
+	};
+
+	strlcpy(worker.bgw_name, type, BGW_MAXLEN);
+	strlcpy(worker.bgw_type, type, BGW_MAXLEN);
+	strlcpy(worker.bgw_function_name, function, BGW_MAXLEN);
+	return worker;
+}
+
+bool
+worker_launch_replicat(Oid database, const char *name)
+{
+	BackgroundWorker worker = worker_definition("ddlgate replicat", "ddlgate_replicat_main");
+
+	snprintf(worker.bgw_name, BGW_MAXLEN, "ddlgate replicat %s", name);
+	strlcpy(worker.bgw_extra, name, BGW_EXTRALEN);
+	worker.bgw_main_arg = ObjectIdGetDatum(database);
+	return RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+BackgroundWorkerHandle *
+worker_launch_scout(Oid database)
+{
+	BackgroundWorker worker = worker_definition("ddlgate scout", "ddlgate_scout_main");
+	BackgroundWorkerHandle *handle;
+
+	worker.bgw_main_arg = ObjectIdGetDatum(database);
+	worker.bgw_notify_pid = MyProcPid;
+	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
+}
+
+static void
+override_setting(const char *name, const char *value)
+{
+	SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+/* A database's owner chooses its default settings; these must not reach a superuser's worker. */
+static void
+connect_worker(Oid database)
+{
+	pqsignal(SIGHUP, SignalHandlerForConfigReload);
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+
+	override_setting("default_transaction_isolation", "read committed");
+	override_setting("default_transaction_read_only", "off");
+	override_setting("search_path", "pg_catalog");
+	override_setting("lock_timeout", "0");
+	override_setting("application_name", MyBgworkerEntry->bgw_name);
+	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+}
+
+static bool
+replicat_is_started(const char *name)
+{
+	const ReplicatState *state = NULL;
+	bool started;
+
+	StartTransactionCommand();
+	process_lock(name, ShareLock);
+	if (catalog_usable())
+		state = replicat_state(name);
+	started = state != NULL && state->started;
+
+	/* Under the lock, so as not to undo a start that commits next. */
+	if (!started)
+		live_retire();
+	CommitTransactionCommand();
+	return started;
+}
+
+void
+ddlgate_replicat_main(Datum database)
+{
+	const char *name = MyBgworkerEntry->bgw_extra;
+
+	if (!live_attach(DatumGetObjectId(database), name))
+		return;
+	connect_worker(DatumGetObjectId(database));
+	if (!replicat_is_started(name))
+		return;
+	replicat_run(name);
+	live_retire();
+}
+
+/* An extract's entry is what brings the next scout, to expire its history. */
+static void
+enrol_extracts(void)
+{
+	List *rows = catalog_query("SELECT name FROM ddlgate.process WHERE kind = 'e'", 0, NULL);
+	ListCell *cell;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	foreach (cell, rows)
+		shared_enter(MyDatabaseId, ((char **) lfirst(cell))[0]);
+	LWLockRelease(shared->lock);
+}
+
+static void
+enrol_replicats(void)
+{
+	List *states = replicat_states();
+	ListCell *cell;
+
+	foreach (cell, states)
+	{
+		const ReplicatState *state = lfirst(cell);
+
+		if (worker_enrol(state) && state->started)
+			worker_want(MyDatabaseId, state->name);
+	}
+}
+
+void
+ddlgate_scout_main(Datum database)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared->scout_pid = MyProcPid;
+	LWLockRelease(shared->lock);
+
+	connect_worker(DatumGetObjectId(database));
+	override_setting("lock_timeout", "2s"); /* other databases are waiting for their turn */
+	override_setting("synchronous_commit", "local");
+
+	StartTransactionCommand();
+	if (catalog_installed() && !catalog_usable())
+		ereport(WARNING,
+				errmsg("ddlgate's catalog in database \"%s\" is not of version %s",
+					   get_database_name(MyDatabaseId), CATALOG_VERSION),
+				errdetail("Its replicats do not run."),
+				errhint("Run ALTER EXTENSION ddlgate UPDATE there."));
+	if (catalog_usable())
+	{
+		enrol_replicats();
+		enrol_extracts();
+		journal_expire();
+	}
+	CommitTransactionCommand();
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared->scout_succeeded = true;
+	LWLockRelease(shared->lock);
+}

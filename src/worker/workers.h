@@ -1,0 +1,19 @@
+/*
+ * workers.h
+ *		The workers that the launcher starts in a database.
+ */
+#ifndef DDLGATE_WORKER_WORKERS_H
+#define DDLGATE_WORKER_WORKERS_H
+
+#include "postmaster/bgworker.h"
+
+/* A worker that may connect to a database, and is not restarted. */
+extern BackgroundWorker worker_definition(const char *type, const char *function);
+
+/* False if the server has no background worker to spare. */
+extern bool worker_launch_replicat(Oid database, const char *name);
+
+/* NULL if the server has no background worker to spare.  The caller's latch is set when it ends. */
+extern BackgroundWorkerHandle *worker_launch_scout(Oid database);
+
+#endif
