@@ -9,6 +9,7 @@
 #include "access/xlog.h"
 #include "fmgr.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "replication/walsender.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
