@@ -65,6 +65,8 @@ before_commit(Action *action)
 {
 	if (action->kind == ACTION_RESTART)
 		prepare_restart(action);
+	else if (action->kind == ACTION_ENTER)
+		shared_forget(MyDatabaseId, action->name); /* what a namesake may have left */
 	else if (action->kind == ACTION_ORIGIN)
 		origin_create(action->name, action->position);
 	else if (action->kind == ACTION_DROP)
@@ -90,7 +92,7 @@ after_commit(const Action *action)
 	else if (action->kind == ACTION_WAKE)
 		worker_wake(action->name);
 	else if (action->kind == ACTION_ENTER)
-		shared_renew(action->name);
+		shared_add(action->name);
 	else if (action->kind == ACTION_DROP)
 		shared_forget(action->database, action->name);
 }

@@ -175,9 +175,8 @@ shared_copies(Oid database)
 }
 
 void
-shared_renew(const char *name)
+shared_add(const char *name)
 {
-	shared_forget(MyDatabaseId, name);
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	shared_enter(MyDatabaseId, name);
 	LWLockRelease(shared->lock);

@@ -89,8 +89,8 @@ extern SharedProcess shared_copy(const char *name);
 /* Copies of all the entries of a database. */
 extern List *shared_copies(Oid database);
 
-/* Give a process of this database an empty entry, if there is room. */
-extern void shared_renew(const char *name);
+/* Give a process of this database an entry, if it has none and there is room. */
+extern void shared_add(const char *name);
 
 /* Whether another process can have an entry. */
 extern bool shared_has_room(void);

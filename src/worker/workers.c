@@ -80,7 +80,7 @@ connect_worker(Oid database)
 	override_setting("default_transaction_isolation", "read committed");
 	override_setting("default_transaction_read_only", "off");
 	override_setting("search_path", "pg_catalog");
-	override_setting("lock_timeout", "0");
+	override_setting("role", "none");
 	override_setting("application_name", MyBgworkerEntry->bgw_name);
 	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
 }
@@ -125,10 +125,8 @@ enrol_extracts(void)
 	List *rows = catalog_query("SELECT name FROM ddlgate.process WHERE kind = 'e'", 0, NULL);
 	ListCell *cell;
 
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	foreach (cell, rows)
-		shared_enter(MyDatabaseId, ((char **) lfirst(cell))[0]);
-	LWLockRelease(shared->lock);
+		shared_add(((char **) lfirst(cell))[0]);
 }
 
 static void
