@@ -51,7 +51,7 @@ const char *
 key_file_read(const char *path, bool group_may_read, StringInfo contents)
 {
 	/* Opening a pipe by mistake must not hang. */
-	int file = BasicOpenFile(path, O_RDONLY | O_NONBLOCK | PG_BINARY);
+	int file = BasicOpenFile(path, O_RDONLY | O_NONBLOCK);
 	const char *problem;
 
 	initStringInfo(contents);
@@ -72,7 +72,7 @@ key_file_write(const char *path, const char *contents)
 
 	/* One left by a crash could have other permissions. */
 	unlink(draft);
-	file = BasicOpenFilePerm(draft, O_WRONLY | O_CREAT | O_EXCL | PG_BINARY, S_IRUSR | S_IWUSR);
+	file = BasicOpenFilePerm(draft, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
 	if (file < 0)
 		return failure("create", path);
 	errno = ENOSPC;

@@ -7,13 +7,12 @@
  */
 #include "postgres.h"
 
-#include "common/keywords.h"
 #include "lib/stringinfo.h"
 #include "nodes/parsenodes.h"
-#include "parser/scanner.h"
 #include "utils/acl.h"
 
 #include "ddl/secrets.h"
+#include "ddl/tokens.h"
 
 #define PLACEHOLDER "'" SECRET_MASK "'"
 
@@ -23,12 +22,6 @@
 
 /* A shorter password is in most comments by chance, and masking it there would give it away. */
 #define SHORTEST_IN_COMMENT 4
-
-typedef struct Span
-{
-	int start;
-	int end;
-} Span;
 
 static List **
 role_options(Node *tree)
@@ -74,55 +67,6 @@ ddl_password_role(Node *tree)
 	return get_rolespec_name(castNode(AlterRoleStmt, tree)->role);
 }
 
-static List *
-scan_tokens(const char *text)
-{
-	core_yy_extra_type extra;
-	core_yyscan_t scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
-	core_YYSTYPE value;
-	List *tokens = NIL;
-	int start;
-
-	extra.escape_string_warning = false;
-	while (core_yylex(&value, &start, scanner) != 0)
-	{
-		Span *token = palloc(sizeof(Span));
-
-		/* The scanner ends the token in hand with a zero byte, in its copy of the text. */
-		*token = (Span){start, start + (int) strlen(extra.scanbuf + start)};
-		tokens = lappend(tokens, token);
-	}
-	scanner_finish(scanner);
-	return tokens;
-}
-
-static bool
-token_is(const char *text, const Span *token, const char *keyword)
-{
-	size_t length = token->end - token->start;
-
-	return length == strlen(keyword) && pg_strncasecmp(text + token->start, keyword, length) == 0;
-}
-
-/* Find the literal of [ENCRYPTED] PASSWORD 'literal' [UESCAPE 'c'], and make one token of it. */
-static Span *
-join_literal(const char *text, List **tokens, const DefElem *option)
-{
-	int at = 0;
-	Span *literal;
-
-	while (((Span *) list_nth(*tokens, at))->start < option->location)
-		at++;
-	at += token_is(text, list_nth(*tokens, at), "encrypted") ? 2 : 1;
-	literal = list_nth(*tokens, at);
-	if (at + 2 < list_length(*tokens) && token_is(text, list_nth(*tokens, at + 1), "uescape"))
-	{
-		literal->end = ((Span *) list_nth(*tokens, at + 2))->end;
-		*tokens = list_delete_nth_cell(list_delete_nth_cell(*tokens, at + 1), at + 1);
-	}
-	return literal;
-}
-
 /* gap is what stands between two tokens: blanks and comments. */
 static const char *
 gap_without(const char *gap, const char *secret)
@@ -144,63 +88,51 @@ gap_without(const char *gap, const char *secret)
 	return out.data;
 }
 
-static void
-append_gap(StringInfo out, const char *text, Span span, List *secrets)
+/* Edit the secrets out of every comment. */
+static List *
+edit_comments(List *edits, const SqlTokens *tokens, List *secrets)
 {
-	const char *gap = pnstrdup(text + span.start, span.end - span.start);
-	ListCell *cell;
-
-	foreach (cell, secrets)
-		gap = gap_without(gap, lfirst(cell));
-	appendStringInfoString(out, gap);
-}
-
-static char *
-rewrite(const char *text, List *tokens, List *literals, List *secrets)
-{
-	StringInfoData out;
-	ListCell *cell;
-	int copied = 0;
-
-	initStringInfo(&out);
-	foreach (cell, tokens)
+	for (int i = 0; i <= tokens->count; i++)
 	{
-		Span *token = lfirst(cell);
+		int start = i > 0 ? tokens->items[i - 1].end : 0;
+		int end = i < tokens->count ? tokens->items[i].start : (int) strlen(tokens->text);
+		const char *gap = pnstrdup(tokens->text + start, end - start);
+		const char *cleaned = gap;
+		ListCell *cell;
 
-		append_gap(&out, text, (Span){copied, token->start}, secrets);
-		if (list_member_ptr(literals, token))
-			appendStringInfoString(&out, PLACEHOLDER);
-		else
-			appendBinaryStringInfo(&out, text + token->start, token->end - token->start);
-		copied = token->end;
+		foreach (cell, secrets)
+			cleaned = gap_without(cleaned, lfirst(cell));
+		if (cleaned != gap)
+			edits = edits_add(edits, start, end, cleaned);
 	}
-	append_gap(&out, text, (Span){copied, (int) strlen(text)}, secrets);
-	return out.data;
+	return edits;
 }
 
 char *
 ddl_strip_password(const char *text, Node *tree)
 {
 	List *options = password_options(tree);
-	List *literals = NIL;
+	List *edits = NIL;
 	List *secrets = NIL;
-	List *tokens;
+	SqlTokens *tokens;
 	ListCell *cell;
 
 	if (options == NIL)
 		return NULL;
-	tokens = scan_tokens(text);
+	tokens = tokens_scan(text);
 	foreach (cell, options)
 	{
-		DefElem *option = lfirst(cell);
-		Span *literal = join_literal(text, &tokens, option);
+		int first = tokens_at(tokens, lfirst_node(DefElem, cell)->location);
+		SqlToken literal =
+			tokens->items[first + (tokens_match(tokens, first, "encrypted") ? 2 : 1)];
+
+		edits = edits_add(edits, literal.start, literal.end, PLACEHOLDER);
 
 		/* A comment may repeat the password, as it was written or as it is meant. */
-		literals = lappend(literals, literal);
-		secrets = lappend(secrets, pnstrdup(text + literal->start, literal->end - literal->start));
-		secrets = lappend(secrets, strVal(option->arg));
+		secrets = lappend(secrets, pnstrdup(text + literal.start, literal.end - literal.start));
+		secrets = lappend(secrets, pstrdup(literal.value));
 	}
-	return rewrite(text, tokens, literals, secrets);
+	return edits_apply(text, edit_comments(edits, tokens, secrets));
 }
 
 bool

@@ -33,8 +33,9 @@ typedef struct Masker
 } Masker;
 
 /* Endings, so that sslpassword, odbc_pwd and oauth_client_secret count too. */
-static const char *const secret_words[] = {"password", "passwd",	 "pwd",
-										   "secret",   "secret_key", "secret_access_key"};
+static const char *const secret_words[] = {
+	"password",			"passwd",		   "pwd", "secret", "secret_key", "secret_access_key",
+	"scram_client_key", "scram_server_key"};
 
 /* Without one of these, "password = x" is taken for a comparison or an assignment. */
 static const char *const conninfo_signs[] = {"host",	"dbname",	"user=",  "port=", "service",
