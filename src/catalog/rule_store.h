@@ -8,14 +8,29 @@
 #ifndef DDLGATE_CATALOG_RULE_STORE_H
 #define DDLGATE_CATALOG_RULE_STORE_H
 
-#include "rules/rules.h"
+#include "rules/params.h"
 
 /* Parse params and replace the process's rules.  Errors give the line. */
 extern void rule_store_replace(const char *process, ProcessKind kind, const char *params);
 extern void rule_store_delete(const char *process);
 
+/*
+ * Add the text, which holds one parameter, after the process's rules.  Returns the id of its
+ * first rule, or 0 if it is ignored.
+ */
+extern int64 rule_store_add(const char *process, const char *text, ParamOrigin origin);
+
+/* Raises an error if there is no such rule, or the others need it.  Returns its process. */
+extern char *rule_store_drop(int64 id);
+
+/* Tell every connection, and every output plugin, that the rules have changed. */
+extern void rule_store_invalidate(void);
+
 /* Read and compile in the current memory context; NULL if there is no such process. */
 extern RuleSet *rule_store_load(const char *process);
+
+/* The same, but raises an error if there is none. */
+extern RuleSet *rule_store_require(const char *process);
 
 /* Goes up whenever the rules may have changed. */
 extern uint64 rule_store_generation(void);

@@ -57,7 +57,8 @@ typedef struct RuleOptions
 	bool use_owner_for_session;
 	bool target_ddl_notify;
 	bool ignore_missing_objects;
-	bool tolerates_row_errors; /* some REPERROR does other than abend */
+	bool tolerates_ddl_errors; /* some DDLERROR ignores, discards or retries */
+	bool tolerates_row_errors; /* likewise some REPERROR */
 	int group_operations;
 	const char *default_password; /* as written: cipher text if default_password_cipher is set */
 	Cipher default_password_cipher;

@@ -1,0 +1,72 @@
+/*
+ * compiled.h
+ *		The inside of a RuleSet: what the parser builds and the lookups read.
+ */
+#ifndef DDLGATE_RULES_COMPILED_H
+#define DDLGATE_RULES_COMPILED_H
+
+#include "rules/clause.h"
+#include "rules/error_codes.h"
+#include "rules/name_index.h"
+
+/* A TABLE, MAP or SEQUENCE line, or an exclusion. */
+typedef struct NameLine
+{
+	NamePattern source;
+	NamePattern target; /* of a MAP */
+	TableRules rows;	/* all but target and ancestor */
+	const char *text;
+} NameLine;
+
+typedef struct Substitution
+{
+	const char *search; /* folded */
+	const char *replacement;
+	Filter filter;
+	const char *text;
+} Substitution;
+
+/* A DDLERROR or REPERROR. */
+typedef struct ErrorLine
+{
+	int sqlstates[MAX_SQLSTATES_PER_CODE + 1]; /* ends with 0; none for DEFAULT */
+	Filter filter;
+	ErrorRule rule;
+} ErrorLine;
+
+typedef struct CompiledRules
+{
+	const char *database; /* the one that the process lives in */
+
+	NameIndex *tables; /* of NameLine: TABLE or MAP */
+	NameIndex *sequences;
+	NameIndex *exclusions;
+
+	Filter ddl;
+	List *truncate_excludes; /* of Clause: those of ddl that stop truncates */
+	List *substitutions;	 /* of Substitution */
+	List *ddl_errors;		 /* of ErrorLine */
+	List *row_errors;		 /* of ErrorLine */
+
+	/* What governs the next TABLE or MAP line. */
+	TableRules next_rows;
+	const char *next_database;
+} CompiledRules;
+
+/* The line that decides a name's fate.  All zero if none does. */
+typedef struct Placement
+{
+	const NameLine *line;
+	bool excluded; /* line is an exclusion */
+	int ancestor;  /* as in TableRules */
+} Placement;
+
+extern Placement rules_place(const RuleSet *rules, const SourceTable *table);
+
+/* The EXCLUDE OPTYPE TRUNCATE that stops the truncates of a table, by its target name; or NULL. */
+extern const Clause *rules_truncate_exclusion(const RuleSet *rules, QualifiedName table);
+
+/* The line for a SQLSTATE whose filter passes every one of a list of Subject. */
+extern ErrorRule rules_choose_error(List *lines, int sqlstate, List *subjects);
+
+#endif

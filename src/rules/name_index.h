@@ -1,0 +1,21 @@
+/*
+ * name_index.h
+ *		Finding the pattern that wins for a name, among any number of them.
+ */
+#ifndef DDLGATE_RULES_NAME_INDEX_H
+#define DDLGATE_RULES_NAME_INDEX_H
+
+#include "rules/pattern.h"
+
+typedef struct NameIndex NameIndex;
+
+extern NameIndex *name_index_create(void);
+
+/* The pattern has a schema part, and must last as long as the index. */
+extern void name_index_add(NameIndex *index, const NamePattern *pattern, const void *value);
+
+/* The value of the first exact pattern that matches, else of the first that does, else NULL. */
+extern const void *name_index_find(const NameIndex *index, const char *database,
+								   QualifiedName name);
+
+#endif
