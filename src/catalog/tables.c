@@ -16,6 +16,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -32,6 +33,7 @@
 typedef struct Installation
 {
 	Oid marker; /* InvalidOid if the rest is not known */
+	Oid extension;
 	Oid schema;
 	Oid owner;
 	NameData version;
@@ -75,6 +77,7 @@ read_extension(void)
 		Datum version = heap_getattr(tuple, Anum_pg_extension_extversion,
 									 RelationGetDescr(extensions), &isnull);
 
+		installation.extension = ((Form_pg_extension) GETSTRUCT(tuple))->oid;
 		installation.schema = ((Form_pg_extension) GETSTRUCT(tuple))->extnamespace;
 		installation.owner = ((Form_pg_extension) GETSTRUCT(tuple))->extowner;
 		namestrcpy(&installation.version, TextDatumGetCString(version));
@@ -107,7 +110,11 @@ catalog_installed(void)
 {
 	if (hidden || IsBinaryUpgrade)
 		return false;
-	return OidIsValid(installation.marker) || find_installation();
+	if (!OidIsValid(installation.marker) && !find_installation())
+		return false;
+
+	/* CREATE EXTENSION may go on to run upgrade scripts. */
+	return !creating_extension || CurrentExtensionObject != installation.extension;
 }
 
 bool
