@@ -6,8 +6,8 @@ DATA_built = ddlgate--1.0.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
-PG_CFLAGS = -MMD -MP
-SHLIB_LINK = -lcrypto -Wl,-Bsymbolic
+PG_CFLAGS = -MMD -MP -fno-semantic-interposition
+SHLIB_LINK = -lcrypto -Wl,--version-script=src/exports.map
 SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
