@@ -15,6 +15,8 @@
 typedef struct Source
 {
 	struct Connection *connection;
+	const char *conninfo; /* in clear: never show it */
+	const char *replicat;
 	const char *database;
 	const char *database_identity;
 	const char *key_fingerprint;
@@ -34,6 +36,9 @@ typedef struct Source
  */
 extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);
 extern void source_disconnect(Source *source);
+
+/* Another connection to the same source, for queries alone: it takes up no walsender. */
+extern Source *source_connect_again(const Source *source);
 
 /* Rows as arrays of ncolumns strings or NULLs; every column must be of type text. */
 extern List *source_query(Source *source, const char *sql, int ncolumns);
@@ -55,6 +60,9 @@ extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temp
 
 /* Waits for its walsender to leave.  No error if it is not there. */
 extern void source_drop_slot(Source *source, const char *slot);
+
+/* How far the slot has been acknowledged.  Raises an error if it is gone or invalidated. */
+extern XLogRecPtr source_slot_position(Source *source, const char *slot);
 
 /* A flushed position after everything that the source has committed. */
 extern XLogRecPtr source_sync_point(Source *source);

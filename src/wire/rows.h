@@ -68,4 +68,17 @@ typedef struct WireTruncate
 	bool restart_identity;
 } WireTruncate;
 
+/* Whether its send format is the same in every version, and holds no text. */
+extern bool wire_type_is_binary(Oid type);
+
+extern void wire_put_description(StringInfo out, const WireTable *table);
+extern WireTable *wire_get_description(WireReader *in);
+
+/* The rows that wire_get_change fills in last until its next call. */
+extern void wire_put_change(StringInfo out, const RowChange *change);
+extern void wire_get_change(WireReader *in, RowChange *change);
+
+extern void wire_put_truncate(StringInfo out, const WireTruncate *truncate);
+extern WireTruncate *wire_get_truncate(WireReader *in);
+
 #endif

@@ -1,0 +1,133 @@
+/*
+ * greeting.c
+ *		What a replicat calls on its source.
+ *
+ * No privilege can be granted to "every role with REPLICATION", so these functions are open to
+ * PUBLIC and check for that attribute themselves.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xlog_internal.h"
+#include "access/xlogrecovery.h"
+#include "access/xlog.h"
+#include "funcapi.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/pg_lsn.h"
+#include "utils/varlena.h"
+
+#include "catalog/key.h"
+#include "catalog/process.h"
+#include "catalog/rule_store.h"
+#include "catalog/tables.h"
+#include "wire/stream.h"
+
+PG_FUNCTION_INFO_V1(ddlgate_greet_replicat);
+PG_FUNCTION_INFO_V1(ddlgate_sync_point);
+
+static void
+require_replication(void)
+{
+	if (!superuser() && !has_rolreplication(GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied: only a role with the REPLICATION attribute may act as a "
+					   "replicat"));
+}
+
+/* Older minor releases have no such list. */
+static void
+require_trusted_plugin(void)
+{
+	const char *trusted = GetConfigOption("output_plugin_libraries", true, false);
+	List *names = NIL;
+	ListCell *cell;
+
+	if (trusted == NULL || !SplitGUCList(pstrdup(trusted), ',', &names))
+		return;
+	foreach (cell, names)
+		if (strcmp(lfirst(cell), WIRE_PLUGIN) == 0)
+			return;
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("output_plugin_libraries does not list ddlgate"),
+			errhint("Set output_plugin_libraries = '%s%sddlgate' on the source and reload its "
+					"configuration.",
+					trusted, names ? ", " : ""));
+}
+
+static void
+require_extract(const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, rule_store_extracts())
+		if (strcmp(((const RuleSet *) lfirst(cell))->process, name) == 0)
+			return;
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("extract \"%s\" does not exist", name),
+			errhint("Call ddlgate.add_extract() in the source database first."));
+}
+
+static Datum
+transport_key_in_hex(void)
+{
+	uint8 key[KEY_TRANSPORT_LENGTH];
+	char hex[2 * KEY_TRANSPORT_LENGTH];
+
+	key_for_transport(key);
+	hex_encode((const char *) key, sizeof(key), hex);
+	return PointerGetDatum(cstring_to_text_with_len(hex, sizeof(hex)));
+}
+
+static Datum
+greeting(TupleDesc shape)
+{
+	Datum values[] = {Int32GetDatum(WIRE_VERSION),
+					  Int32GetDatum(GetDatabaseEncoding()),
+					  CStringGetTextDatum(database_identity()),
+					  CStringGetTextDatum(server_identity()),
+					  CStringGetTextDatum(key_fingerprint()),
+					  transport_key_in_hex()};
+	bool nulls[lengthof(values)] = {0};
+
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(shape), values, nulls));
+}
+
+Datum
+ddlgate_greet_replicat(PG_FUNCTION_ARGS)
+{
+	TupleDesc shape;
+
+	require_replication();
+	catalog_require();
+	require_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	require_trusted_plugin();
+	get_call_result_type(fcinfo, NULL, &shape);
+	return greeting(shape);
+}
+
+/* The insert position lies past the header of a page that is still empty; no record ends there. */
+static XLogRecPtr
+end_of_last_record(void)
+{
+	XLogRecPtr next = GetXLogInsertRecPtr();
+
+	if (XLogSegmentOffset(next, wal_segment_size) == SizeOfXLogLongPHD)
+		return next - SizeOfXLogLongPHD;
+	return next % XLOG_BLCKSZ == SizeOfXLogShortPHD ? next - SizeOfXLogShortPHD : next;
+}
+
+/* The flush brings in what was committed with synchronous_commit off. */
+Datum
+ddlgate_sync_point(PG_FUNCTION_ARGS)
+{
+	XLogRecPtr point;
+
+	require_replication();
+	if (RecoveryInProgress())
+		PG_RETURN_LSN(GetXLogReplayRecPtr(NULL));
+	point = end_of_last_record();
+	XLogFlush(point);
+	PG_RETURN_LSN(point);
+}

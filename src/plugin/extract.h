@@ -1,0 +1,26 @@
+/*
+ * extract.h
+ *		The extract's rules, as they stood when the transaction being decoded began.
+ */
+#ifndef DDLGATE_PLUGIN_EXTRACT_H
+#define DDLGATE_PLUGIN_EXTRACT_H
+
+#include "replication/reorderbuffer.h"
+#include "rules/rules.h"
+
+typedef struct Extract
+{
+	const char *name;
+	RuleSet *rules;
+	MemoryContext context;
+	uint64 generation;	   /* of the rule store, when last looked at */
+	XLogRecPtr changed_by; /* the last change of rules committed no later than this */
+	bool current;		   /* rules were read by a transaction that began after that */
+} Extract;
+
+extern void extract_init(Extract *extract, const char *name);
+
+/* At the start of each transaction.  True if the rules were read again. */
+extern bool extract_refresh(Extract *extract, const ReorderBufferTXN *txn);
+
+#endif

@@ -1,0 +1,175 @@
+/*
+ * values.c
+ *		Turning decoded tuples into rows of the wire.
+ *
+ * The commonest types need no call of their output or send function: their stored bytes, or those
+ * in network order, are what it would return.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "fmgr.h"
+#include "port/pg_bswap.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "catalog/captured.h"
+#include "plugin/values.h"
+
+typedef enum Method
+{
+	METHOD_STORED_BYTES,
+	METHOD_NETWORK_ORDER,
+	METHOD_SEND,
+	METHOD_OUTPUT
+} Method;
+
+typedef struct ColumnEncoder
+{
+	int attribute;
+	int16 length; /* of its type */
+	bool old_is_logged;
+	Method method;
+	FmgrInfo function;
+} ColumnEncoder;
+
+typedef struct EncodedRow
+{
+	WireValue *values;
+	uint64 *numbers; /* where values of METHOD_NETWORK_ORDER lie */
+} EncodedRow;
+
+struct RowEncoder
+{
+	int ncolumns;
+	ColumnEncoder *columns;
+	Datum *datums;
+	bool *nulls;
+	EncodedRow old_row;
+	EncodedRow new_row;
+};
+
+static void
+choose_method(ColumnEncoder *column, Form_pg_attribute attribute, bool binary)
+{
+	Oid function;
+	bool varlena;
+
+	if (binary)
+		getTypeBinaryOutputInfo(attribute->atttypid, &function, &varlena);
+	else
+		getTypeOutputInfo(attribute->atttypid, &function, &varlena);
+	fmgr_info(function, &column->function);
+	if (function == F_TEXTOUT || function == F_VARCHAROUT || function == F_BPCHAROUT ||
+		function == F_BYTEASEND)
+		column->method = METHOD_STORED_BYTES;
+	else if (binary)
+		column->method = attribute->attbyval ? METHOD_NETWORK_ORDER : METHOD_SEND;
+	else
+		column->method = METHOD_OUTPUT;
+}
+
+static EncodedRow
+make_row(int ncolumns)
+{
+	return (EncodedRow){.values = palloc(ncolumns * sizeof(WireValue)),
+						.numbers = palloc(ncolumns * sizeof(uint64))};
+}
+
+RowEncoder *
+row_encoder_create(Relation relation, const WireTable *table, const int *attributes)
+{
+	TupleDesc descriptor = RelationGetDescr(relation);
+	Bitmapset *logged = captured_identity(relation);
+	RowEncoder *encoder = palloc(sizeof(RowEncoder));
+
+	encoder->ncolumns = table->ncolumns;
+	encoder->columns = palloc(table->ncolumns * sizeof(ColumnEncoder));
+	encoder->datums = palloc(descriptor->natts * sizeof(Datum));
+	encoder->nulls = palloc(descriptor->natts * sizeof(bool));
+	encoder->old_row = make_row(table->ncolumns);
+	encoder->new_row = make_row(table->ncolumns);
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		ColumnEncoder *column = &encoder->columns[i];
+		Form_pg_attribute attribute = TupleDescAttr(descriptor, attributes[i]);
+
+		column->attribute = attributes[i];
+		column->length = attribute->attlen;
+		column->old_is_logged = bms_is_member(attributes[i], logged);
+		choose_method(column, attribute, table->columns[i].binary);
+	}
+	return encoder;
+}
+
+static WireValue
+present(const char *data, size_t length)
+{
+	return (WireValue){.kind = WIRE_VALUE_PRESENT, .length = (int) length, .data = data};
+}
+
+static WireValue
+encode_value(ColumnEncoder *column, Datum datum, uint64 *number)
+{
+	const struct varlena *bytes;
+	const char *text;
+
+	if (column->method == METHOD_NETWORK_ORDER)
+	{
+		*number = pg_hton64((uint64) datum);
+		return present((const char *) (number + 1) - column->length, column->length);
+	}
+	if (column->method == METHOD_OUTPUT)
+	{
+		text = OutputFunctionCall(&column->function, datum);
+		return present(text, strlen(text));
+	}
+	bytes = column->method == METHOD_SEND ? SendFunctionCall(&column->function, datum)
+										  : PG_DETOAST_DATUM_PACKED(datum);
+	return present(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes));
+}
+
+static bool
+is_unchanged_toast(const ColumnEncoder *column, Datum datum)
+{
+	return column->length == -1 && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(datum));
+}
+
+static WireValue *
+encode_row(RowEncoder *encoder, Relation relation, HeapTuple tuple, bool old)
+{
+	EncodedRow *row = old ? &encoder->old_row : &encoder->new_row;
+
+	/* Columns added since the tuple was written get their "missing" values from the descriptor. */
+	if (tuple)
+		heap_deform_tuple(tuple, RelationGetDescr(relation), encoder->datums, encoder->nulls);
+	for (int i = 0; i < encoder->ncolumns; i++)
+	{
+		ColumnEncoder *column = &encoder->columns[i];
+		bool logged = tuple && (!old || column->old_is_logged);
+
+		if (logged && encoder->nulls[column->attribute])
+			row->values[i].kind = WIRE_VALUE_NULL;
+		else if (!logged || is_unchanged_toast(column, encoder->datums[column->attribute]))
+			row->values[i].kind = WIRE_VALUE_UNSENT;
+		else
+			row->values[i] =
+				encode_value(column, encoder->datums[column->attribute], &row->numbers[i]);
+	}
+	return row->values;
+}
+
+WireValue *
+encode_new_row(RowEncoder *encoder, Relation relation, HeapTuple tuple)
+{
+	return encode_row(encoder, relation, tuple, false);
+}
+
+WireValue *
+encode_old_row(RowEncoder *encoder, Relation relation, HeapTuple tuple)
+{
+	return encode_row(encoder, relation, tuple, true);
+}

@@ -1,0 +1,36 @@
+/*
+ * stream.h
+ *		Following the source: one connection's worth of the replicat's loop.
+ */
+#ifndef DDLGATE_WORKER_STREAM_H
+#define DDLGATE_WORKER_STREAM_H
+
+#include "apply/dispatch.h"
+#include "worker/errands.h"
+#include "worker/feed.h"
+
+/* What earlier faults have taught.  Transactions are known by their commit position. */
+typedef struct Caution
+{
+	XLogRecPtr alone_through;
+	XLogRecPtr careful_through;
+	TimestampTz careful_until;
+	XLogRecPtr hold; /* the connection was lost during this one */
+} Caution;
+
+typedef struct Stream
+{
+	Feed feed;
+	Dispatcher dispatcher;
+	Errands errands;
+	Caution caution;
+	bool backlog; /* the last transaction had much WAL behind it */
+} Stream;
+
+/* Returns only by an error. */
+extern void stream_follow(Stream *stream);
+
+/* Reload the configuration if asked to, and heed the other signals. */
+extern void worker_heed_signals(void);
+
+#endif
