@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "admin/in_flight.h"
 #include "admin/removal.h"
 #include "capture/capture.h"
 #include "catalog/journal.h"
@@ -38,7 +39,10 @@ _PG_init(void)
 	replicat_init();
 	launcher_init();
 	capture_init();
-	removal_init(); /* last, so that its hook runs outside capture's */
+
+	/* Each of these hooks must run outside those before it. */
+	in_flight_init();
+	removal_init();
 
 	MarkGUCPrefixReserved("ddlgate");
 }

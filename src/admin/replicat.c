@@ -16,6 +16,7 @@
 #include "utils/resowner.h"
 
 #include "admin/call.h"
+#include "admin/in_flight.h"
 #include "admin/pending.h"
 #include "admin/removal.h"
 #include "admin/replicat.h"
@@ -143,6 +144,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
 	replicat.slot_name = new_slot_name(source, &replicat);
+	in_flight_await(source);
 	pending_origin(replicat.name, create_slot(source, &replicat));
 
 	/* One of the two servers is a physical clone of the other. */
