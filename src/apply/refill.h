@@ -11,8 +11,10 @@
 #include "apply/applier.h"
 #include "wire/record.h"
 
-/* rewritten is a list of RewrittenTable.  Tables whose rows this replicat does not take are left.
- */
+/* Before refill_before: the columns, as char *, that the statement drops. */
+extern void refill_dropping(List *columns);
+
+/* rewritten is a list of RewrittenTable; those whose rows this replicat does not take are left. */
 extern void refill_before(Applier *applier, List *rewritten);
 extern void refill_after(Applier *applier);
 

@@ -15,6 +15,15 @@
 /* Needs no transaction. */
 extern void rows_describe_table(Applier *applier, const WireTable *table);
 
+/* The source dropped a table, which need not have been described. */
+extern void rows_forget_table(Oid id);
+
+/* NULL if it has not been described. */
+extern const SourceTable *rows_source_table(Oid id);
+
+/* The table that a source table's rows go to; InvalidOid if there is none.  Takes no lock. */
+extern Oid rows_target_table(Applier *applier, const SourceTable *table);
+
 extern void rows_apply(Applier *applier, const RowChange *change);
 extern void rows_truncate(Applier *applier, const WireTruncate *truncate);
 
