@@ -5,8 +5,8 @@
  * A statement is described at its first catalog change.  By then it holds its locks and users'
  * ddl_command_start triggers have run, so names resolve as they do for the statement itself, and
  * the change is not yet visible.  The record is written there too, ahead of any row that the
- * statement goes on to write.  A command that commits on its own, or stores a password, is
- * written only once it has succeeded.
+ * statement goes on to write.  A command that commits on its own, stores a password or may come
+ * to depend on a temporary object is written only once it has succeeded.
  */
 #include "postgres.h"
 
@@ -203,7 +203,8 @@ describe(Frame *frame, void *argument)
 		return;
 
 	frame->statement = ddl_describe(frame->text, frame->tree);
-	record->may_be_missing = indexes_names_invalid(frame->statement);
+	record->may_be_missing =
+		indexes_names_invalid(frame->statement) || fleeting_is_named(frame->statement);
 	record->awaits_facts = computed_may_differ(frame->tree);
 	if (record->awaits_facts)
 		computed_begin(frame);
@@ -233,6 +234,8 @@ publish(Frame *frame, void *argument)
 	/* On the target it might not be idle: it could run a query, or lack an invalid index. */
 	if (!frame->changed && (frame->into || frame->kind == T_IndexStmt))
 		offer.refusal = "IF NOT EXISTS found it there";
+	else if (fleeting_was_made(frame))
+		offer.refusal = "it depends on a temporary object, and will go with it";
 	frame->publication = publish_statement(&offer);
 }
 
@@ -249,6 +252,13 @@ mark_script(const Frame *frame, bool running)
 	trail_write(TRAIL_SCRIPT, NULL, &payload);
 }
 
+static bool
+waits_for_result(const Frame *frame)
+{
+	return ddl_is_concurrent(frame->tree) || ddl_sets_password(frame->tree) ||
+		   fleeting_is_possible(frame);
+}
+
 static void
 first_change(Frame *frame, Oid created)
 {
@@ -256,7 +266,7 @@ first_change(Frame *frame, Oid created)
 	if (frame->recorded)
 	{
 		as_statement(frame, describe, &created);
-		if (frame->statement && !ddl_is_concurrent(frame->tree) && !ddl_sets_password(frame->tree))
+		if (frame->statement && !waits_for_result(frame))
 			as_statement(frame, publish, NULL);
 	}
 	mark_script(frame, true);
@@ -275,7 +285,6 @@ see_new_relation(Frame *frame, Oid relid)
 	Relation relation = RelationIdGetRelation(relid);
 	Oid rewritten = InvalidOid;
 
-	frame->created = lappend_oid(frame->created, relid);
 	if (relation == NULL)
 		return;
 	if (relation->rd_rel->relkind == RELKIND_RELATION)
@@ -321,6 +330,13 @@ frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
 	if (!frame->changed && (frame->into == NULL || new_relation))
 		first_change(frame, frame->into ? objid : InvalidOid);
 
+	if (access == OAT_POST_CREATE)
+	{
+		ObjectAddress *object = palloc(sizeof(ObjectAddress));
+
+		ObjectAddressSet(*object, classid, objid);
+		frame->created = lappend(frame->created, object);
+	}
 	if (classid == RelationRelationId)
 		see_relation(frame, access, objid);
 	else if (classid == InheritsRelationId || classid == IndexRelationId)

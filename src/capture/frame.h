@@ -6,6 +6,7 @@
 #define DDLGATE_CAPTURE_FRAME_H
 
 #include "catalog/objectaccess.h"
+#include "catalog/objectaddress.h"
 #include "nodes/params.h"
 #include "nodes/plannodes.h"
 #include "utils/relcache.h"
@@ -38,7 +39,7 @@ typedef struct Frame
 	bool finished;
 
 	List *touched;			/* OIDs of tables and indexes */
-	List *created;			/* OIDs of relations */
+	List *created;			/* of ObjectAddress */
 	List *invalid_indexes;	/* of QualifiedName: those that it might make valid */
 	AttrNumber old_columns; /* how many the altered table had */
 	bool rows_vary;			/* the target might compute other values in a rewrite */
@@ -75,6 +76,11 @@ extern void indexes_watch_one(Frame *frame, Oid index);
 extern bool indexes_names_invalid(const DdlStatement *statement);
 extern List *indexes_chosen(const Frame *frame);
 extern void indexes_finish(const Frame *frame);
+
+/* fleeting.c: permanent objects that depend on temporary ones */
+extern bool fleeting_is_possible(const Frame *frame);
+extern bool fleeting_was_made(const Frame *frame);
+extern bool fleeting_is_named(const DdlStatement *statement);
 
 /* upkeep.c: statements of ddlgate's own making, and replica identities */
 extern void upkeep_publish(const char *text, Oid table);

@@ -119,7 +119,8 @@ indexes_chosen(const Frame *frame)
 
 	foreach (cell, frame->created)
 	{
-		Oid index = lfirst_oid(cell);
+		const ObjectAddress *object = lfirst(cell);
+		Oid index = object->classId == RelationRelationId ? object->objectId : InvalidOid;
 		ChosenName *chosen;
 		Oid table;
 

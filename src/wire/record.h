@@ -35,7 +35,7 @@ typedef struct DdlRecord
 	bool rows_follow;	  /* the extract sends the rows of the table that it fills */
 	bool definition_only; /* the statement's own text cannot run elsewhere */
 	bool awaits_facts;	  /* to be run when its DdlFacts arrive */
-	bool may_be_missing;  /* it names an invalid index, which the target may never have had */
+	bool may_be_missing;  /* it names what was never sent, such as an invalid index */
 	bool unfiltered;	  /* the load needs it whatever the filters say; not on the wire */
 } DdlRecord;
 
