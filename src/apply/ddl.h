@@ -17,6 +17,9 @@
 extern bool apply_record(Applier *applier, const DdlRecord *record);
 extern void apply_facts(Applier *applier, const DdlFacts *facts);
 
+/* Whether a record still awaits its facts; at a commit that means a corrupt stream. */
+extern bool apply_ddl_is_waiting(void);
+
 /* Drop what is kept for the transaction in hand, after it failed. */
 extern void apply_ddl_reset(void);
 
