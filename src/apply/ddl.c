@@ -11,6 +11,7 @@
 #include "apply/ddl_job.h"
 #include "apply/refill.h"
 #include "apply/rows.h"
+#include "wire/corrupt.h"
 
 /* A record that awaits its facts, in the form that it came in. */
 typedef struct Held
@@ -100,8 +101,7 @@ apply_held(Applier *applier, const DdlFacts *facts)
 	WireReader in;
 
 	if (held == NULL)
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("ddlgate stream is corrupt: facts arrived for no statement"));
+		wire_corrupt("facts arrived for no statement");
 	caller = enter_job_context();
 	in = (WireReader){held->bytes.data, held->bytes.data + held->bytes.len, GetDatabaseEncoding()};
 	job.record = wire_get_record(&in);

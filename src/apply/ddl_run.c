@@ -22,6 +22,7 @@
 #include "catalog/rule_store.h"
 #include "ddl/clauses.h"
 #include "ddl/secrets.h"
+#include "wire/corrupt.h"
 
 void
 run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level)
@@ -66,8 +67,7 @@ make_stand_ins(const DdlJob *job)
 		Node *tree = ddl_parse(text);
 
 		if (ddl_policy(tree) != DDL_POLICY_REPLICATE)
-			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-					errmsg("ddlgate stream is corrupt: a temporary table's definition is not DDL"));
+			wire_corrupt("a temporary table's definition is not DDL");
 		described = lappend(described, local_text(text));
 		run_tree(job, tree, text, false);
 	}

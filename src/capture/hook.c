@@ -23,6 +23,7 @@
 #include "capture/frame.h"
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
+#include "catalog/tables.h"
 #include "ddl/secrets.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_statement_done);
@@ -45,6 +46,10 @@ needs_frame(const Node *tree, ProcessUtilityContext context)
 		return innermost->import_schema && IsA(tree, CreateForeignTableStmt);
 
 	if (ddl_policy(tree) == DDL_POLICY_NONE && create_as_within(tree) == NULL)
+		return false;
+
+	/* A catalog that awaits its update stops DDL, which would be lost, but not VACUUM. */
+	if (ddl_policy(tree) == DDL_POLICY_LOCAL && !catalog_usable())
 		return false;
 	return rule_store_extracts() != NIL;
 }

@@ -10,16 +10,10 @@
 #include "mb/pg_wchar.h"
 
 #include "wire/buffer.h"
+#include "wire/corrupt.h"
 
 #define NUMBER_BITS 7
 #define NUMBER_MORE 0x80
-
-static void
-corrupt(const char *what)
-{
-	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-			errmsg("ddlgate stream is corrupt: %s", what));
-}
 
 void
 wire_put_byte(StringInfo out, uint8 value)
@@ -85,7 +79,7 @@ take(WireReader *in, uint64 length)
 	const char *start = in->next;
 
 	if (length > (uint64) (in->end - in->next))
-		corrupt("a message ends too soon");
+		wire_corrupt("a message ends too soon");
 	in->next += length;
 	return start;
 }
@@ -109,8 +103,7 @@ wire_get_number(WireReader *in)
 		if (!(byte & NUMBER_MORE))
 			return value;
 	}
-	corrupt("a number is too long");
-	return 0;
+	wire_corrupt("a number is too long");
 }
 
 int
@@ -119,7 +112,7 @@ wire_get_count(WireReader *in)
 	uint64 count = wire_get_number(in);
 
 	if (count > (uint64) (in->end - in->next))
-		corrupt("a count exceeds its message");
+		wire_corrupt("a count exceeds its message");
 	return (int) count;
 }
 
@@ -142,7 +135,7 @@ wire_get_optional_string(WireReader *in)
 		return NULL;
 	start = take(in, size - 1);
 	if (memchr(start, '\0', size - 1))
-		corrupt("a string holds a zero byte");
+		wire_corrupt("a string holds a zero byte");
 	converted = pg_any_to_server(start, (int) (size - 1), in->encoding);
 	return converted == start ? pnstrdup(start, size - 1) : converted;
 }
@@ -153,7 +146,7 @@ wire_get_string(WireReader *in)
 	char *value = wire_get_optional_string(in);
 
 	if (value == NULL)
-		corrupt("a string is missing");
+		wire_corrupt("a string is missing");
 	return value;
 }
 
@@ -191,5 +184,5 @@ void
 wire_expect_end(const WireReader *in)
 {
 	if (in->next != in->end)
-		corrupt("a message is longer than its contents");
+		wire_corrupt("a message is longer than its contents");
 }

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "wire/corrupt.h"
 #include "wire/names.h"
 #include "wire/record.h"
 
@@ -117,8 +118,7 @@ get_time(WireReader *in)
 	TimestampTz time = (TimestampTz) wire_get_number(in);
 
 	if (!IS_VALID_TIMESTAMP(time))
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("ddlgate stream is corrupt: a statement's time is out of range"));
+		wire_corrupt("a statement's time is out of range");
 	return time;
 }
 
