@@ -1,0 +1,27 @@
+/*
+ * answer.h
+ *		What the ddlgate.source_* functions of the load have in common.
+ *
+ * They run on the source for a replicat.  Each takes an extract's name first, and returns a set of
+ * wire messages.
+ */
+#ifndef DDLGATE_ADMIN_ANSWER_H
+#define DDLGATE_ADMIN_ANSWER_H
+
+#include "fmgr.h"
+#include "lib/stringinfo.h"
+#include "rules/rules.h"
+
+/* Refuse a caller without REPLICATION, start the result, and return the extract's rules. */
+extern const RuleSet *answer_begin(FunctionCallInfo fcinfo);
+
+/* message may be NULL. */
+extern void answer_add(FunctionCallInfo fcinfo, const StringInfoData *message);
+
+/* A relation, from the lineage that ddlgate.load_lineage() gives it. */
+extern SourceTable *answer_read_table(char *lineage);
+
+/* The OIDs in the first column of a query of ddlgate's own. */
+extern List *answer_find_oids(const char *sql);
+
+#endif
