@@ -1,0 +1,286 @@
+/*
+ * copy.c
+ *		Copying the rows of a job's tables.
+ *
+ * Each row of a COPY is applied as the stream's insert would be.  On the source a table is locked
+ * only while it is read; if DDL got to it first, the source says so and the job starts over.
+ */
+#include "postgres.h"
+
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "apply/rows.h"
+#include "load/ask.h"
+#include "load/contents.h"
+#include "load/copy.h"
+#include "load/made.h"
+#include "load/progress.h"
+#include "load/relations.h"
+
+/* Progress is written after that many rows, or a twentieth of those so far if that is more. */
+#define PROGRESS_ROWS 10000
+#define PROGRESS_FRACTION 20
+
+List *
+copy_list_tables(Source *source, const char *extract)
+{
+	List *tables = ask_source(source, "source_tables", extract, NULL);
+	ListCell *cell;
+
+	foreach (cell, tables)
+		lfirst(cell) = wire_get_load_table(lfirst(cell));
+	return tables;
+}
+
+bool
+copy_takes_rows(const RuleSet *rules, const LoadTable *table)
+{
+	const TableRules *line = rules_for_table(rules, table->source);
+
+	return line && line->inserts;
+}
+
+void
+copy_require_readable(Source *source, List *tables)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		const LoadTable *table = lfirst(cell);
+		const char *login;
+
+		if (table->readable)
+			continue;
+		login = *(char **) linitial(source_query(source, "SELECT quote_ident(current_user)", 1));
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("login %s may not read all rows of table %s on the source", login,
+				   relation_label(table->source->name)),
+			errhint("On the source, run GRANT pg_read_all_data TO %s and ALTER ROLE %s BYPASSRLS.",
+					login, login));
+	}
+}
+
+/* Its description, and the condition for its rows. */
+static WireTable *
+open_table(LoadJob *job, const LoadTable *table, const char **condition)
+{
+	List *answers = ask_source(job->source, "source_open_table", job->applier->replicat->extract,
+							   psprintf("%u", table->id));
+
+	*condition = wire_get_string(linitial(answers));
+	return wire_get_description(linitial(answers));
+}
+
+void
+copy_lock_tables(LoadJob *job)
+{
+	const char *condition;
+	ListCell *cell;
+
+	foreach (cell, job->tables)
+		open_table(job, lfirst(cell), &condition);
+}
+
+void
+copy_refuse_occupied(LoadJob *job)
+{
+	ListCell *cell;
+
+	foreach (cell, job->tables)
+	{
+		const SourceTable *source = ((const LoadTable *) lfirst(cell))->source;
+		Oid target = rows_target_table(job->applier, source);
+
+		if (OidIsValid(target) && contents_exist(target))
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("target table %s already holds rows",
+						   relation_label(ddl_source_table(target)->name)),
+					errdetail("The initial load would copy the source's %s into it.",
+							  relation_label(source->name)),
+					errhint("Empty it or drop it, or leave it out with MAPEXCLUDE, and call "
+							"ddlgate.start_replicat('%s').",
+							job->applier->replicat->name));
+	}
+}
+
+/* The plain form is faster, but knows no condition, generated column or empty column list. */
+static char *
+copy_command(const LoadJob *job, const WireTable *table, const char *condition)
+{
+	const QualifiedName *now = &table->source->name;
+	const char *name = psprintf("%s.%s", quote_always(now->schema), quote_always(now->name));
+	bool plain = condition[0] == '\0' && table->ncolumns > 0;
+	StringInfoData columns;
+
+	initStringInfo(&columns);
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		appendStringInfo(&columns, "%s%s", i > 0 ? ", " : "", quote_always(table->columns[i].name));
+		plain &= !table->columns[i].generated;
+	}
+	return psprintf("COPY %s TO STDOUT (ENCODING '%s')",
+					plain ? psprintf("%s (%s)", name, columns.data)
+						  : psprintf("(SELECT %s FROM ONLY %s %s)", columns.data, name, condition),
+					pg_encoding_to_char(job->source->encoding));
+}
+
+/* COPY TO writes no octal or hex escape. */
+static char
+unescape(char letter)
+{
+	static const char letters[] = "bfnrtv";
+	const char *known = strchr(letters, letter);
+
+	return known && letter ? "\b\f\n\r\t\v"[known - letters] : letter;
+}
+
+/* Unescape a field in place, and end it with a zero byte in place of its tab or newline. */
+static WireValue
+read_field(char *start, char *end)
+{
+	char *out = memchr(start, '\\', end - start);
+
+	if (out == start && end - start == 2 && start[1] == 'N')
+		return (WireValue){.kind = WIRE_VALUE_NULL};
+	if (out == NULL)
+		out = end;
+	for (const char *in = out; in < end; in++)
+		*out++ = *in == '\\' && in + 1 < end ? unescape(*++in) : *in;
+	*out = '\0';
+	return (WireValue){WIRE_VALUE_PRESENT, (int) (out - start), start};
+}
+
+static bool
+read_row(char *line, int length, RowChange *change)
+{
+	char *last = line + length - 1;
+
+	if (length == 0 || *last != '\n')
+		return false;
+	for (int i = 0; i < change->ncolumns; i++)
+	{
+		char *end = i == change->ncolumns - 1 ? last : memchr(line, '\t', last - line);
+
+		if (end == NULL)
+			return false;
+		change->new_row[i] = read_field(line, end);
+		line = end + 1;
+	}
+	return true;
+}
+
+static int64
+apply_rows(LoadJob *job, const LoadTable *table, int ncolumns)
+{
+	RowChange change = {.action = ROW_INSERT,
+						.ncolumns = ncolumns,
+						.new_row = palloc(ncolumns * sizeof(WireValue))};
+	MemoryContext context = CurrentMemoryContext;
+	int64 rows = 0;
+	int64 next_report = PROGRESS_ROWS;
+	char *line;
+	int length;
+
+	while ((length = source_copy_row(job->source, &line)) >= 0)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (!read_row(line, length, &change))
+			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+					errmsg("the source sent a broken row of table %s",
+						   relation_label(table->source->name)));
+		rows_apply(job->applier, &change);
+		MemoryContextSwitchTo(context);
+		if (++rows < next_report)
+			continue;
+		rows_release(job->applier);
+		progress_copying(job, table, rows);
+		next_report += Max(PROGRESS_ROWS, rows / PROGRESS_FRACTION);
+	}
+	rows_release(job->applier);
+	return rows;
+}
+
+/* Under no OID of the source's, so that the stream's descriptions stay as they are. */
+static void
+describe_as_text(LoadJob *job, const LoadTable *table, WireTable *description)
+{
+	description->id = InvalidOid;
+	description->source = table->source;
+	for (int i = 0; i < description->ncolumns; i++)
+		description->columns[i].binary = false;
+	rows_describe_table(job->applier, description);
+}
+
+static void
+copy_table(LoadJob *job, const LoadTable *table)
+{
+	Oid target = rows_target_table(job->applier, table->source);
+	const char *condition;
+	WireTable *description;
+
+	if (OidIsValid(target))
+		made_note_rows(target);
+	progress_copying(job, table, 0);
+	description = open_table(job, table, &condition);
+	source_copy_start(job->source, copy_command(job, description, condition));
+	describe_as_text(job, table, description);
+	progress_copied(job, table, apply_rows(job, table, description->ncolumns));
+	source_execute(job->source, "ROLLBACK TO unlocked");
+}
+
+static void
+require_right_to_delete(const Applier *applier, Oid target)
+{
+	if (OidIsValid(applier->run_as) &&
+		pg_class_aclcheck(target, applier->run_as, ACL_DELETE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(target)),
+					   get_rel_name(target));
+}
+
+/* All before the first copy, because several tables may share a target. */
+static void
+empty_targets(LoadJob *job)
+{
+	ListCell *cell;
+
+	foreach (cell, job->tables)
+	{
+		Oid target = rows_target_table(job->applier, ((const LoadTable *) lfirst(cell))->source);
+
+		/* In a first load, only CREATE EXTENSION can have put rows in a table. */
+		if (!OidIsValid(target) || !(job->reloads || made_by_load(RelationRelationId, target)) ||
+			!contents_exist(target))
+			continue;
+		if (job->reloads)
+			require_right_to_delete(job->applier, target);
+		contents_delete(target);
+	}
+}
+
+void
+copy_tables(LoadJob *job)
+{
+	MemoryContext context = AllocSetContextCreate(job->context, "table", ALLOCSET_DEFAULT_SIZES);
+	ListCell *cell;
+
+	empty_targets(job);
+	source_execute(job->source, "SET LOCAL row_security = off");
+	source_execute(job->source, "SAVEPOINT unlocked");
+	foreach (cell, job->tables)
+	{
+		MemoryContextSwitchTo(context);
+		copy_table(job, lfirst(cell));
+		MemoryContextSwitchTo(job->context);
+		MemoryContextReset(context);
+		job_make_room(job);
+	}
+}

@@ -1,0 +1,197 @@
+-- What a replicat asks of the source to load and to poll sequences.  No GRANT can name "whoever has
+-- REPLICATION", so these are open to all and refuse any other role themselves.
+
+CREATE FUNCTION ddlgate.source_sequences(extract_name text) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_sequences';
+COMMENT ON FUNCTION ddlgate.source_sequences IS 'for a replicat: the captured sequences'' values';
+
+CREATE FUNCTION ddlgate.source_tables(extract_name text) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_tables';
+COMMENT ON FUNCTION ddlgate.source_tables IS 'for a replicat: the captured tables';
+
+CREATE FUNCTION ddlgate.source_open_table(extract_name text, relid oid) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_open_table';
+COMMENT ON FUNCTION ddlgate.source_open_table IS
+    'for a replicat: lock and describe a table, unless DDL has changed it since the snapshot';
+
+CREATE FUNCTION ddlgate.source_verify(extract_name text) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_verify';
+COMMENT ON FUNCTION ddlgate.source_verify IS
+    'for a replicat: fail if DDL has changed a definition since the snapshot';
+
+CREATE FUNCTION ddlgate.source_names(extract_name text) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_names';
+COMMENT ON FUNCTION ddlgate.source_names IS
+    'for a replicat: what pg_dump''s statements do not say of their names';
+
+CREATE FUNCTION ddlgate.source_judge(extract_name text, statements bytea) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_judge';
+COMMENT ON FUNCTION ddlgate.source_judge IS
+    'for a replicat: pg_dump''s statements through the extract''s rules';
+
+CREATE FUNCTION ddlgate.source_listed(extract_name text, part text) RETURNS SETOF bytea
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_listed';
+COMMENT ON FUNCTION ddlgate.source_listed IS
+    'for a replicat: the statements that pg_dump does not write, through the extract''s rules';
+
+-- Those call the following as the extension's owner, under pg_catalog alone.  They read the
+-- catalogs as tables, and so see what the load's snapshot sees.
+
+CREATE FUNCTION ddlgate.load_lineage(OUT relid oid, OUT lineage text) RETURNS SETOF record
+LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE line (relid, member, depth) AS (
+        SELECT oid, oid, 0 FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'
+        UNION ALL
+        SELECT relid, inhparent, depth + 1
+        FROM line JOIN pg_inherits ON inhrelid = member JOIN pg_class c ON c.oid = member
+        WHERE relispartition AND relkind NOT IN ('i', 'I'))
+    SELECT relid, string_agg(format('%I.%I', nspname, relname), '.' ORDER BY depth)
+    FROM line JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE nspname NOT IN ('pg_toast', 'ddlgate')
+    GROUP BY relid
+$$;
+COMMENT ON FUNCTION ddlgate.load_lineage IS
+    'internal: each relation''s name, followed by its ancestors'' if it is a partition';
+
+CREATE FUNCTION ddlgate.load_belongings(OUT relation text, OUT of_table text) RETURNS SETOF record
+LANGUAGE sql STABLE AS $$
+    WITH named AS (SELECT * FROM ddlgate.load_lineage()),
+    belonging (part, whole) AS (
+        SELECT indexrelid, indrelid FROM pg_index
+        UNION ALL
+        SELECT objid, refobjid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i')
+        UNION ALL
+        SELECT oid, NULL FROM pg_class WHERE relispartition AND relkind NOT IN ('i', 'I'))
+    SELECT lineage, whole_lineage
+    FROM belonging JOIN named ON relid = part
+    LEFT JOIN named t (whole_id, whole_lineage) ON whole_id = whole
+$$;
+COMMENT ON FUNCTION ddlgate.load_belongings IS
+    'internal: each partition, and each index and owned sequence with its table';
+
+CREATE FUNCTION ddlgate.load_members(OUT catalog oid, OUT schema name, OUT name name,
+                                     OUT extension name) RETURNS SETOF record
+LANGUAGE sql STABLE AS $$
+    SELECT DISTINCT classid, nspname, objname, extname
+    FROM (SELECT tableoid, oid, typnamespace, typname FROM pg_type
+          UNION ALL SELECT tableoid, oid, pronamespace, proname FROM pg_proc
+          UNION ALL SELECT tableoid, oid, oprnamespace, oprname FROM pg_operator
+          UNION ALL SELECT tableoid, oid, opcnamespace, opcname FROM pg_opclass
+          UNION ALL SELECT tableoid, oid, opfnamespace, opfname FROM pg_opfamily
+          UNION ALL SELECT tableoid, oid, collnamespace, collname FROM pg_collation
+          UNION ALL SELECT tableoid, oid, dictnamespace, dictname FROM pg_ts_dict
+          UNION ALL SELECT tableoid, oid, cfgnamespace, cfgname FROM pg_ts_config
+          UNION ALL SELECT tableoid, oid, relnamespace, relname FROM pg_class
+         ) o (classid, objid, objnamespace, objname)
+    JOIN pg_depend USING (classid, objid)
+    JOIN pg_extension e ON e.oid = refobjid
+    JOIN pg_namespace n ON n.oid = objnamespace
+    WHERE deptype = 'e' AND nspname NOT IN ('pg_catalog', 'ddlgate')
+$$;
+COMMENT ON FUNCTION ddlgate.load_members IS 'internal: the names that belong to extensions';
+
+-- A setting that is a list of names is stored as one string, and has to be given as several.
+CREATE FUNCTION ddlgate.load_setting(setting text) RETURNS text
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT format('%I TO %s', name, CASE
+        WHEN name !~* '^(search_path|temp_tablespaces|.*_preload_libraries)$' THEN quote_literal(value)
+        ELSE (SELECT coalesce(string_agg(quote_literal(coalesce(replace(part[1], '""', '"'), part[2])),
+                                         ', '), quote_literal(''))
+              FROM regexp_matches(value, '"((?:[^"]|"")*)"|([^", ]+)', 'g') part) END)
+    FROM split_part(setting, '=', 1) name, substr(setting, length(name) + 2) value
+$$;
+COMMENT ON FUNCTION ddlgate.load_setting IS 'internal: a stored name=value, as the end of a SET';
+
+-- The text holds a placeholder for a password: the verifier travels apart, as the extract allows.
+CREATE FUNCTION ddlgate.load_roles() RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    WITH own AS (SELECT * FROM pg_authid WHERE rolname !~ '^pg_')
+    SELECT statement FROM (
+        SELECT 1, oid::bigint, concat_ws(' ', 'CREATE ROLE', quote_ident(rolname),
+            CASE WHEN rolsuper THEN 'SUPERUSER' END,
+            CASE WHEN NOT rolinherit THEN 'NOINHERIT' END,
+            CASE WHEN rolcreaterole THEN 'CREATEROLE' END,
+            CASE WHEN rolcreatedb THEN 'CREATEDB' END,
+            CASE WHEN rolcanlogin THEN 'LOGIN' END,
+            CASE WHEN rolreplication THEN 'REPLICATION' END,
+            CASE WHEN rolbypassrls THEN 'BYPASSRLS' END,
+            'CONNECTION LIMIT ' || nullif(rolconnlimit, -1),
+            CASE WHEN rolpassword IS NOT NULL THEN 'PASSWORD ''********''' END,
+            'VALID UNTIL ' || quote_literal(rolvaliduntil))
+        FROM own
+        UNION ALL
+        SELECT 2, oid::bigint, format('COMMENT ON ROLE %I IS %L', rolname, description)
+        FROM own JOIN pg_shdescription ON objoid = oid AND classoid = 'pg_authid'::regclass
+        UNION ALL
+        SELECT 3, oid::bigint, format('SECURITY LABEL FOR %I ON ROLE %I IS %L', provider, rolname, label)
+        FROM own JOIN pg_shseclabel ON objoid = oid AND classoid = 'pg_authid'::regclass
+        UNION ALL
+        SELECT 4, place, format('ALTER ROLE %s SET %s', coalesce(quote_ident(rolname), 'ALL'),
+                                ddlgate.load_setting(setting))
+        FROM pg_db_role_setting LEFT JOIN pg_authid a ON a.oid = setrole,
+             unnest(setconfig) WITH ORDINALITY s (setting, place)
+        WHERE setdatabase = 0
+        UNION ALL
+        -- A membership has an OID, more options and a grantor that matters only from version 16.
+        SELECT 5, (newer ->> 'oid')::bigint,
+            format('GRANT %I TO %I', r.rolname, u.rolname)
+            || coalesce(' WITH ' || nullif(concat_ws(', ',
+                CASE WHEN admin_option THEN 'ADMIN OPTION' END,
+                'INHERIT ' || nullif((newer ->> 'inherit_option')::boolean, u.rolinherit),
+                'SET ' || nullif((newer ->> 'set_option')::boolean, true)), ''), '')
+            || CASE WHEN newer ? 'oid' AND grantor <> 10
+                    THEN ' GRANTED BY ' || grantor::regrole ELSE '' END
+        FROM pg_auth_members m JOIN pg_authid r ON r.oid = roleid JOIN pg_authid u ON u.oid = member,
+             to_jsonb(m) newer
+        WHERE r.rolname !~ '^pg_' OR u.rolname !~ '^pg_'
+    ) listed (stage, place, statement)
+    ORDER BY stage, place
+$$;
+COMMENT ON FUNCTION ddlgate.load_roles IS 'internal: the statements that make this server''s roles';
+
+CREATE FUNCTION ddlgate.load_user_mappings() RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    SELECT format('CREATE USER MAPPING FOR %s SERVER %I',
+                  coalesce(nullif(umuser, 0)::regrole::text, 'PUBLIC'), srvname)
+           || coalesce((SELECT ' OPTIONS (' || string_agg(format('%I %L', option_name, option_value), ', ')
+                               || ')' FROM pg_options_to_table(umoptions)), '')
+    FROM pg_user_mapping m JOIN pg_foreign_server s ON s.oid = umserver
+    ORDER BY m.oid
+$$;
+COMMENT ON FUNCTION ddlgate.load_user_mappings IS 'internal: the statements that make user mappings';
+
+-- A view comes after those that it reads, and not at all if one of them is unpopulated.
+CREATE FUNCTION ddlgate.load_refreshes() RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    WITH RECURSIVE reads (view, input) AS (
+        SELECT oid, oid FROM pg_class WHERE relkind = 'm'
+        UNION
+        SELECT view, refobjid
+        FROM reads JOIN pg_rewrite r ON ev_class = input AND ev_type = '1'
+        JOIN pg_depend ON classid = r.tableoid AND objid = r.oid AND refclassid = 'pg_class'::regclass)
+    SELECT format('REFRESH MATERIALIZED VIEW %I.%I', nspname, v.relname)
+    FROM reads JOIN pg_class i ON i.oid = input
+    JOIN pg_class v ON v.oid = view JOIN pg_namespace n ON n.oid = v.relnamespace
+    GROUP BY nspname, v.relname
+    HAVING bool_and(i.relispopulated)
+    ORDER BY count(*), 1
+$$;
+COMMENT ON FUNCTION ddlgate.load_refreshes IS
+    'internal: the statements that fill materialized views';
+
+CREATE FUNCTION ddlgate.load_statements(part text) RETURNS SETOF text
+LANGUAGE sql STABLE AS $$
+    SELECT ddlgate.load_roles() WHERE part = 'first'
+    UNION ALL SELECT 'CREATE SCHEMA public' FROM pg_namespace WHERE nspname = 'public' AND part = 'first'
+    UNION ALL SELECT ddlgate.load_user_mappings() WHERE part = 'user mappings'
+    UNION ALL SELECT ddlgate.load_refreshes() WHERE part = 'refresh'
+$$;
+COMMENT ON FUNCTION ddlgate.load_statements IS
+    'internal: one part of the statements that pg_dump does not write';
+
+REVOKE ALL ON FUNCTION
+    ddlgate.load_lineage, ddlgate.load_belongings, ddlgate.load_members, ddlgate.load_setting,
+    ddlgate.load_roles, ddlgate.load_user_mappings, ddlgate.load_refreshes, ddlgate.load_statements
+FROM PUBLIC;
+
