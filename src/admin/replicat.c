@@ -59,22 +59,6 @@ new_slot_name(Source *source, const Replicat *replicat)
 	return slot_name_make(replicat->extract, replicat->name, database ? atooid(database) : 0);
 }
 
-static bool
-has_our_identity(const Source *source)
-{
-	return strcmp(source->database_identity, database_identity()) == 0;
-}
-
-static void
-refuse_own_database(const Source *source)
-{
-	if (source->same_server && has_our_identity(source))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("database \"%s\" cannot be its own source", source->database),
-				errdetail("A change is never applied in the database where it began."),
-				errhint("Name another database in conninfo."));
-}
-
 static void
 require_role(const char *role)
 {
@@ -140,7 +124,6 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	setup_require_target(PG_GETARG_BOOL(5));
 
 	source = connect_source(&replicat);
-	refuse_own_database(source);
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
 	replicat.slot_name = new_slot_name(source, &replicat);
@@ -148,7 +131,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	pending_origin(replicat.name, create_slot(source, &replicat));
 
 	/* One of the two servers is a physical clone of the other. */
-	if (has_our_identity(source))
+	if (strcmp(source->database_identity, database_identity()) == 0)
 		database_identity_renew();
 
 	process_insert(replicat.name, PROCESS_REPLICAT);
@@ -190,7 +173,6 @@ change_conninfo(const ReplicatState *state, const char *conninfo)
 
 	replicat_set_conninfo(state->name, conninfo);
 	source = connect_source(replicat_read(state->name));
-	refuse_own_database(source);
 	require_slot(source, state);
 }
 
@@ -235,7 +217,6 @@ replicat_adopt(const ReplicatState *state)
 	Replicat *replicat = replicat_read(state->name);
 	Source *source = connect_source(replicat);
 
-	refuse_own_database(source);
 	replicat->slot_name = new_slot_name(source, replicat);
 	if (state->loading)
 		create_slot(source, replicat);

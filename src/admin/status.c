@@ -99,7 +99,7 @@ fill_status(StatusRow *row, const ReplicatState *state)
 {
 	SharedProcess live = shared_copy(state->name);
 	const char *fault = state->started ? passing_fault(&live) : NULL;
-	XLogRecPtr applied = Max(origin_position(state->name), state->stopped_at);
+	XLogRecPtr applied = Max(origin_progress(state->name), state->stopped_at);
 
 	memset(row->nulls, true, sizeof(row->nulls));
 	set_text(row, STATUS_NAME, state->name);

@@ -51,7 +51,7 @@ origin_create(const char *replicat, XLogRecPtr position)
 }
 
 XLogRecPtr
-origin_position(const char *replicat)
+origin_progress(const char *replicat)
 {
 	RepOriginId origin = replorigin_by_name(origin_name(replicat), true);
 	XLogRecPtr committed;

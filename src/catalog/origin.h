@@ -15,7 +15,7 @@ extern bool origin_exists(const char *replicat);
 extern void origin_create(const char *replicat, XLogRecPtr position);
 
 /* How far it has applied, or has found nothing to apply; InvalidXLogRecPtr if not known. */
-extern XLogRecPtr origin_position(const char *replicat);
+extern XLogRecPtr origin_progress(const char *replicat);
 
 /* Replicat NULL drops all of the database's. */
 extern void origin_drop(Oid database, const char *replicat);

@@ -276,7 +276,7 @@ replicat_save_position(const char *name)
 {
 	execute_with("UPDATE ddlgate.replicat SET stopped_at = greatest(stopped_at, $2::pg_lsn)"
 				 " WHERE name = $1",
-				 name, lsn_to_text(origin_position(name)));
+				 name, lsn_to_text(origin_progress(name)));
 }
 
 void
