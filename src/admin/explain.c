@@ -9,13 +9,16 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "commands/dbcommands.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "parser/parser.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "admin/call.h"
+#include "capture/frame.h"
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
 #include "ddl/secrets.h"
@@ -79,7 +82,7 @@ assume_names(const char *replicat, const char *schema)
 	NameBook *names = palloc0(sizeof(NameBook));
 	const ReplicatState *state = replicat_state(replicat);
 
-	names->database = state != NULL ? state->source_database : NULL;
+	names->database = state != NULL ? state->source_database : get_database_name(MyDatabaseId);
 	names->search_path = list_make1(pstrdup(schema != NULL ? schema : current_schema_name()));
 	return names;
 }
@@ -88,12 +91,17 @@ static DdlStatement *
 describe(const Explanation *explanation, const char *text)
 {
 	const char *stripped = ddl_strip_password(text, ddl_parse(text));
+	Node *tree;
 
 	if (stripped != NULL)
 		text = stripped;
 	if (explanation->names != NULL)
 		return ddl_describe_from(text, explanation->names);
 	text = ddl_pin_session(text, ddl_parse(text));
+	tree = ddl_parse(text);
+	if (explanation->rules->options.capture_global_temp && IsA(tree, CreateStmt) &&
+		text_is_global_temp(text))
+		text = text_as_unlogged(text, ((CreateStmt *) tree)->relation);
 	return ddl_describe(text, ddl_parse(text));
 }
 

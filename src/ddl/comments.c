@@ -7,75 +7,55 @@
  */
 #include "postgres.h"
 
-#include "common/keywords.h"
 #include "lib/stringinfo.h"
-#include "nodes/pg_list.h"
-#include "parser/scanner.h"
 #include "parser/scansup.h"
 
 #include "ddl/comments.h"
+#include "ddl/tokens.h"
 
-/* The text between two tokens. */
-typedef struct Gap
+static bool
+is_blank(const char *text, int start, int end)
 {
-	int start;
-	int end;
-} Gap;
-
-static List *
-add_if_commented(List *gaps, const char *text, int start, int end)
-{
-	for (int i = start; i < end; i++)
-	{
-		if (!scanner_isspace(text[i]))
-		{
-			Gap *gap = palloc(sizeof(Gap));
-
-			*gap = (Gap){start, end};
-			return lappend(gaps, gap);
-		}
-	}
-	return gaps;
+	while (start < end && scanner_isspace(text[start]))
+		start++;
+	return start == end;
 }
 
+/* An edit for each stretch between tokens that holds a comment, which removes it. */
 static List *
-commented_gaps(const char *text)
+find_comments(const char *text)
 {
-	core_yy_extra_type extra;
-	core_yyscan_t scanner;
-	core_YYSTYPE value;
-	YYLTYPE location;
-	List *gaps = NIL;
-	int token_end = 0;
+	int length = (int) strlen(text);
+	const SqlTokens *tokens;
+	List *edits = NIL;
 
 	if (strstr(text, "--") == NULL && strstr(text, "/*") == NULL)
 		return NIL;
-	scanner = scanner_init(text, &extra, &ScanKeywords, ScanKeywordTokens);
-	extra.escape_string_warning = false;
-	while (core_yylex(&value, &location, scanner) != 0)
+	tokens = tokens_scan(text);
+	for (int i = 0; i <= tokens->count; i++)
 	{
-		gaps = add_if_commented(gaps, text, token_end, location);
+		int start = i > 0 ? tokens->items[i - 1].end : 0;
+		int end = i < tokens->count ? tokens->items[i].start : length;
 
-		/* The scanner ends the current token with a zero in its copy of the text. */
-		token_end = location + (int) strlen(extra.scanbuf + location);
+		if (!is_blank(text, start, end))
+			edits = edits_add(edits, start, end, start > 0 && end < length ? " " : "");
 	}
-	scanner_finish(scanner);
-	return add_if_commented(gaps, text, token_end, (int) strlen(text));
+	return edits;
 }
 
 const char *
 ddl_comments(const char *text)
 {
-	List *gaps = commented_gaps(text);
+	List *edits = find_comments(text);
 	StringInfoData comments;
 	ListCell *cell;
 
 	initStringInfo(&comments);
-	foreach (cell, gaps)
+	foreach (cell, edits)
 	{
-		const Gap *gap = lfirst(cell);
+		const TextEdit *edit = lfirst(cell);
 
-		appendBinaryStringInfo(&comments, text + gap->start, gap->end - gap->start);
+		appendBinaryStringInfo(&comments, text + edit->start, edit->end - edit->start);
 		appendStringInfoChar(&comments, '\n');
 	}
 	return comments.data;
@@ -84,23 +64,7 @@ ddl_comments(const char *text)
 const char *
 ddl_remove_comments(const char *text)
 {
-	List *gaps = commented_gaps(text);
-	StringInfoData code;
-	ListCell *cell;
-	int done = 0;
+	List *edits = find_comments(text);
 
-	if (gaps == NIL)
-		return text;
-	initStringInfo(&code);
-	foreach (cell, gaps)
-	{
-		const Gap *gap = lfirst(cell);
-
-		appendBinaryStringInfo(&code, text + done, gap->start - done);
-		if (gap->start > 0 && text[gap->end] != '\0')
-			appendStringInfoChar(&code, ' ');
-		done = gap->end;
-	}
-	appendStringInfoString(&code, text + done);
-	return code.data;
+	return edits != NIL ? edits_apply(text, edits) : text;
 }

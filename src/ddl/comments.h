@@ -5,7 +5,7 @@
 #ifndef DDLGATE_DDL_COMMENTS_H
 #define DDLGATE_DDL_COMMENTS_H
 
-/* All of them, each starting on a line of its own. */
+/* All of them, with a line break wherever code parted two. */
 extern const char *ddl_comments(const char *text);
 
 /* The text without them, and with one blank where they parted two tokens. */

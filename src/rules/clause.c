@@ -14,23 +14,10 @@
 #include "rules/mapping.h"
 #include "rules/text.h"
 
-static bool
-list_has(List *words, const char *word)
-{
-	ListCell *cell;
-
-	foreach (cell, words)
-	{
-		if (strcmp(lfirst(cell), word) == 0)
-			return true;
-	}
-	return false;
-}
-
 bool
 clause_names_optype(const Clause *clause, const char *optype)
 {
-	return list_has(clause->optypes, optype);
+	return text_is_listed(clause->optypes, optype);
 }
 
 bool
@@ -129,7 +116,8 @@ clause_matches(const Clause *clause, const Subject *subject)
 {
 	return (clause->any_scope || clause->scope == subject->scope) &&
 		   optype_matches(clause, subject->object) &&
-		   (clause->objtypes == NIL || list_has(clause->objtypes, subject->object->objtype)) &&
+		   (clause->objtypes == NIL ||
+			text_is_listed(clause->objtypes, subject->object->objtype)) &&
 		   objname_matches(clause, subject) && text_matches(clause, subject->text);
 }
 

@@ -9,6 +9,8 @@
 
 #include "ddl/comments.h"
 #include "ddl/edit.h"
+#include "ddl/secrets.h"
+#include "ddl/tokens.h"
 #include "rules/compiled.h"
 #include "rules/mapping.h"
 #include "rules/text.h"
@@ -232,40 +234,17 @@ narrow(const Verdict *verdict)
 	return ddl_narrow(verdict->statement, kept);
 }
 
-/* Why the text is not one statement; NULL if it is.  Parsing holds nothing but memory. */
-static const char *
-find_fault(const char *text)
-{
-	MemoryContext context = CurrentMemoryContext;
-	const char *volatile fault = NULL;
-
-	PG_TRY();
-	{
-		(void) ddl_parse(text);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		if (ERRCODE_TO_CATEGORY(geterrcode()) == ERRCODE_OPERATOR_INTERVENTION)
-			PG_RE_THROW();
-		fault = CopyErrorData()->message;
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	return fault;
-}
-
 static void
 check_substituted(const RuleSet *rules, Verdict *verdict, const Substitution *last)
 {
-	verdict->fault = find_fault(verdict->final_text);
-	if (verdict->fault == NULL)
+	verdict->malformed = ddl_try_parse(verdict->final_text) == NULL;
+	if (!verdict->malformed)
 		return;
 	ereport(rules->kind == PROCESS_REPLICAT ? ERROR : WARNING,
 			(errcode(ERRCODE_SYNTAX_ERROR),
 			 errmsg("the result of DDLSUBST in \"%s\" is not one statement: %s", rules->process,
-					verdict->fault),
-			 errdetail("The last rule to change it is: %s", last->text),
+					ddl_mask_secrets(verdict->final_text)),
+			 errdetail("The last rule to change it is: %s", ddl_mask_secrets(last->text)),
 			 rules->kind == PROCESS_REPLICAT
 				 ? errhint("Mend that rule, or limit it with INCLUDE and EXCLUDE clauses.")
 				 : errhint("Mend that rule.  Replicats will stop at this statement: run it on the "
@@ -311,7 +290,7 @@ substitute(const RuleSet *rules, Verdict *verdict)
 static void
 remove_comments(const RuleSet *rules, Verdict *verdict, CommentRemoval when)
 {
-	if (rules->options.remove_comments == when && verdict->fault == NULL)
+	if (rules->options.remove_comments == when && !verdict->malformed)
 		set_text(rules, verdict, "DDL without comments", ddl_remove_comments(verdict->final_text));
 }
 
@@ -324,7 +303,7 @@ rules_finish(const RuleSet *rules, Verdict *verdict, const DdlStatement *stand_i
 		return;
 	statement = stand_in != NULL ? stand_in : narrow(verdict);
 	verdict->steps = list_copy(verdict->steps); /* the caller may have copied the verdict */
-	verdict->fault = NULL;
+	verdict->malformed = false;
 	verdict->final_text = verdict->statement->text;
 	verdict->search_path = statement->names->search_path;
 	set_text(rules, verdict, stand_in != NULL ? "DDL spelled out" : "DDL narrowed",

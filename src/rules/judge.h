@@ -33,7 +33,7 @@ typedef struct Verdict
 	const char *final_text; /* NULL if no object passed */
 	List *search_path;		/* of char *: mapped on a replicat */
 	List *steps;			/* of char *: lines for the report, under DDLOPTIONS REPORT */
-	const char *fault;		/* why final_text is not one statement after DDLSUBST; else NULL */
+	bool malformed;			/* DDLSUBST made of final_text something other than one statement */
 } Verdict;
 
 /* Scope and filter.  Leaves final_text NULL. */
@@ -47,8 +47,8 @@ extern bool verdict_passes(const Verdict *verdict);
  * substitute.  stand_in, unless NULL, is a statement on the same object to be sent through those
  * steps in place of the judged one, such as the column list of a CREATE TABLE AS.
  *
- * A fault is an error on a replicat.  An extract must not fail its user's statement, so it warns
- * and leaves the text for the replicat to stop at.
+ * A malformed result is an error on a replicat.  An extract must not fail its user's statement, so
+ * it warns and leaves the text for the replicat to stop at.
  */
 extern void rules_finish(const RuleSet *rules, Verdict *verdict, const DdlStatement *stand_in);
 

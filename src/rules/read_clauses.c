@@ -64,49 +64,51 @@ normal_type(const char *written)
 }
 
 static List *
-valid_types(Part part)
+valid_types(Reader *reader, Part part)
 {
-	List *types;
-
-	if (part == PART_OPTYPE)
-		return lappend(ddl_optypes(), "RENAME");
-	types = ddl_objtypes();
-	for (size_t i = 0; i < lengthof(objtype_synonyms); i++)
-		types = lappend(types, unconstify(char *, objtype_synonyms[i][0]));
-	return types;
+	if (reader->optypes == NIL)
+	{
+		reader->optypes = ddl_optypes();
+		reader->objtypes = ddl_objtypes();
+	}
+	return part == PART_OPTYPE ? reader->optypes : reader->objtypes;
 }
 
-static char *
+static const char *
 without_synonym(const char *type)
 {
 	for (size_t i = 0; i < lengthof(objtype_synonyms); i++)
 	{
 		if (strcmp(type, objtype_synonyms[i][0]) == 0)
-			return unconstify(char *, objtype_synonyms[i][1]);
+			return objtype_synonyms[i][1];
 	}
-	return unconstify(char *, type);
+	return type;
 }
 
-static char *
+static const char *
 read_type(Reader *reader, Part part)
 {
 	Token token = reader->lexer.token;
-	const char *type = normal_type(read_word(reader, psprintf("a value for %s", part_names[part])));
-	List *valid = valid_types(part);
-	ListCell *cell;
+	const char *type = normal_type(read_word(
+		reader, part == PART_OPTYPE ? "an operation after OPTYPE" : "a type after OBJTYPE"));
+	List *valid = valid_types(reader, part);
 
-	foreach (cell, valid)
-	{
-		const char *match = lfirst(cell);
+	if (part == PART_OBJTYPE)
+		type = without_synonym(type);
+	if (!text_is_listed(valid, type))
+		reader_fail(reader, &token, hint_nearest(type, valid, true), "%s %s can never match",
+					part_names[part], token_shown(&token));
+	return type;
+}
 
-		if (strcmp(type, match) == 0)
-		{
-			list_free(valid);
-			return without_synonym(match);
-		}
-	}
-	reader_fail(reader, &token, hint_nearest(type, valid, true), "%s %s can never match",
-				part_names[part], token_shown(&token));
+/* An exact copy, since a StringInfo's own buffer is far larger than most rules. */
+static const char *
+finish_text(StringInfo text)
+{
+	char *copy = pstrdup(text->data);
+
+	pfree(text->data);
+	return copy;
 }
 
 /* One value, or several in parentheses.  Returns their text. */
@@ -118,8 +120,12 @@ read_types(Reader *reader, Part part, List **types)
 	ListCell *cell;
 
 	do
-		*types = list_append_unique_ptr(*types, read_type(reader, part));
-	while (listed && !reader_at_end(reader) && reader->lexer.token.kind != TOKEN_CLOSE);
+	{
+		const char *type = read_type(reader, part);
+
+		if (!text_is_listed(*types, type))
+			*types = lappend(*types, unconstify(char *, type));
+	} while (listed && !reader_at_end(reader) && reader->lexer.token.kind != TOKEN_CLOSE);
 	if (listed)
 		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
 
@@ -132,7 +138,7 @@ read_types(Reader *reader, Part part, List **types)
 		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
 						 bare ? type : params_string(type));
 	}
-	return list_length(*types) > 1 ? psprintf("(%s)", text.data) : text.data;
+	return list_length(*types) > 1 ? psprintf("(%s)", finish_text(&text)) : finish_text(&text);
 }
 
 /* Blanks part the words, except between double quotes. */
@@ -219,7 +225,7 @@ clause_text(const Clause *clause, const char *const *values)
 		if (values[part] != NULL)
 			appendStringInfo(&text, " %s %s", part_names[part], values[part]);
 	}
-	return pstrdup(text.data);
+	return finish_text(&text);
 }
 
 bool

@@ -7,6 +7,7 @@
 #include "access/htup_details.h"
 
 #include "rules/reader.h"
+#include "rules/text.h"
 
 #define NAME_FORM "a name of the form schema.object"
 
@@ -87,19 +88,6 @@ list_continues(Reader *reader, List *so_far)
 	return true;
 }
 
-static bool
-has_column(List *columns, const char *name)
-{
-	ListCell *cell;
-
-	foreach (cell, columns)
-	{
-		if (strcmp(lfirst(cell), name) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* KEYCOLS or COLSEXCEPT.  No column may be in both. */
 static void
 read_columns(Reader *reader, const char *option, List **columns, List *others)
@@ -110,10 +98,10 @@ read_columns(Reader *reader, const char *option, List **columns, List *others)
 		Token token = reader->lexer.token;
 		const char *name = read_identifier(reader, "a column name");
 
-		if (has_column(*columns, name) || has_column(others, name))
+		if (text_is_listed(*columns, name) || text_is_listed(others, name))
 			reader_fail(reader, &token, NULL, "column %s is %s", token_shown(&token),
-						has_column(others, name) ? "in both KEYCOLS and COLSEXCEPT"
-												 : "listed twice");
+						text_is_listed(others, name) ? "in both KEYCOLS and COLSEXCEPT"
+													 : "listed twice");
 		*columns = lappend(*columns, unconstify(char *, name));
 		appendStringInfoString(&reader->out, identifier_text(name));
 	} while (list_continues(reader, *columns));
@@ -169,7 +157,7 @@ read_colmap(Reader *reader, TableRules *rows)
 			continue;
 		}
 		map = read_column_map(reader);
-		if (has_column(targets, map->target))
+		if (text_is_listed(targets, map->target))
 			reader_fail(reader, &token, NULL, "column %s is listed twice", token_shown(&token));
 		targets = lappend(targets, unconstify(char *, map->target));
 		rows->colmap = lappend(rows->colmap, map);

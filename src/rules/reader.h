@@ -23,7 +23,9 @@ typedef struct Reader
 	StringInfoData out; /* its definition so far */
 	Token ddl;			/* where DDL and MAPSCHEMAS stood, for faults that show only at the end */
 	Token map_schemas;
-	Token idle; /* a parameter that governs later lines, while none has followed */
+	Token idle;	   /* a parameter that governs later lines, while none has followed */
+	List *optypes; /* the valid values, once they are needed */
+	List *objtypes;
 } Reader;
 
 typedef enum Side

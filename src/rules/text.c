@@ -1,6 +1,6 @@
 /*
  * text.c
- *		Searching and replacing without regard to case.
+ *		Searching and replacing in the text of statements and rules.
  *
  * A rule should mean the same in every database, so UTF-8 is folded by the C library's neutral
  * locale where there is one, and not by the database's: "C" knows only ASCII, and Turkish has
@@ -15,6 +15,19 @@
 #include "mb/pg_wchar.h"
 
 #include "rules/text.h"
+
+bool
+text_is_listed(List *words, const char *word)
+{
+	ListCell *cell;
+
+	foreach (cell, words)
+	{
+		if (strcmp(lfirst(cell), word) == 0)
+			return true;
+	}
+	return false;
+}
 
 static pg_wchar
 fold_code_point(pg_wchar code)

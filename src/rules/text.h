@@ -1,9 +1,14 @@
 /*
  * text.h
- *		Searching and replacing without regard to case.
+ *		Searching and replacing in the text of statements and rules.
  */
 #ifndef DDLGATE_RULES_TEXT_H
 #define DDLGATE_RULES_TEXT_H
+
+#include "nodes/pg_list.h"
+
+/* Whether a list of char * has one that is exactly the word. */
+extern bool text_is_listed(List *words, const char *word);
 
 /* In lower case, with every character at the offset that it had. */
 extern char *text_fold(const char *text);
