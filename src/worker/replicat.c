@@ -96,7 +96,6 @@ start_up(Worker *worker)
 	if (!synchronous_commits)
 		SetConfigOption("synchronous_commit", "off", PGC_USERSET, PGC_S_OVERRIDE);
 	begin_in(worker->context);
-	worker->identity = database_identity();
 	worker->applier = applier_create(read_replicat(worker->name));
 	worker->stream.dispatcher.applier = worker->applier;
 	applier_report_start(worker->applier);
@@ -124,6 +123,7 @@ connect_to_source(Worker *worker)
 
 	begin_in(worker->attempt_context);
 	applier->replicat = read_replicat(worker->name);
+	worker->identity = database_identity();
 	origin_acquire(applier->replicat);
 	source = source_connect(applier->replicat->conninfo, worker->name, applier->replicat->extract);
 	check_key(applier->replicat, source);
