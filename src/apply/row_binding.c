@@ -281,6 +281,17 @@ read_changed_value(const RowBinding *binding, ValueReader *reader, const WireVal
 		row_check_domain(reader, slot);
 }
 
+/* A cascade sends a refilled row on, and can decode only the TOAST values that were written. */
+static void
+fetch_toasted_values(TupleTableSlot *slot)
+{
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		if (!slot->tts_isnull[i] && TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen == -1)
+			slot->tts_values[i] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(slot->tts_values[i]));
+	}
+}
+
 TupleTableSlot *
 row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *holder,
 			  TupleTableSlot *stored)
@@ -296,5 +307,7 @@ row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *hol
 		if (!reader->attribute->attgenerated && !bms_is_member(reader->feed.column, binding->kept))
 			read_changed_value(binding, reader, new_row);
 	}
+	if (binding->tree->refill)
+		fetch_toasted_values(binding->row);
 	return binding->row;
 }
