@@ -99,7 +99,7 @@ like(
 	abend_after(
 		sub {
 			$source->stop;
-			unlink glob $source->data_dir . '/ddlgate*key*';
+			unlink $source->data_dir . '/ddlgate.key';
 			$source->start;
 		}),
 	qr/key has changed/,

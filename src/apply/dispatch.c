@@ -15,9 +15,9 @@
 #include "apply/ddl.h"
 #include "apply/dispatch.h"
 #include "apply/origin.h"
-#include "apply/refill.h"
 #include "apply/rows.h"
 #include "catalog/live.h"
+#include "wire/corrupt.h"
 
 /* However few its operations, a group keeps its work unseen and its locks no longer than this. */
 #define GROUP_MILLISECONDS 100
@@ -121,9 +121,6 @@ dispatch_ddl(Dispatcher *dispatcher, const WireMessage *message)
 		applier->place.statement++;
 		apply_record(applier, message->record);
 	}
-
-	/* Even an excluded statement has left history, which no commit may part from its position. */
-	applier->has_changes = true;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -162,11 +159,10 @@ dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
 {
 	Applier *applier = dispatcher->applier;
 
+	if (apply_ddl_is_waiting())
+		wire_corrupt("a transaction ends while a statement awaits its facts");
 	if (applier->place.statement > 0)
-	{
 		apply_ddl_reset();
-		refill_discard();
-	}
 	if (dispatcher->alone || dispatcher->operations >= applier->rules->options.group_operations ||
 		TimestampDifferenceExceeds(dispatcher->opened, now, GROUP_MILLISECONDS))
 		end_group(dispatcher);
@@ -188,7 +184,6 @@ dispatch_roll_back(Dispatcher *dispatcher)
 	origin_withdraw();
 	AbortOutOfAnyTransaction();
 	rows_reset();
-	refill_discard();
 	apply_ddl_reset();
 	*dispatcher =
 		(Dispatcher){.applier = dispatcher->applier, .source_end = dispatcher->source_end};

@@ -160,6 +160,10 @@ greet(Source *source, const char *extract)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the source's greeting is corrupt"));
 	hex_decode(row[5], strlen(row[5]), (char *) source->transport_key);
+	if (source->same_server && strcmp(source->database_identity, database_identity()) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the source is the target database itself"),
+				errhint("Give a connection string that leads to another database."));
 }
 
 /* A refusal comes with no SQLSTATE, so an ordinary connection is asked what is wrong. */

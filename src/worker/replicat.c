@@ -115,6 +115,16 @@ check_key(const Replicat *replicat, const Source *source)
 					"file and restart it, or drop the replicat and add it again."));
 }
 
+/* The two would take each other's work for their own, and drop it. */
+static void
+check_identity(const Worker *worker, const Source *source)
+{
+	if (strcmp(source->database_identity, worker->identity) == 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the source is a physical copy of this database"),
+				errhint("Check the connection string, or drop the replicat and add it again."));
+}
+
 static Source *
 connect_to_source(Worker *worker)
 {
@@ -127,6 +137,7 @@ connect_to_source(Worker *worker)
 	origin_acquire(applier->replicat);
 	source = source_connect(applier->replicat->conninfo, worker->name, applier->replicat->extract);
 	check_key(applier->replicat, source);
+	check_identity(worker, source);
 	commit(worker);
 	applier->source_identity = source->database_identity;
 	applier->encoding = source->encoding;
