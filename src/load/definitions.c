@@ -21,15 +21,13 @@
 #include "load/relations.h"
 #include "load/script.h"
 
-/* No commit record lies there.  A skip_ddl for it names a statement of a load by its text. */
-#define LOAD_COMMIT_LSN ((XLogRecPtr) 1)
-
+/* For skip_ddl.  A statement of a load is known by its text, which is the same at each attempt. */
 static void
 set_place(Applier *applier, const char *text)
 {
 	uint32 hash = hash_bytes((const unsigned char *) text, (int) strlen(text));
 
-	applier->place = (StreamPlace){LOAD_COMMIT_LSN, (int) (hash >> 2) + 1};
+	applier->place = (StreamPlace){InvalidXLogRecPtr, (int) (hash >> 2) + 1};
 }
 
 static void

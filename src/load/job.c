@@ -17,6 +17,8 @@
 #include "load/job.h"
 #include "load/made.h"
 
+static bool careful = false;
+
 LoadJob *
 job_create(Applier *applier)
 {
@@ -84,27 +86,44 @@ define_and_fill(LoadJob *job)
 	definitions_apply(job, job->after_rows);
 }
 
+/* REPERROR needs a subtransaction for each row, which is too slow until a row has failed. */
+static void
+retry_with_care(const Applier *applier)
+{
+	if (careful || !applier->rules->options.tolerates_row_errors || error_is_passing(geterrcode()))
+		return;
+	careful = true;
+	FlushErrorState();
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("the load failed, and is repeated row by row for REPERROR to judge"));
+}
+
+static void
+stop_loading(Applier *applier)
+{
+	made_stop();
+	applier->loading = false;
+	applier->careful = false;
+}
+
 void
 job_run(LoadJob *job)
 {
-	Applier *applier = job->applier;
-	Provenance *provenance = applier->provenance;
-
-	applier->provenance = palloc(sizeof(Provenance));
-	*applier->provenance = (Provenance){list_make1(pstrdup(job->source->database_identity)),
-										applier->rules->options.tag, applier->rules->options.notag};
-	applier->loading = true;
+	job->applier->loading = true;
+	job->applier->careful = careful;
 	made_start(job->context);
 	PG_TRY();
 	{
 		begin_applying(job);
 		define_and_fill(job);
 	}
-	PG_FINALLY();
+	PG_CATCH();
 	{
-		made_stop();
-		applier->loading = false;
-		applier->provenance = provenance;
+		stop_loading(job->applier);
+		retry_with_care(job->applier);
+		PG_RE_THROW();
 	}
 	PG_END_TRY();
+	stop_loading(job->applier);
+	careful = false;
 }

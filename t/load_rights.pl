@@ -1,0 +1,124 @@
+# Whose rights a load has, and what its login needs.
+use strict;
+use warnings;
+
+use DdlGate;
+use Test::More;
+
+my $source = new_server('source');
+my $target = new_server('target');
+
+# Wherever the target may evaluate this role's code, it fails if it is run as another role.
+sql($source, <<'SQL');
+CREATE ROLE author;
+CREATE SCHEMA work AUTHORIZATION author;
+SET ROLE author;
+CREATE FUNCTION work.as_author(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    ASSERT current_user = 'author', 'run as ' || current_user;
+    RETURN n;
+END $$;
+CREATE DOMAIN work.own AS int CHECK (current_user = 'author');
+CREATE TABLE work.t (
+    n work.own CHECK (work.as_author(n) > 0),
+    list work.own[] DEFAULT '{1}',
+    made int GENERATED ALWAYS AS (work.as_author(1)) STORED);
+CREATE INDEX ON work.t (work.as_author(n)) WHERE work.as_author(1) = 1;
+INSERT INTO work.t VALUES (1);
+CREATE TABLE work.whole (n work.own) PARTITION BY LIST (n);
+CREATE TABLE work.part PARTITION OF work.whole (CHECK (n >= work.as_author(1))) FOR VALUES IN (1);
+CREATE VIEW work.v AS SELECT '{1}'::work.own[] AS list;
+CREATE FUNCTION work.f(list work.own[] DEFAULT '{1}') RETURNS int RETURN 1;
+CREATE MATERIALIZED VIEW work.m AS SELECT work.as_author(n) FROM work.t;
+RESET ROLE;
+CREATE TABLE public.given (id int PRIMARY KEY);
+ALTER TABLE public.given OWNER TO author;
+SQL
+
+sql($target, 'CREATE ROLE author SUPERUSER');
+replicate($source, $target, initial_load => 'all');
+like(
+	wait_for_abend($target),
+	qr/"author" is a superuser on the target/,
+	'an owner whose namesake is a superuser abends');
+sql($target, q{ALTER ROLE author NOSUPERUSER; SELECT ddlgate.start_replicat('rep')});
+same_ok($source, $target, q{a role's code runs as that role, also if it could not create its table});
+
+sql($source, 'CREATE TABLE public.plain AS SELECT 1 AS n');
+sql($target, 'CREATE ROLE capped; CREATE DATABASE capped');
+sql($target, 'CREATE EXTENSION ddlgate', 'capped');
+replicate(
+	$source, $target,
+	initial_load => 'all',
+	extract_name => 'plain',
+	extract      => 'TABLE public.plain;',
+	replicat     => 'MAP public.*, TARGET copied.*;',
+	run_as       => 'capped',
+	target_db    => 'capped');
+like(wait_for_abend($target, 'rep', 'capped'), qr/permission denied/, 'run_as is a ceiling');
+sql($target, q{GRANT CREATE ON DATABASE capped TO capped; SELECT ddlgate.start_replicat('rep')},
+	'capped');
+sync($target, 'rep', 'capped');
+is(sql($target, q{SELECT n, tableowner FROM copied.plain, pg_tables WHERE tablename = 'plain'}, 'capped'),
+	'1|capped', 'and owns what is loaded');
+
+for my $call (q{tables('ext')}, q{open_table('ext', 1)}, q{verify('ext')}, q{names('ext')},
+	q{judge('ext', '')}, q{listed('ext', 'first')})
+{
+	like(
+		sql_error($source, "SET ROLE pg_read_all_data; SELECT ddlgate.source_$call"),
+		qr/permission denied/,
+		"source_$call needs REPLICATION");
+}
+
+sub refusal
+{
+	my ($load) = @_;
+	my $conninfo = quote_literal($source->connstr('app') . ' user=weak');
+
+	return sql_error($target,
+		"SELECT ddlgate.add_replicat('weak', $conninfo, 'ext', initial_load => '$load')");
+}
+
+sql($source, 'CREATE ROLE weak LOGIN REPLICATION');
+like(refusal($_), qr/GRANT pg_read_all_data TO weak/, "a login that cannot read is refused: $_")
+  for qw(schema data);
+sql($source, 'GRANT pg_read_all_data TO weak; ALTER TABLE given ENABLE ROW LEVEL SECURITY');
+like(refusal('all'), qr/public\.given.*BYPASSRLS/s, 'and one that row security holds back');
+
+sql($target, q{ALTER SYSTEM SET ddlgate.pg_dump = '/no/such/pg_dump'; SELECT pg_reload_conf()});
+wait_until($target, 'SHOW ddlgate.pg_dump', '/no/such/pg_dump');
+like(refusal('all'), qr{/no/such/pg_dump" is missing.*ddlgate\.pg_dump}s, 'a missing pg_dump is named');
+
+# A stand-in that keeps its command line, and says that it is of the version in a file.
+my $folder = $target->basedir;
+my $real   = $target->config_data('--bindir') . '/pg_dump';
+PostgreSQL::Test::Utils::append_to_file("$folder/pg_dump", <<"SH");
+#!/bin/sh
+echo "\$@" >> '$folder/arguments'
+[ -e '$folder/renewed' ] || exec echo 'pg_dump (PostgreSQL) 14.9'
+exec '$real' "\$@"
+SH
+chmod oct 700, "$folder/pg_dump" or BAIL_OUT('chmod failed');
+sql($target, "ALTER SYSTEM SET ddlgate.pg_dump = '$folder/pg_dump'; SELECT pg_reload_conf()");
+wait_until($target, 'SHOW ddlgate.pg_dump', "$folder/pg_dump");
+like(refusal('all'), qr/version 14, which is too old/, 'and one that is too old');
+
+PostgreSQL::Test::Utils::append_to_file("$folder/renewed", q{});
+sql($source, q{ALTER ROLE weak BYPASSRLS PASSWORD 'it''s a secret'});
+unlink $source->data_dir . '/pg_hba.conf';
+$source->append_conf('pg_hba.conf', "local all weak scram-sha-256\nlocal all all trust");
+$source->restart;
+sql($target, 'CREATE DATABASE locked');
+sql($target, 'CREATE EXTENSION ddlgate', 'locked');
+replicate(
+	$source, $target,
+	initial_load => 'all',
+	extract_name => 'locked',
+	conninfo     => $source->connstr('app') . q{ user=weak password='it\'s a secret'},
+	target_db    => 'locked');
+same_ok($source, $target, 'a login with a password loads', target_db => 'locked');
+my $arguments = PostgreSQL::Test::Utils::slurp_file("$folder/arguments");
+ok($arguments =~ /user='weak'/ && $arguments !~ /secret/, q{which is not on pg_dump's command line});
+
+done_testing();
