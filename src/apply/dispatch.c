@@ -174,6 +174,8 @@ dispatch_settle(Dispatcher *dispatcher, XLogRecPtr reached)
 {
 	end_group(dispatcher);
 	origin_pass(reached);
+	dispatcher->applier->place = (StreamPlace){0};
+	dispatcher->applier->careful = false;
 	dispatcher->source_end = Max(dispatcher->source_end, reached);
 	live_set_progress(origin_position(), dispatcher->source_end, 0);
 }

@@ -25,7 +25,6 @@ const char *
 fault_describe(const Fault *fault)
 {
 	const ErrorData *error = fault->error;
-	const HistoryEntry *noted = fault->noted;
 	StringInfoData text;
 
 	initStringInfo(&text);
@@ -33,12 +32,6 @@ fault_describe(const Fault *fault)
 					 unpack_sql_state(error->sqlerrcode));
 	add_part(&text, "DETAIL", error->detail);
 	add_part(&text, "CONTEXT", error->context);
-	if (noted)
-	{
-		add_part(&text, "OBJECT", noted->objname);
-		add_part(&text, "STATEMENT",
-				 noted->final_statement ? noted->final_statement : noted->statement);
-	}
 	if (!XLogRecPtrIsInvalid(fault->place.commit_lsn))
 		appendStringInfo(&text, "\nSOURCE: transaction %u, committed at %X/%X", fault->xid,
 						 LSN_FORMAT_ARGS(fault->place.commit_lsn));
