@@ -53,6 +53,7 @@ typedef struct DdlObject
 	List *ancestors;		/* of QualifiedName, if the base is or becomes a partition */
 	DdlLocality locality;
 	bool cluster_wide; /* a role, tablespace or parameter: shared by a server's databases */
+	int position;	   /* among the statement's objects, from 0 */
 } DdlObject;
 
 /* What the source's catalogs said of each name in a statement. */
@@ -60,7 +61,9 @@ typedef struct NameBook
 {
 	const char *database;
 	List *search_path; /* of char *: the schemas in effect, no "$user", no temporary one */
-	List *entries;
+	const char *user;  /* whom CURRENT_USER stood for; may be NULL */
+	List *entries;	   /* of NameEntry: see book.h */
+	struct entries_hash *index;
 } NameBook;
 
 typedef struct DdlStatement
@@ -69,6 +72,7 @@ typedef struct DdlStatement
 	Node *tree;		  /* raw; locations count from the start of text */
 	List *objects;	  /* of DdlObject, at least one, in the order written */
 	NameBook *names;
+	struct Outline *outline; /* every name in it: see outline.h */
 } DdlStatement;
 
 /* Raises an error for a kind of statement that has no policy.  Cheap: every utility passes here. */
@@ -84,7 +88,10 @@ extern Node *ddl_parse(const char *text);
  */
 extern DdlStatement *ddl_describe(const char *text, Node *tree);
 
-/* Describe from the source's answers.  A name that the book lacks is in its first schema. */
+/*
+ * Describe from the source's answers.  A name that the book lacks is built in, if this server's
+ * pg_catalog has it, and else in the book's first schema.
+ */
 extern DdlStatement *ddl_describe_from(const char *text, NameBook *names);
 
 /* The text with SESSION_USER and SET ... FROM CURRENT spelled out; text itself if it has none. */

@@ -1,0 +1,220 @@
+/*
+ * edit.c
+ *		Narrowing a statement to some of its objects, and spelling out what its connection implied.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "ddl/edit.h"
+#include "ddl/outline.h"
+#include "ddl/tokens.h"
+
+/* The index of the next keyword or symbol of that value outside parentheses, or the count. */
+static int
+find_outer(const SqlTokens *tokens, int index, const char *value)
+{
+	for (; index < tokens->count && !tokens_match(tokens, index, value); index++)
+		if (tokens_match(tokens, index, "("))
+			index = tokens_partner(tokens, index);
+	return index;
+}
+
+/* An item of a list is [ONLY] name [(arguments)] [*], or ONLY (name). */
+static int
+item_start(const SqlTokens *tokens, int last)
+{
+	int index = last - (tokens_match(tokens, last, "*") ? 1 : 0);
+
+	if (tokens_match(tokens, index, ")"))
+		index = tokens_partner(tokens, index) - 1;
+	while (tokens_match(tokens, index - 1, "."))
+		index -= 2;
+	return tokens_match(tokens, index - 1, "only") ? index - 1 : index;
+}
+
+static int
+item_end(const SqlTokens *tokens, int first)
+{
+	int index = first + (tokens_match(tokens, first, "only") ? 1 : 0);
+
+	while (tokens_match(tokens, index + 1, "."))
+		index += 2;
+	if (tokens_match(tokens, index, "("))
+		index = tokens_partner(tokens, index);
+	else if (tokens_match(tokens, index + 1, "("))
+		index = tokens_partner(tokens, index + 1);
+	return tokens_match(tokens, index + 1, "*") ? index + 1 : index;
+}
+
+/* Other lists may come before that of the objects: privileges, or the roles that they are for. */
+static int
+search_start(const SqlTokens *tokens, const Node *tree)
+{
+	if (IsA(tree, GrantStmt))
+		return find_outer(tokens, 0, "on");
+	return IsA(tree, AlterDefaultPrivilegesStmt) ? find_outer(tokens, 0, "in") : 0;
+}
+
+/* Each object that goes takes one comma with it: the next one, until an object has been kept. */
+static char *
+without_objects(const DdlStatement *statement, const Bitmapset *kept)
+{
+	const SqlTokens *tokens = tokens_scan(statement->text);
+	int count = list_length(statement->objects);
+	int comma = find_outer(tokens, search_start(tokens, statement->tree), ",");
+	int first = item_start(tokens, comma - 1);
+	bool leading = true;
+	List *edits = NIL;
+
+	for (int i = 0; i < count && first < tokens->count; i++)
+	{
+		int last = i < count - 1 ? find_outer(tokens, first, ",") - 1 : item_end(tokens, first);
+
+		if (bms_is_member(i, kept))
+			leading = false;
+		else if (leading && last + 2 < tokens->count)
+			edits = edits_add(edits, tokens->items[first].start, tokens->items[last + 2].start, "");
+		else
+			edits = edits_add(edits, tokens->items[first - 1].start, tokens->items[last].end,
+							  i == count - 1 && tokens_match(tokens, last, ")") ? " " : "");
+		first = last + 2;
+	}
+	return edits_apply(statement->text, edits);
+}
+
+static bool
+has_just(const DdlStatement *narrowed, const DdlStatement *statement, const Bitmapset *kept)
+{
+	int position = -1;
+	ListCell *cell;
+
+	if (list_length(narrowed->objects) != bms_num_members(kept))
+		return false;
+	foreach (cell, narrowed->objects)
+	{
+		const DdlObject *object = lfirst(cell);
+		const DdlObject *wanted;
+
+		position = bms_next_member(kept, position);
+		wanted = list_nth(statement->objects, position);
+		if (!same_name(object->name.schema, wanted->name.schema) ||
+			!same_name(object->name.name, wanted->name.name))
+			return false;
+	}
+	return true;
+}
+
+DdlStatement *
+ddl_narrow(const DdlStatement *statement, List *kept)
+{
+	Bitmapset *positions = NULL;
+	DdlStatement *narrowed;
+	ListCell *cell;
+
+	Assert(kept != NIL);
+	foreach (cell, kept)
+		positions = bms_add_member(positions, ((const DdlObject *) lfirst(cell))->position);
+	if (bms_num_members(positions) == list_length(statement->objects))
+		return unconstify(DdlStatement *, statement);
+
+	narrowed = ddl_describe_from(without_objects(statement, positions), statement->names);
+	if (!has_just(narrowed, statement, positions))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("could not narrow the statement to the objects that the rules include"),
+				errdetail("The statement is: %s", statement->text),
+				errhint("Name each object in a statement of its own."));
+	return narrowed;
+}
+
+/* Some settings are lists, whose items SET takes one by one. */
+static const char *
+setting_as_sql(const char *name)
+{
+	char *value = GetConfigOptionByName(name, NULL, true);
+	StringInfoData sql;
+	List *items;
+	ListCell *cell;
+
+	if (!value)
+		return NULL;
+	if (!(GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) ||
+		!SplitIdentifierString(pstrdup(value), ',', &items) || !items)
+		return quote_literal_cstr(value);
+	if (pg_strcasecmp(name, "search_path") != 0 && pg_strcasecmp(name, "temp_tablespaces") != 0)
+		SplitGUCList(value, ',', &items); /* file names, which keep their case */
+	initStringInfo(&sql);
+	foreach (cell, items)
+		appendStringInfo(&sql, "%s%s", sql.len ? ", " : "", quote_literal_cstr(lfirst(cell)));
+	return sql.data;
+}
+
+/* The index of FROM in the next SET name FROM CURRENT, or the count. */
+static int
+find_from_current(const SqlTokens *tokens, int index)
+{
+	for (; index < tokens->count; index++)
+		if (tokens_match(tokens, index, "from") && tokens_match(tokens, index + 1, "current") &&
+			tokens_match(tokens, item_start(tokens, index - 1) - 1, "set"))
+			break;
+	return index;
+}
+
+static List *
+pin_settings(const SqlTokens *tokens, List *settings)
+{
+	List *edits = NIL;
+	ListCell *cell;
+	int from = 0;
+
+	foreach (cell, settings)
+	{
+		const char *value = setting_as_sql(lfirst_node(VariableSetStmt, cell)->name);
+
+		from = find_from_current(tokens, from + 1);
+		if (value && from < tokens->count)
+			edits = edits_add(edits, tokens->items[from].start, tokens->items[from + 1].end,
+							  psprintf("TO %s", value));
+	}
+	return edits;
+}
+
+static bool
+mentions(const char *text, const char *word)
+{
+	for (; *text; text++)
+		if (pg_ascii_tolower(*text) == word[0] && pg_strncasecmp(text, word, strlen(word)) == 0)
+			return true;
+	return false;
+}
+
+const char *
+ddl_pin_session(const char *text, Node *tree)
+{
+	const Outline *outline;
+	const SqlTokens *tokens;
+	List *edits;
+	ListCell *cell;
+
+	if (!mentions(text, "session_user") && !mentions(text, "current"))
+		return text;
+	outline = outline_of(tree, NULL);
+	if (!outline->session_users && !outline->from_current)
+		return text;
+
+	tokens = tokens_scan(text);
+	edits = pin_settings(tokens, outline->from_current);
+	foreach (cell, outline->session_users)
+	{
+		int index = tokens_at(tokens, lfirst_node(RoleSpec, cell)->location);
+
+		if (tokens_match(tokens, index, "session_user"))
+			edits = edits_add(edits, tokens->items[index].start, tokens->items[index].end,
+							  quote_identifier(GetUserNameFromId(GetSessionUserId(), false)));
+	}
+	return edits_apply(text, edits);
+}
