@@ -85,6 +85,17 @@ $target->stop('immediate');
 $target->start;
 same_ok($source, $target, 'what was acknowledged survives a crash of the target');
 
+# A crash forgets progress over an idle stream, so the slot is then rightly ahead of the origin.
+sql($source, q{SELECT pg_logical_emit_message(true, 'filler', '')});
+sync($target);
+$target->stop('immediate');
+sql($source, 'ALTER ROLE ddlgate_login NOREPLICATION', 'postgres');
+$target->start;
+wait_for_abend($target);
+sql($source, 'ALTER ROLE ddlgate_login REPLICATION', 'postgres');
+sql($target, $START);
+same_ok($source, $target, 'a slot that ran ahead while idle is accepted after a crash');
+
 my $offset = -s $target->logfile;
 $source->stop;
 wait_until($target,

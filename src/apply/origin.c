@@ -17,6 +17,8 @@
 #include "catalog/tables.h"
 #include "compat.h"
 
+static RepOriginId acquired = InvalidRepOriginId;
+
 void
 origin_withdraw(void)
 {
@@ -35,7 +37,7 @@ origin_acquire(const Replicat *replicat)
 {
 	RepOriginId origin;
 
-	if (replorigin_session_origin != InvalidRepOriginId)
+	if (acquired != InvalidRepOriginId)
 		return;
 	origin = replorigin_by_name(replicat->origin_name, true);
 	if (origin == InvalidRepOriginId)
@@ -44,8 +46,14 @@ origin_acquire(const Replicat *replicat)
 				errdetail("It held the replicat's position, and a dump does not include it."),
 				errhint("Drop the replicat and add it again."));
 	compat_origin_session_setup(origin);
-	replorigin_session_origin = origin;
+	acquired = origin;
 	before_shmem_exit(withdraw_at_exit, 0);
+}
+
+void
+origin_engage(void)
+{
+	replorigin_session_origin = acquired;
 }
 
 XLogRecPtr

@@ -11,6 +11,9 @@
 /* Take the origin for the rest of this process's life.  Needs a transaction. */
 extern void origin_acquire(const Replicat *replicat);
 
+/* Make commits the origin's.  From then on origin_is_exact is true, so the position must be. */
+extern void origin_engage(void);
+
 /* All that the source committed before this is applied; and the same, once flushed here. */
 extern XLogRecPtr origin_position(void);
 extern XLogRecPtr origin_flush(void);

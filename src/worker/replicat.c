@@ -153,6 +153,7 @@ static void
 load(Worker *worker, Source *source)
 {
 	live_set_state(LIVE_LOADING, NULL);
+	origin_engage();
 	worker->applier->loading = true;
 	load_initial(worker->applier, source);
 	worker->applier->loading = false;
@@ -201,6 +202,7 @@ check_position(Worker *worker, Source *source)
 				errdetail("The source has gone back in time, as after a restore."),
 				errhint("Drop the replicat and add it again, with an initial load."));
 	origin_pass(slot);
+	origin_engage();
 	live_set_progress(origin_position(), worker->stream.dispatcher.source_end, 0);
 }
 
