@@ -58,13 +58,29 @@ refill_empty(const Applier *applier, Oid relid)
 	CommandCounterIncrement();
 }
 
+/* Choose the key, and return its columns that the statement changed but that it cannot do without.
+ */
+static Bitmapset *
+choose_unaltered_key(RowBinding *binding, const AlteredColumns *altered)
+{
+	RowTree *tree = binding->tree;
+	Bitmapset *changed;
+
+	tree->key = row_choose_key(binding->table, binding->rules, binding->feeds,
+							   tree->root->target->columns, altered->added);
+	changed = bms_intersect(tree->key.columns, altered->changed);
+	if (!tree->key.whole_row)
+		return changed;
+
+	tree->key.columns = bms_del_members(tree->key.columns, changed);
+	return row_tree_has_key(tree) ? NULL : changed;
+}
+
 static void
 limit_to_altered(RowBinding *binding, const AlteredColumns *altered)
 {
 	const RowTarget *root = binding->tree->root->target;
-	RowKey key = row_choose_key(binding->table, binding->rules, binding->feeds, root->columns,
-								altered->added);
-	Bitmapset *uncertain = bms_intersect(key.columns, altered->changed);
+	Bitmapset *uncertain = choose_unaltered_key(binding, altered);
 
 	if (!bms_is_empty(uncertain))
 		ereport(ERROR,
@@ -75,7 +91,6 @@ limit_to_altered(RowBinding *binding, const AlteredColumns *altered)
 						   "changes column \"%s\", by which its rows would be matched.",
 						   NameStr(*attnumAttName(root->relation, bms_next_member(uncertain, -1)))),
 				 errhint("Name other columns in KEYCOLS, or make the table a plain copy.")));
-	binding->tree->key = key;
 	binding->kept = bms_del_members(bms_add_range(NULL, 1, root->columns->natts),
 									bms_union(altered->added, altered->changed));
 }
@@ -92,11 +107,11 @@ bind_spool(Applier *applier, const Filling *filling)
 
 	/* The rights that count are those to run the statement. */
 	binding->rights = ACL_ALL_RIGHTS_RELATION;
-	if (filling->altered != NULL)
-		limit_to_altered(binding, filling->altered);
 
 	/* Twins take one row each. */
-	binding->tree->key.before = GetCurrentCommandId(false);
+	binding->tree->spent_since = GetCurrentCommandId(false);
+	if (filling->altered != NULL)
+		limit_to_altered(binding, filling->altered);
 	return binding;
 }
 

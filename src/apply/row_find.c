@@ -41,7 +41,7 @@ struct RowFinder
 	IndexFit fit;
 	ScanKey scan_keys;
 	Bitmapset *compared; /* the columns that the index does not settle */
-	CommandId before;
+	CommandId spent_since;
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */
@@ -118,13 +118,13 @@ equality_keys(const IndexFit *fit)
 }
 
 RowFinder *
-row_finder_create(RowTarget *target, const RowKey *key)
+row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 {
 	RowFinder *finder = palloc0(sizeof(RowFinder));
 
 	finder->target = target;
 	finder->context = CurrentMemoryContext;
-	finder->before = key->before;
+	finder->spent_since = spent_since;
 	finder->found =
 		MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
 	finder->compared = bms_copy(key->columns);
@@ -203,7 +203,8 @@ is_wanted(const RowFinder *finder, TupleTableSlot *wanted, bool thorough)
 	int column = -1;
 
 	CHECK_FOR_INTERRUPTS();
-	if (finder->before != InvalidCommandId && row_written_since(finder->found, finder->before))
+	if (finder->spent_since != InvalidCommandId &&
+		row_written_since(finder->found, finder->spent_since))
 		return false;
 	if (bms_is_empty(finder->compared))
 		return true;

@@ -14,13 +14,15 @@ typedef struct RowKey
 	Bitmapset *literals; /* filled by COLMAP: they count unless the columns alone are unique */
 	bool whole_row;		 /* there is no key, so rows may have twins */
 	const char *lacks;	 /* a key column that the target does not get, so no search can be made */
-	CommandId before;	 /* pass over rows written since; InvalidCommandId for none */
 } RowKey;
 
 typedef struct RowFinder RowFinder;
 
-/* In the current memory context, with the target's role in effect. */
-extern RowFinder *row_finder_create(RowTarget *target, const RowKey *key);
+/*
+ * In the current memory context, with the target's role in effect.  It passes over rows that were
+ * written in the command spent_since or later, unless that is InvalidCommandId.
+ */
+extern RowFinder *row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since);
 extern void row_finder_close(RowFinder *finder);
 
 /* Whether it searches by an index in which no two rows can be alike. */

@@ -294,7 +294,7 @@ add_key_column(RowKey *key, AttrNumber column, const char *name)
 static RowKey
 declared_key(const RowTable *table, const TableRules *rules, List *feeds)
 {
-	RowKey key = {.before = InvalidCommandId};
+	RowKey key = {0};
 	ListCell *cell;
 
 	foreach (cell, rules->keycols)
@@ -315,7 +315,7 @@ row_choose_key(const RowTable *table, const TableRules *rules, List *feeds, Tupl
 	ListCell *cell;
 
 	if ((bms_is_empty(key.columns) && key.lacks == NULL) || bms_overlap(key.columns, unusable))
-		key = (RowKey){.whole_row = true, .before = InvalidCommandId};
+		key = (RowKey){.whole_row = true};
 	foreach (cell, feeds)
 	{
 		const ColumnFeed *feed = lfirst(cell);

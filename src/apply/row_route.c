@@ -66,6 +66,7 @@ row_tree_open(const Applier *applier, Oid relid, bool refill)
 
 	tree->applier = applier;
 	tree->refill = refill;
+	tree->spent_since = InvalidCommandId;
 	tree->root = open_route(tree, relid);
 	return tree;
 }
@@ -213,7 +214,7 @@ finder_of(RowRoute *leaf)
 		key.columns = own_columns(leaf, key.columns);
 		key.literals = own_columns(leaf, key.literals);
 		row_role_enter(leaf->target->role);
-		leaf->finder = row_finder_create(leaf->target, &key);
+		leaf->finder = row_finder_create(leaf->target, &key, leaf->tree->spent_since);
 		MemoryContextSwitchTo(caller);
 	}
 	return leaf->finder;

@@ -31,7 +31,8 @@ typedef struct RowTree
 {
 	const Applier *applier;
 	bool refill;
-	RowKey key; /* in the root's columns; set before the first search */
+	RowKey key;			   /* in the root's columns; set before the first search */
+	CommandId spent_since; /* for row_finder_create */
 	RowRoute *root;
 	List *routes;
 } RowTree;
