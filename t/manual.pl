@@ -1,0 +1,56 @@
+# The manual's SQL works. Each block names its server in a first comment, and a text block gives
+# the output with which the block before it ends.
+use strict;
+use warnings;
+
+use DdlGate;
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Test::More;
+
+my %server = (
+	source => new_server('source', other_version => 1, extension => 0),
+	target => new_server('target', extension => 0));
+
+# Runs part of a page, on that database of the target.
+sub follow
+{
+	my ($text, $db) = @_;
+	my %database = (source => 'app', target => $db);
+	my $address  = $server{source}->connstr('app') =~ s/'/''/gr;
+	my $output;
+
+	while ($text =~ /^( *)```(sql|text)\n(.*?)^\1```/msg)
+	{
+		my ($indent, $language, $block) = ($1, $2, $3);
+
+		$block =~ s/^$indent//mg;
+		chomp $block;
+		if ($language eq 'text')
+		{
+			is(substr($output, -length $block), $block, "the output is as shown, in $db");
+			next;
+		}
+		my ($side) = $block =~ /\A-- on the (source|target)\n/ or BAIL_OUT("no server for: $block");
+		$output = sql($server{$side}, $block =~ s/host=db1 dbname=shop/$address/r, $database{$side});
+	}
+	return;
+}
+
+follow(slurp_file('docs/getting-started.md'), 'app');
+is(sql($server{target}, 'TABLE greeting'), sql($server{source}, 'TABLE greeting'), 'getting started');
+sql($server{target}, q{SELECT ddlgate.drop_replicat('rep')});
+
+my ($shop, $reporting, $cut_over) = split /^## /m, slurp_file('docs/walkthroughs.md');
+sql($server{target}, "CREATE DATABASE $_") for qw(reports successor);
+sql($server{target}, 'CREATE EXTENSION ddlgate', $_) for qw(reports successor);
+
+follow($shop . $reporting, 'reports');
+is(sql($server{target}, q{SELECT to_regclass('reporting.basket')}, 'reports'),
+	q{}, 'the reporting copy has no baskets');
+
+follow($cut_over, 'successor');
+is( sql($server{target}, 'SELECT * FROM shop.customer WHERE id < 4 ORDER BY id', 'successor'),
+	sql($server{source}, 'TABLE shop.customer ORDER BY id'),
+	'the newer server has all that the older had');
+
+done_testing();
