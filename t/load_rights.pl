@@ -62,7 +62,7 @@ sync($target, 'rep', 'capped');
 is(sql($target, q{SELECT n, tableowner FROM copied.plain, pg_tables WHERE tablename = 'plain'}, 'capped'),
 	'1|capped', 'and owns what is loaded');
 
-for my $call (q{tables('ext')}, q{open_table('ext', 1)}, q{verify('ext')}, q{names('ext')},
+for my $call (q{tables('ext')}, q{open_table('ext', 1)}, q{verify('ext')},
 	q{judge('ext', '')}, q{listed('ext', 'first')})
 {
 	like(

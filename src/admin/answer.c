@@ -6,15 +6,12 @@
  */
 #include "postgres.h"
 
-#include "commands/dbcommands.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/varlena.h"
 
 #include "admin/answer.h"
 #include "catalog/rule_store.h"
-#include "catalog/tables.h"
 
 const RuleSet *
 answer_begin(FunctionCallInfo fcinfo)
@@ -47,36 +44,4 @@ answer_add(FunctionCallInfo fcinfo, const StringInfoData *message)
 		isnull ? 0 : PointerGetDatum(cstring_to_text_with_len(message->data, message->len));
 
 	tuplestore_putvalues(result->setResult, result->setDesc, &value, &isnull);
-}
-
-SourceTable *
-answer_read_table(char *lineage)
-{
-	SourceTable *table = palloc0(sizeof(SourceTable));
-	List *parts;
-
-	if (!SplitIdentifierString(lineage, '.', &parts))
-		elog(ERROR, "could not read a table's lineage");
-	table->database = get_database_name(MyDatabaseId);
-	table->name = (QualifiedName){linitial(parts), lsecond(parts)};
-	for (int i = 2; i < list_length(parts); i += 2)
-	{
-		QualifiedName *ancestor = palloc(sizeof(QualifiedName));
-
-		*ancestor = (QualifiedName){list_nth(parts, i), list_nth(parts, i + 1)};
-		table->ancestors = lappend(table->ancestors, ancestor);
-	}
-	return table;
-}
-
-List *
-answer_find_oids(const char *sql)
-{
-	List *rows = catalog_query(sql, 0, NULL);
-	List *oids = NIL;
-	ListCell *cell;
-
-	foreach (cell, rows)
-		oids = lappend_oid(oids, atooid(*(char **) lfirst(cell)));
-	return oids;
 }

@@ -18,10 +18,4 @@ extern const RuleSet *answer_begin(FunctionCallInfo fcinfo);
 /* message may be NULL. */
 extern void answer_add(FunctionCallInfo fcinfo, const StringInfoData *message);
 
-/* A relation, from the lineage that ddlgate.load_lineage() gives it. */
-extern SourceTable *answer_read_table(char *lineage);
-
-/* The OIDs in the first column of a query of ddlgate's own. */
-extern List *answer_find_oids(const char *sql);
-
 #endif

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "admin/answer.h"
+#include "catalog/tables.h"
 #include "load/relations.h"
 
 /* What nextval() takes.  It keeps out a RESTART, which would replace the sequence's file. */
@@ -100,12 +101,12 @@ Datum
 ddlgate_source_sequences(PG_FUNCTION_ARGS)
 {
 	const RuleSet *extract = answer_begin(fcinfo);
-	List *sequences =
-		answer_find_oids("SELECT seqrelid::text FROM pg_sequence"
-						 " JOIN pg_class ON oid = seqrelid WHERE relpersistence <> 't'");
+	List *rows = catalog_query(
+		"SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid WHERE relpersistence <> 't'",
+		0, NULL);
 	ListCell *cell;
 
-	foreach (cell, sequences)
-		answer_sequence(fcinfo, extract, lfirst_oid(cell));
+	foreach (cell, rows)
+		answer_sequence(fcinfo, extract, atooid(*(char **) lfirst(cell)));
 	PG_RETURN_VOID();
 }

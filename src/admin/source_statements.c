@@ -2,8 +2,7 @@
  * source_statements.c
  *		A load's statements through an extract's rules, on the source.
  *
- * pg_dump qualifies every name, so the text says nearly all that the rules need.  One NameBook
- * holds the rest: which table an index or sequence belongs to, and a partition's ancestors.
+ * Each is described as a captured one is, though its object is already there.
  *
  * An extract with no DDL parameter captures no statement, but its tables have to come from
  * somewhere: of a load, whatever is MAPPED passes.
@@ -11,7 +10,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "commands/dbcommands.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -24,57 +22,6 @@
 #include "load/owner.h"
 #include "load/script.h"
 #include "wire/load.h"
-#include "wire/names.h"
-
-static void
-note_relations(NameBook *book)
-{
-	List *rows = catalog_query("SELECT * FROM ddlgate.load_belongings()", 0, NULL);
-	ListCell *cell;
-
-	foreach (cell, rows)
-	{
-		char **row = lfirst(cell);
-		SourceTable *relation = answer_read_table(row[0]);
-		SourceTable *table = row[1] ? answer_read_table(row[1]) : NULL;
-
-		ddl_note_relation(book, relation->name, table ? &table->name : NULL,
-						  (table ? table : relation)->ancestors);
-	}
-}
-
-static void
-note_extension_members(NameBook *book)
-{
-	List *rows = catalog_query("SELECT * FROM ddlgate.load_members()", 0, NULL);
-	ListCell *cell;
-
-	foreach (cell, rows)
-	{
-		char **row = lfirst(cell);
-
-		ddl_note_extension_member(book, atooid(row[0]), (QualifiedName){row[1], row[2]}, row[3]);
-	}
-}
-
-static NameBook *
-empty_book(void)
-{
-	NameBook *book = palloc0(sizeof(NameBook));
-
-	book->database = get_database_name(MyDatabaseId);
-	return book;
-}
-
-static NameBook *
-read_book(void)
-{
-	NameBook *book = empty_book();
-
-	note_relations(book);
-	note_extension_members(book);
-	return book;
-}
 
 /* What an extract forced is no part of a table's definition.  NULL if nothing is left to say. */
 static const char *
@@ -100,7 +47,7 @@ without_forced_identity(const char *text, const Node *tree)
 
 /* NULL if the rules exclude it. */
 static StringInfo
-judge(const RuleSet *extract, NameBook *book, const LoadRequest *request)
+judge(const RuleSet *extract, const LoadRequest *request)
 {
 	const char *text = without_forced_identity(request->text, ddl_parse(request->text));
 	DdlRecord record = {.role = request->role, .superuser = owner_is_superuser(request->role)};
@@ -111,14 +58,13 @@ judge(const RuleSet *extract, NameBook *book, const LoadRequest *request)
 
 	if (text == NULL)
 		return NULL;
-	statement = ddl_describe_from(text, book);
+	statement = ddl_describe(text, ddl_parse(text));
 	judged = linitial(rules_filter(extract, statement)->objects);
 	result.mapped = judged->scope == SCOPE_MAPPED;
 	record.unfiltered = request->unfiltered || (result.mapped && !extract->options.captures_ddl);
 	result.record = publish_prepare(extract, statement, &record, NULL);
 	if (result.record == NULL)
 		return NULL;
-	result.record->statement.names = empty_book();
 	result.owner = owner_of(statement);
 	result.owner_is_superuser = owner_is_superuser(result.owner);
 	message = makeStringInfo();
@@ -132,7 +78,6 @@ answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext context = AllocSetContextCreate(caller, "statement", ALLOCSET_DEFAULT_SIZES);
-	NameBook *book = requests == NIL ? NULL : read_book();
 	ListCell *cell;
 
 	/* As pg_dump writes; the caller's transaction ends it. */
@@ -142,23 +87,10 @@ answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(context);
-		answer_add(fcinfo, judge(extract, book, lfirst(cell)));
+		answer_add(fcinfo, judge(extract, lfirst(cell)));
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(context);
 	}
-}
-
-PG_FUNCTION_INFO_V1(ddlgate_source_names);
-Datum
-ddlgate_source_names(PG_FUNCTION_ARGS)
-{
-	StringInfoData message;
-
-	answer_begin(fcinfo);
-	initStringInfo(&message);
-	wire_put_names(&message, read_book());
-	answer_add(fcinfo, &message);
-	PG_RETURN_VOID();
 }
 
 PG_FUNCTION_INFO_V1(ddlgate_source_judge);

@@ -5,15 +5,38 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
+#include "utils/varlena.h"
 
 #include "admin/answer.h"
 #include "catalog/captured.h"
 #include "catalog/tables.h"
 #include "load/drift.h"
 #include "load/relations.h"
+
+/* Names come from the snapshot, not from the latest catalogs, where a table may be gone. */
+static SourceTable *
+read_lineage(char *lineage)
+{
+	SourceTable *table = palloc0(sizeof(SourceTable));
+	List *parts;
+
+	if (!SplitIdentifierString(lineage, '.', &parts))
+		elog(ERROR, "could not read a table's lineage");
+	table->database = get_database_name(MyDatabaseId);
+	table->name = (QualifiedName){linitial(parts), lsecond(parts)};
+	for (int i = 2; i < list_length(parts); i += 2)
+	{
+		QualifiedName *ancestor = palloc(sizeof(QualifiedName));
+
+		*ancestor = (QualifiedName){list_nth(parts, i), list_nth(parts, i + 1)};
+		table->ancestors = lappend(table->ancestors, ancestor);
+	}
+	return table;
+}
 
 static void
 answer_table(FunctionCallInfo fcinfo, const RuleSet *extract, const LoadTable *table)
@@ -38,7 +61,7 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 		"SELECT relid, lineage, reltuples::bigint, has_table_privilege($1::oid, relid, 'SELECT')"
 		" AND has_schema_privilege($1::oid, relnamespace, 'USAGE')"
 		" FROM ddlgate.load_lineage() JOIN pg_class ON oid = relid"
-		" WHERE relkind = 'r' AND relpersistence = 'p' ORDER BY lineage",
+		" ORDER BY lineage",
 		1, &login);
 	ListCell *cell;
 
@@ -46,7 +69,7 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 	{
 		char **row = lfirst(cell);
 		LoadTable table = {.id = atooid(row[0]),
-						   .source = answer_read_table(row[1]),
+						   .source = read_lineage(row[1]),
 						   .rows_estimated = strtoi64(row[2], NULL, 10),
 						   .readable = row[3] == NULL || row[3][0] == 't'};
 

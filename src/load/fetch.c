@@ -3,8 +3,7 @@
  *		Getting the statements of a load from the source.
  *
  * pg_dump writes most of them.  The source lists those that pg_dump leaves out or is not shown.
- * Either way they pass the extract's rules there, and come back as the records of a stream, with
- * one NameBook for all.
+ * Either way they pass the extract's rules there, and come back as the records of a stream.
  */
 #include "postgres.h"
 
@@ -17,7 +16,6 @@
 #include "load/pg_dump.h"
 #include "load/relations.h"
 #include "load/script.h"
-#include "wire/names.h"
 
 /* pg_dump's exit status does not tell a lost connection from a lasting fault. */
 #define DUMP_ATTEMPTS 3
@@ -25,7 +23,6 @@
 typedef struct Fetch
 {
 	LoadJob *job;
-	NameBook *names;
 	const char *snapshot;
 } Fetch;
 
@@ -43,7 +40,6 @@ begin_fetch(LoadJob *job)
 
 	fetch.snapshot =
 		*(char **) linitial(source_query(job->source, "SELECT pg_export_snapshot()", 1));
-	fetch.names = wire_get_names(linitial(ask(&fetch, "source_names", NULL)));
 	return fetch;
 }
 
@@ -71,14 +67,13 @@ dump(const Fetch *fetch, List *options)
 }
 
 static Definition *
-read_definition(const Fetch *fetch, WireReader *answer)
+read_definition(WireReader *answer)
 {
 	Definition *definition = palloc0(sizeof(Definition));
 	DdlRecord *record;
 
 	definition->source = *wire_get_load_record(answer);
 	record = definition->source.record;
-	record->statement.names = fetch->names;
 	record->settings = script_settings();
 	definition->tree = ddl_try_parse(record->statement.text);
 	return definition;
@@ -93,7 +88,7 @@ fetch_listed(const Fetch *fetch, const char *part)
 
 	foreach (cell, answers)
 		if (lfirst(cell))
-			definitions = lappend(definitions, read_definition(fetch, lfirst(cell)));
+			definitions = lappend(definitions, read_definition(lfirst(cell)));
 	return definitions;
 }
 
@@ -167,7 +162,7 @@ fetch_dumped(const Fetch *fetch, List *options, char *section)
 		previous_passed = lfirst(answered) && (previous_passed || !statement->owns_previous);
 		if (!previous_passed)
 			continue;
-		definition = read_definition(fetch, lfirst(answered));
+		definition = read_definition(lfirst(answered));
 		definition->source.record->settings = statement->settings;
 		definition->source.record->unfiltered = is_unfiltered(fetch, statement);
 		definition->owns_previous = statement->owns_previous;
@@ -258,9 +253,7 @@ definitions_fetch_all(LoadJob *job)
 void
 definitions_fetch_refreshes(LoadJob *job)
 {
-	Fetch fetch = begin_fetch(job);
-
-	job->after_rows = fetch_listed(&fetch, "refresh");
+	job->after_rows = fetch_listed(&(Fetch){.job = job}, "refresh");
 }
 
 void

@@ -19,11 +19,6 @@ LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_verify';
 COMMENT ON FUNCTION ddlgate.source_verify IS
     'for a replicat: fail if DDL has changed a definition since the snapshot';
 
-CREATE FUNCTION ddlgate.source_names(extract_name text) RETURNS SETOF bytea
-LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_names';
-COMMENT ON FUNCTION ddlgate.source_names IS
-    'for a replicat: what pg_dump''s statements do not say of their names';
-
 CREATE FUNCTION ddlgate.source_judge(extract_name text, statements bytea) RETURNS SETOF bytea
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_judge';
 COMMENT ON FUNCTION ddlgate.source_judge IS
@@ -40,56 +35,17 @@ COMMENT ON FUNCTION ddlgate.source_listed IS
 CREATE FUNCTION ddlgate.load_lineage(OUT relid oid, OUT lineage text) RETURNS SETOF record
 LANGUAGE sql STABLE AS $$
     WITH RECURSIVE line (relid, member, depth) AS (
-        SELECT oid, oid, 0 FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'
+        SELECT oid, oid, 0 FROM pg_class WHERE relkind = 'r' AND relpersistence = 'p'
         UNION ALL
         SELECT relid, inhparent, depth + 1
         FROM line JOIN pg_inherits ON inhrelid = member JOIN pg_class c ON c.oid = member
-        WHERE relispartition AND relkind NOT IN ('i', 'I'))
+        WHERE relispartition)
     SELECT relid, string_agg(format('%I.%I', nspname, relname), '.' ORDER BY depth)
     FROM line JOIN pg_class c ON c.oid = member JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE nspname NOT IN ('pg_toast', 'ddlgate')
     GROUP BY relid
 $$;
 COMMENT ON FUNCTION ddlgate.load_lineage IS
-    'internal: each relation''s name, followed by its ancestors'' if it is a partition';
-
-CREATE FUNCTION ddlgate.load_belongings(OUT relation text, OUT of_table text) RETURNS SETOF record
-LANGUAGE sql STABLE AS $$
-    WITH named AS (SELECT * FROM ddlgate.load_lineage()),
-    belonging (part, whole) AS (
-        SELECT indexrelid, indrelid FROM pg_index
-        UNION ALL
-        SELECT objid, refobjid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
-        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i')
-        UNION ALL
-        SELECT oid, NULL FROM pg_class WHERE relispartition AND relkind NOT IN ('i', 'I'))
-    SELECT lineage, whole_lineage
-    FROM belonging JOIN named ON relid = part
-    LEFT JOIN named t (whole_id, whole_lineage) ON whole_id = whole
-$$;
-COMMENT ON FUNCTION ddlgate.load_belongings IS
-    'internal: each partition, and each index and owned sequence with its table';
-
-CREATE FUNCTION ddlgate.load_members(OUT catalog oid, OUT schema name, OUT name name,
-                                     OUT extension name) RETURNS SETOF record
-LANGUAGE sql STABLE AS $$
-    SELECT DISTINCT classid, nspname, objname, extname
-    FROM (SELECT tableoid, oid, typnamespace, typname FROM pg_type
-          UNION ALL SELECT tableoid, oid, pronamespace, proname FROM pg_proc
-          UNION ALL SELECT tableoid, oid, oprnamespace, oprname FROM pg_operator
-          UNION ALL SELECT tableoid, oid, opcnamespace, opcname FROM pg_opclass
-          UNION ALL SELECT tableoid, oid, opfnamespace, opfname FROM pg_opfamily
-          UNION ALL SELECT tableoid, oid, collnamespace, collname FROM pg_collation
-          UNION ALL SELECT tableoid, oid, dictnamespace, dictname FROM pg_ts_dict
-          UNION ALL SELECT tableoid, oid, cfgnamespace, cfgname FROM pg_ts_config
-          UNION ALL SELECT tableoid, oid, relnamespace, relname FROM pg_class
-         ) o (classid, objid, objnamespace, objname)
-    JOIN pg_depend USING (classid, objid)
-    JOIN pg_extension e ON e.oid = refobjid
-    JOIN pg_namespace n ON n.oid = objnamespace
-    WHERE deptype = 'e' AND nspname NOT IN ('pg_catalog', 'ddlgate')
-$$;
-COMMENT ON FUNCTION ddlgate.load_members IS 'internal: the names that belong to extensions';
+    'internal: each permanent table''s name, followed by its ancestors'' if it is a partition';
 
 -- A setting that is a list of names is stored as one string, and has to be given as several.
 CREATE FUNCTION ddlgate.load_setting(setting text) RETURNS text
@@ -191,7 +147,7 @@ COMMENT ON FUNCTION ddlgate.load_statements IS
     'internal: one part of the statements that pg_dump does not write';
 
 REVOKE ALL ON FUNCTION
-    ddlgate.load_lineage, ddlgate.load_belongings, ddlgate.load_members, ddlgate.load_setting,
+    ddlgate.load_lineage, ddlgate.load_setting,
     ddlgate.load_roles, ddlgate.load_user_mappings, ddlgate.load_refreshes, ddlgate.load_statements
 FROM PUBLIC;
 
