@@ -232,8 +232,8 @@ pending_drop(Oid database, const char *name)
 	add_action(ACTION_DROP, database, name);
 }
 
-static bool
-has_action(ActionKind kind, Oid database, const char *name)
+bool
+pending_has_origin(const char *name)
 {
 	ListCell *cell;
 
@@ -241,21 +241,8 @@ has_action(ActionKind kind, Oid database, const char *name)
 	{
 		const Action *action = lfirst(cell);
 
-		if (action->kind == kind && action->database == database &&
-			(name && action->name ? strcmp(action->name, name) == 0 : action->name == name))
+		if (action->kind == ACTION_ORIGIN && strcmp(action->name, name) == 0)
 			return true;
 	}
 	return false;
-}
-
-bool
-pending_has_origin(const char *name)
-{
-	return has_action(ACTION_ORIGIN, MyDatabaseId, name);
-}
-
-bool
-pending_drops_all(Oid database)
-{
-	return has_action(ACTION_DROP, database, NULL);
 }

@@ -28,6 +28,5 @@ extern void pending_slot(Source *source, const char *slot);
 
 /* End the worker now, then drop the origin and the entry.  Name NULL is all of the database's. */
 extern void pending_drop(Oid database, const char *name);
-extern bool pending_drops_all(Oid database);
 
 #endif

@@ -12,8 +12,6 @@
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_database.h"
-#include "catalog/pg_extension.h"
-#include "commands/extension.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -102,9 +100,16 @@ empty_extension(void)
 }
 
 static bool
-names_ddlgate(List *names)
+names_owner(List *roles)
 {
-	return list_member(names, makeString("ddlgate"));
+	ListCell *cell;
+
+	foreach (cell, roles)
+	{
+		if (catalog_installed() && get_rolespec_oid(lfirst(cell), true) == catalog_owner())
+			return true;
+	}
+	return false;
 }
 
 static bool
@@ -112,10 +117,12 @@ drops_extension(Node *tree)
 {
 	DropStmt *drop = (DropStmt *) tree;
 
+	if (IsA(tree, DropOwnedStmt))
+		return names_owner(((DropOwnedStmt *) tree)->roles);
 	return IsA(tree, DropStmt) &&
 		   (drop->removeType == OBJECT_EXTENSION ||
 			(drop->removeType == OBJECT_SCHEMA && drop->behavior == DROP_CASCADE)) &&
-		   names_ddlgate(drop->objects);
+		   list_member(drop->objects, makeString("ddlgate"));
 }
 
 static bool
@@ -123,6 +130,13 @@ updates_extension(Node *tree)
 {
 	return IsA(tree, AlterExtensionStmt) &&
 		   strcmp(((AlterExtensionStmt *) tree)->extname, "ddlgate") == 0;
+}
+
+/* If not, the server is about to refuse the statement, or to skip it. */
+static bool
+may_change_extension(void)
+{
+	return !XactReadOnly && catalog_installed() && has_privs_of_role(GetUserId(), catalog_owner());
 }
 
 /* Workers that left because of the old catalog come back, and running ones read the new. */
@@ -154,8 +168,7 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	bool drops = drops_extension(statement->utilityStmt);
 	bool updates = updates_extension(statement->utilityStmt);
 
-	/* Anyone else is about to be refused. */
-	if (!(drops || updates) || !superuser() || XactReadOnly || !catalog_installed())
+	if (!(drops || updates) || !may_change_extension())
 	{
 		next(statement, text, read_only_tree, context, params, environment, destination,
 			 completion);
@@ -180,22 +193,14 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 		restart_replicats();
 }
 
-/*
- * DROP DATABASE comes here once it has checked rights, and before it looks for connections.  So
- * does the extension, which matters when DROP OWNED is what takes it.
- */
+/* DROP DATABASE comes here once it has checked rights, and before it looks for connections. */
 static void
 watch_drops(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *argument)
 {
 	if (previous_access_hook)
 		previous_access_hook(access, class_id, object_id, sub_id, argument);
-	if (access != OAT_DROP)
-		return;
-	if (class_id == DatabaseRelationId && object_id != MyDatabaseId)
+	if (access == OAT_DROP && class_id == DatabaseRelationId && object_id != MyDatabaseId)
 		remove_workers(object_id);
-	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("ddlgate", true) &&
-			 !pending_drops_all(MyDatabaseId))
-		remove_workers(MyDatabaseId);
 }
 
 void

@@ -233,17 +233,20 @@ replicat_adopt(const ReplicatState *state)
 	removal_warn_of_slot(state->slot_name, state->source);
 }
 
+/* The slot goes last, since nothing can bring it back. */
 static void
-drop_slot(const char *name)
+drop_with_slot(const char *name)
 {
 	const Replicat *replicat = replicat_read(name);
+	Source *source = source_connect(replicat->conninfo, name, NULL);
 
-	source_drop_slot(source_connect(replicat->conninfo, name, NULL), replicat->slot_name);
+	process_delete(name);
+	source_drop_slot(source, replicat->slot_name);
 }
 
 /* Returns the error, if there is one.  A cancel is raised. */
 static ErrorData *
-try_to_drop_slot(const char *name)
+try_drop_with_slot(const char *name)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -252,7 +255,7 @@ try_to_drop_slot(const char *name)
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
 	{
-		drop_slot(name);
+		drop_with_slot(name);
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
@@ -283,7 +286,7 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 
 	/* The slot of a copy is the original's, which may still need it. */
 	if (!state->copied)
-		error = try_to_drop_slot(state->name);
+		error = try_drop_with_slot(state->name);
 	if (error != NULL && !PG_GETARG_BOOL(1))
 		ereport(
 			ERROR, errcode(error->sqlerrcode),
@@ -292,8 +295,9 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 			errhint("If the source is gone, call drop_replicat('%s', force => true).",
 					state->name));
 	if (error != NULL || state->copied)
+	{
+		process_delete(state->name);
 		removal_warn_of_slot(state->slot_name, state->source);
-
-	process_delete(state->name);
+	}
 	PG_RETURN_VOID();
 }

@@ -7,14 +7,13 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/timestamp.h"
 #include "utils/wait_event.h"
-#include "mb/pg_wchar.h"
 
 #include "catalog/shared.h"
 
@@ -57,9 +56,7 @@ attach_shared(void)
 		shared->lock = &GetNamedLWLockTranche(SHARED_NAME)->lock;
 		ConditionVariableInit(&shared->changed);
 		random_hex(shared->server_identity, IDENTITY_BYTES);
-
-		/* Rows take over a microsecond each, so the clock is ahead of every id given so far. */
-		pg_atomic_init_u64(&shared->next_journal_id, GetCurrentTimestamp());
+		pg_atomic_init_u64(&shared->last_journal_id, 0);
 	}
 	LWLockRelease(AddinShmemInitLock);
 }

@@ -47,7 +47,7 @@ typedef struct SharedProcess
 typedef struct Shared
 {
 	char server_identity[IDENTITY_BYTES * 2 + 1];
-	pg_atomic_uint64 next_journal_id;
+	pg_atomic_uint64 last_journal_id;
 	ConditionVariable changed;
 
 	LWLock *lock; /* guards all that follows */

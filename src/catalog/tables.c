@@ -175,6 +175,12 @@ catalog_schema(void)
 }
 
 Oid
+catalog_owner(void)
+{
+	return installation.owner;
+}
+
+Oid
 catalog_table(const char *name)
 {
 	Oid relid;

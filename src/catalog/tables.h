@@ -13,6 +13,9 @@ extern bool catalog_installed(void);
 /* Of schema ddlgate; InvalidOid if it is not there. */
 extern Oid catalog_schema(void);
 
+/* Of the extension, which must be installed. */
+extern Oid catalog_owner(void);
+
 /* A table of the extension; raises an error if it is missing. */
 extern Oid catalog_table(const char *name);
 

@@ -52,7 +52,8 @@ launcher_init(void)
 	BackgroundWorker worker = worker_definition("ddlgate launcher", "ddlgate_launcher_main");
 
 	worker.bgw_restart_time = LAUNCHER_RESTART_S;
-	RegisterBackgroundWorker(&worker);
+	if (!IsBinaryUpgrade)
+		RegisterBackgroundWorker(&worker);
 }
 
 static List *
