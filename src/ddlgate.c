@@ -36,6 +36,7 @@ _PG_init(void)
 	key_init();
 	password_init();
 	journal_init();
+	load_init();
 	replicat_init();
 	launcher_init();
 	capture_init();

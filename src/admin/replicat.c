@@ -124,6 +124,8 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	setup_require_target(PG_GETARG_BOOL(5));
 
 	source = connect_source(&replicat);
+	if (replicat.pending_load != LOAD_NONE)
+		load_check(source, replicat.extract, replicat.pending_load);
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
 	replicat.slot_name = new_slot_name(source, &replicat);

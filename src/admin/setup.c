@@ -21,6 +21,7 @@
 #include "catalog/tables.h"
 #include "catalog/key.h"
 #include "compat.h"
+#include "load/pg_dump.h"
 #include "worker/control.h"
 
 #define PLUGIN_SETTING "output_plugin_libraries"
@@ -229,6 +230,7 @@ add_target_items(ReturnSetInfo *result)
 {
 	add_item(result, "free background workers", check_workers());
 	add_item(result, "free replication origins", check_origins());
+	add_item(result, "pg_dump", pg_dump_problem(PG_VERSION_NUM));
 	add_items(result, "SELECT 'replicat ' || name,"
 					  " CASE WHEN state IN ('abended', 'retrying') THEN last_error END"
 					  " FROM ddlgate.replicat_status()");
