@@ -18,6 +18,7 @@
 
 #include "apply/ddl_job.h"
 #include "catalog/session.h"
+#include "ddl/clauses.h"
 
 typedef struct DdlSession
 {
@@ -197,6 +198,27 @@ sets_role(List *options)
 	return false;
 }
 
+static bool
+in_pg_temp(const RangeVar *table)
+{
+	return table->schemaname && strcmp(table->schemaname, "pg_temp") == 0;
+}
+
+/* The steps of a stand-in that make a relation: its table with no columns, an identity's sequence.
+ */
+static bool
+is_bare_temporary(const Node *tree)
+{
+	const CreateStmt *create = (const CreateStmt *) tree;
+	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
+
+	if (IsA(tree, CreateStmt))
+		return in_pg_temp(create->relation) && !create->tableElts && !create->inhRelations &&
+			   !create->partspec;
+	return ddl_subcommand(tree, AT_AddIdentity) && list_length(alter->cmds) == 1 &&
+		   in_pg_temp(alter->relation);
+}
+
 /* SECURITY_LOCAL_USERID_CHANGE is what keeps a role's code from leaving the role. */
 static int
 security_for(const DdlJob *job, const Node *tree)
@@ -215,11 +237,9 @@ security_for(const DdlJob *job, const Node *tree)
 		superuser_arg(job->session->role))
 		return 0;
 
-	/* These need temporary tables, which are cleared away afterwards. */
-	if (tree != job->tree && job->stand_ins != NIL && !IsA(tree, AlterTableStmt))
-		return SECURITY_LOCAL_USERID_CHANGE;
-	if (IsA(tree, RefreshMatViewStmt) || IsA(tree, CreateExtensionStmt) ||
-		IsA(tree, AlterExtensionStmt))
+	/* These make temporary tables, and either run no role's code or restrict it themselves. */
+	if (is_bare_temporary(tree) || IsA(tree, RefreshMatViewStmt) ||
+		IsA(tree, CreateExtensionStmt) || IsA(tree, AlterExtensionStmt))
 		return SECURITY_LOCAL_USERID_CHANGE;
 
 	return SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION;

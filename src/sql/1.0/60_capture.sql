@@ -37,23 +37,7 @@ LANGUAGE sql STABLE SET search_path = pg_catalog AS $$
         WHERE d.classid = 'pg_attrdef'::regclass AND d.refobjid <> $1 AND o.schema ~ '^pg_temp'
           AND d.objid IN (SELECT oid FROM pg_attrdef WHERE adrelid = $1)),
     columns AS (
-        SELECT a.*, concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod),
-            CASE attcompression WHEN 'p' THEN 'COMPRESSION pglz' WHEN 'l' THEN 'COMPRESSION lz4' END,
-            CASE WHEN attcollation <> typcollation THEN 'COLLATE ' || attcollation::regcollation END,
-            CASE WHEN attnotnull THEN 'NOT NULL' END,
-            CASE attgenerated
-                WHEN '' THEN 'DEFAULT ' || pg_get_expr(adbin, adrelid)
-                WHEN 's' THEN 'GENERATED ALWAYS AS (' || pg_get_expr(adbin, adrelid) || ') STORED'
-                ELSE 'GENERATED ALWAYS AS (' || pg_get_expr(adbin, adrelid) || ') VIRTUAL' END,
-            (SELECT format('GENERATED %s AS IDENTITY (START %s INCREMENT %s MINVALUE %s MAXVALUE %s'
-                           ' CACHE %s %sCYCLE)',
-                           CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
-                           seqstart, seqincrement, seqmin, seqmax, seqcache,
-                           CASE WHEN NOT seqcycle THEN 'NO ' END)
-             FROM pg_depend JOIN pg_sequence ON seqrelid = objid
-             WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = $1
-               AND refobjsubid = attnum AND deptype = 'i')) AS definition,
-            attstorage <> typstorage AS own_storage
+        SELECT a.*, typcollation, typstorage, pg_get_expr(adbin, adrelid) AS expression
         FROM pg_attribute a
         JOIN pg_type ON pg_type.oid = atttypid
         LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
@@ -62,15 +46,36 @@ LANGUAGE sql STABLE SET search_path = pg_catalog AS $$
     constraints AS (
         SELECT oid, conname, conindid FROM pg_constraint
         WHERE conrelid = $1 AND contype IN ('c', 'p', 'u', 'x')),
+    -- The target restricts every step that could run a role's code, and so could make no table.
     steps (step, place, statement) AS (
-        SELECT 1, 0::oid, format('CREATE TABLE %s (%s)', name,
-                                 (SELECT string_agg(definition, ', ' ORDER BY attnum) FROM columns))
-        FROM t
+        SELECT 0, 0::oid, format('CREATE TABLE %s ()', name) FROM t
+        UNION ALL
+        SELECT 1, 0, format('ALTER TABLE %s ', name) || string_agg(concat_ws(' ',
+            'ADD', quote_ident(attname), format_type(atttypid, atttypmod),
+            CASE attcompression WHEN 'p' THEN 'COMPRESSION pglz' WHEN 'l' THEN 'COMPRESSION lz4' END,
+            CASE WHEN attcollation <> typcollation THEN 'COLLATE ' || attcollation::regcollation END,
+            CASE WHEN attnotnull THEN 'NOT NULL' END,
+            CASE attgenerated WHEN 's' THEN format('GENERATED ALWAYS AS (%s) STORED', expression)
+                              WHEN 'v' THEN format('GENERATED ALWAYS AS (%s) VIRTUAL', expression)
+            END), ', ' ORDER BY attnum)
+        FROM t, columns GROUP BY name
+        UNION ALL
+        SELECT 2, 0, format('ALTER TABLE %s ALTER %I SET DEFAULT %s', name, attname, expression)
+        FROM t, columns WHERE attgenerated = '' AND expression IS NOT NULL
+        UNION ALL
+        SELECT 2, 0, format('ALTER TABLE %s ALTER %I ADD GENERATED %s AS IDENTITY (START %s'
+                            ' INCREMENT %s MINVALUE %s MAXVALUE %s CACHE %s %sCYCLE)', name, attname,
+                            CASE attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
+                            seqstart, seqincrement, seqmin, seqmax, seqcache,
+                            CASE WHEN NOT seqcycle THEN 'NO ' END)
+        FROM t, columns, pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = $1
+          AND refobjsubid = attnum AND deptype = 'i'
         UNION ALL
         SELECT 2, 0, format('ALTER TABLE %s ALTER %I SET STORAGE %s', name, attname,
                             CASE attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL'
                                             WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END)
-        FROM t, columns WHERE own_storage
+        FROM t, columns WHERE attstorage <> typstorage
         UNION ALL
         SELECT 3, conindid, format('ALTER TABLE %s ADD CONSTRAINT %I %s', name, conname,
                                    pg_get_constraintdef(oid))
