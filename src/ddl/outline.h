@@ -76,7 +76,7 @@ typedef struct NameSlot
 } NameSlot;
 
 /* One of the objects that a statement acts on. */
-typedef struct Subject
+typedef struct DdlSubject
 {
 	const char *optype;
 	const char *objtype;
@@ -86,12 +86,12 @@ typedef struct Subject
 	bool unnamed;		/* own is its table, as the server has yet to name it */
 	bool cluster_wide;
 	bool never;
-} Subject;
+} DdlSubject;
 
 typedef struct Outline
 {
 	List *slots;	/* of NameSlot */
-	List *subjects; /* of Subject */
+	List *subjects; /* of DdlSubject */
 	bool if_exists;
 	bool renames;
 	List *aliases;		 /* of char *: every name that a query gives to something in FROM */

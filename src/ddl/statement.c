@@ -13,7 +13,7 @@
 
 /* The statement's word may be a looser one: ALTER TABLE takes a view, and GRANT ON TABLE too. */
 static const char *
-objtype_of(const Subject *subject)
+objtype_of(const DdlSubject *subject)
 {
 	const NameSlot *own = subject->own;
 
@@ -66,7 +66,7 @@ is_temporary(const NameSlot *slot)
  * temporary object is dropped with it when the connection ends.  A table outlives what it names.
  */
 static bool
-needs_temporary(const Subject *subject, const NameSlot *slot)
+needs_temporary(const DdlSubject *subject, const NameSlot *slot)
 {
 	const NameSlot *own = subject->own;
 
@@ -80,7 +80,7 @@ needs_temporary(const Subject *subject, const NameSlot *slot)
 }
 
 static bool
-is_never_replicated(const Subject *subject, const DdlObject *object)
+is_never_replicated(const DdlSubject *subject, const DdlObject *object)
 {
 	const NameSlot *own = subject->own;
 
@@ -95,7 +95,7 @@ static DdlLocality
 locality_of(const DdlStatement *statement, const DdlObject *object)
 {
 	const Outline *outline = statement->outline;
-	const Subject *subject = list_nth(outline->subjects, object->position);
+	const DdlSubject *subject = list_nth(outline->subjects, object->position);
 	int end = list_length(outline->slots);
 
 	if (is_never_replicated(subject, object))
@@ -106,7 +106,7 @@ locality_of(const DdlStatement *statement, const DdlObject *object)
 		return DDL_LOCAL_TEMPORARY;
 
 	if (object->position + 1 < list_length(outline->subjects))
-		end = ((const Subject *) list_nth(outline->subjects, object->position + 1))->first_slot;
+		end = ((const DdlSubject *) list_nth(outline->subjects, object->position + 1))->first_slot;
 	for (int i = subject->first_slot; i < end; i++)
 	{
 		const NameSlot *slot = list_nth(outline->slots, i);
@@ -132,7 +132,7 @@ describe(const char *text, Node *tree, Outline *outline, NameBook *names)
 	*statement = (DdlStatement){text, tree, NIL, names, outline};
 	foreach (cell, outline->subjects)
 	{
-		const Subject *subject = lfirst(cell);
+		const DdlSubject *subject = lfirst(cell);
 		DdlObject *object = palloc0(sizeof(DdlObject));
 
 		object->position = foreach_current_index(cell);

@@ -267,10 +267,10 @@ slot_of_object(Walk *walk, ObjectType objtype, Node *object)
 }
 
 /* The elements of CREATE SCHEMA have subjects too, but the statement is judged by its schema. */
-Subject *
+DdlSubject *
 subject_begin(Walk *walk)
 {
-	Subject *subject = palloc0(sizeof(Subject));
+	DdlSubject *subject = palloc0(sizeof(DdlSubject));
 	ObjectType objtype = walk->objtype;
 
 	subject->optype = walk->optype;

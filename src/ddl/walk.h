@@ -23,7 +23,7 @@ typedef struct Walk
 	const char *user;
 	const char *optype;
 	ObjectType objtype;
-	Subject *subject;		/* the latest */
+	DdlSubject *subject;	/* the latest */
 	const char *new_schema; /* while in the elements of CREATE SCHEMA */
 	const char *method;		/* while in the columns of an index */
 	bool fills_table;		/* while in the query of CREATE TABLE AS */
@@ -45,7 +45,7 @@ extern NameSlot *slot_of_label(Walk *walk, ObjectType objtype, const char *label
 extern NameSlot *slot_of_pair(Walk *walk, ObjectType objtype, List *pair);
 extern NameKind kind_of_objtype(ObjectType objtype);
 extern const char *role_name(Walk *walk, RoleSpec *role);
-extern Subject *subject_begin(Walk *walk);
+extern DdlSubject *subject_begin(Walk *walk);
 extern NameSlot *subject_set(Walk *walk, NameSlot *own);
 extern NameSlot *walk_subject(Walk *walk, Node *object);
 

@@ -330,8 +330,8 @@ walk_owned(Walk *walk, Node *tree)
 	}
 	foreach (cell, walk->outline->subjects)
 	{
-		((Subject *) lfirst(cell))->objtype = OBJTYPE_OWNED;
-		((Subject *) lfirst(cell))->cluster_wide = false;
+		((DdlSubject *) lfirst(cell))->objtype = OBJTYPE_OWNED;
+		((DdlSubject *) lfirst(cell))->cluster_wide = false;
 	}
 }
 

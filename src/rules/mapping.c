@@ -34,7 +34,7 @@ DdlObject *
 mapping_object(const RuleSet *rules, const DdlStatement *statement, const DdlObject *object)
 {
 	Mapper mapper = {rules, statement};
-	const Subject *subject = list_nth(statement->outline->subjects, object->position);
+	const DdlSubject *subject = list_nth(statement->outline->subjects, object->position);
 	DdlObject *mapped = palloc(sizeof(DdlObject));
 	QualifiedName after;
 

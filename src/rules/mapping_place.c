@@ -105,7 +105,8 @@ place_schema(const Mapper *mapper, const char *schema)
 static void
 follow_new_table(const Mapper *mapper, QualifiedName *name)
 {
-	const NameSlot *table = ((const Subject *) linitial(mapper->statement->outline->subjects))->own;
+	const NameSlot *table =
+		((const DdlSubject *) linitial(mapper->statement->outline->subjects))->own;
 	QualifiedName target = {table->entry->schema, table->name};
 
 	if (by_map(mapper, &target, NIL) && strcmp(target.schema, table->entry->schema) != 0)
