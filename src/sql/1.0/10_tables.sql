@@ -18,6 +18,8 @@ BEGIN
 END
 $$;
 
+GRANT USAGE ON SCHEMA ddlgate TO PUBLIC;
+
 -- What processes are.  pg_dump saves these.
 
 CREATE TABLE ddlgate.process (
