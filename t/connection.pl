@@ -98,9 +98,7 @@ same_ok($source, $target, 'a slot that ran ahead while idle is accepted after a 
 
 my $offset = -s $target->logfile;
 $source->stop;
-wait_until($target,
-	sprintf q{SELECT pg_read_file('%s', %d, 1000000) ~ 'again in 800 ms'},
-	$target->logfile, $offset);
+$target->wait_for_log(qr/again in 800 ms/, $offset);
 my @delays = slurp_file($target->logfile, $offset) =~ /will try again in (\d+) ms/g;
 is("@delays[0 .. 3]", '100 200 400 800', 'retries back off');
 $source->start;

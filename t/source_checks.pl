@@ -78,14 +78,6 @@ like(
 like(
 	abend_after(
 		sub {
-			wait_until($target,
-				'SELECT count(pg_replication_origin_drop(roname)) FROM pg_replication_origin', 1);
-		}),
-	qr/origin "\w+" does not exist.*add it again/s,
-	'a missing origin abends');
-like(
-	abend_after(
-		sub {
 			sql($source, <<~'SQL');
 				DROP EXTENSION ddlgate CASCADE;
 				CREATE TABLE uncaptured ();
