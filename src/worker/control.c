@@ -145,7 +145,9 @@ worker_wake(const char *name)
 static bool
 is_lasting_worker(const PGPROC *proc)
 {
-	return proc->pid != 0 && proc->procgloballist == &ProcGlobal->bgworkerFreeProcs &&
+	bool in_use = proc->procLatch.owner_pid != 0; /* its pid stays after it has gone */
+
+	return in_use && proc->procgloballist == &ProcGlobal->bgworkerFreeProcs &&
 		   proc->lockGroupLeader == NULL && proc->pid != shared->scout_pid;
 }
 
