@@ -1,0 +1,239 @@
+"""What is measured. A trial returns two times in seconds: ddlgate's, and what it is held against."""
+
+from __future__ import annotations
+
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from followers import SOURCE_MARK, TARGET_MARK, Follower, Replicat, Subscription, add_extract
+from servers import Database, Server
+
+Times = tuple[float, float]
+Step = Callable[[Database], object]
+Contestant = TypeVar("Contestant")
+
+EVENTS = "CREATE TABLE events (id bigint PRIMARY KEY, n int, note text, at timestamptz)"
+
+
+@dataclass
+class Stage:
+    """The servers. The plain one has wal_level = logical, but not ddlgate."""
+
+    source: Server
+    target: Server
+    plain: Server
+    size: float
+    repeat: int = 0
+
+    def scaled(self, amount: int) -> int:
+        return max(1, round(amount * self.size))
+
+    def clear(self) -> None:
+        self.target.drop_databases()
+        self.source.admin.wait_for("SELECT 'gone' FROM pg_replication_slots HAVING count(*) = 0")
+        self.source.drop_databases()
+        self.plain.drop_databases()
+
+    def in_turn(self, measure: Callable[[Contestant], float], ours: Contestant,
+                theirs: Contestant) -> Times:
+        """Measure both, with each going first in every other repeat."""
+        if self.repeat % 2:
+            their_time = measure(theirs)
+            return measure(ours), their_time
+        return measure(ours), measure(theirs)
+
+
+def script(text: str) -> Step:
+    return lambda database: database.sql(text)
+
+
+def insert_events(count: int) -> str:
+    return f"""INSERT INTO events
+               SELECT n, n % 1000, md5(n::text) || 'abcdefgh', '2020-01-01Z'::timestamptz + n * interval '1 s'
+               FROM generate_series(1, {count}) n"""
+
+
+def statements(count: int) -> str:
+    return "".join(f"""CREATE TABLE t{n} (id int PRIMARY KEY, name text);
+                       ALTER TABLE t{n} ADD COLUMN amount int;
+                       CREATE INDEX ON t{n} (amount);
+                       DROP TABLE t{n};""" for n in range(max(1, count // 4)))
+
+
+def prepare(server: Server, name: str, setup: Step, mark: str = TARGET_MARK) -> Database:
+    database = server.create_database(name)
+    setup(database)
+    database.sql(f"{mark}; VACUUM ANALYZE; CHECKPOINT")
+    return database
+
+
+def both_followers(stage: Stage, setup: Step) -> tuple[Follower, Follower]:
+    source = prepare(stage.source, "app", setup, SOURCE_MARK)
+    add_extract(source)
+    return (Replicat(source, prepare(stage.target, "ours", setup)),
+            Subscription(source, prepare(stage.target, "theirs", setup)))
+
+
+def build_backlog(work: Step, *followers: Follower) -> None:
+    for follower in followers:
+        follower.attach()
+    work(followers[0].source)
+    followers[0].source.sql("INSERT INTO mark DEFAULT VALUES; CHECKPOINT")
+
+
+def catch_up(follower: Follower) -> float:
+    seconds = follower.catch_up()
+    follower.finish()
+    return seconds
+
+
+def race(stage: Stage, setup: Step, work: Step) -> Times:
+    followers = both_followers(stage, setup)
+    build_backlog(work, *followers)
+    return stage.in_turn(catch_up, *followers)
+
+
+def catch_up_alone(stage: Stage, setup: Step, work: Step, rules: int = 0) -> float:
+    """With that many more rules on each side, the time to read them included."""
+    source = prepare(stage.source, "app", setup, SOURCE_MARK)
+    tables = "".join(f"TABLE s{n}.t_*;\n" for n in range(rules))
+    maps = "".join(f"MAP s{n}.t_*, TARGET d{n}.*;\n" for n in range(rules))
+    reading = add_extract(source, f"DDL INCLUDE ALL\n{tables}TABLE public.*;")
+    replicat = Replicat(source, prepare(stage.target, "ours", setup),
+                        f"{maps}MAP public.*, TARGET public.*;")
+    build_backlog(work, replicat)
+    seconds = catch_up(replicat)
+    stage.clear()
+    return seconds + (reading if rules else 0)
+
+
+def pgbench_tables(database: Database) -> None:
+    database.pgbench("--initialize", "--scale=10", "--init-steps=dtGp")
+
+
+def small_transactions(stage: Stage) -> Times:
+    def work(source: Database) -> None:
+        # Only to build the backlog sooner: the checkpoint after it flushes everything.
+        source.sql("ALTER ROLE postgres IN DATABASE app SET synchronous_commit = off")
+        source.pgbench("--no-vacuum", "--client=2", f"--transactions={stage.scaled(25_000)}")
+
+    return race(stage, pgbench_tables, work)
+
+
+def large_insert(stage: Stage, decoding_memory: str = "") -> Times:
+    def work(source: Database) -> None:
+        if decoding_memory:
+            source.sql(f"ALTER DATABASE app SET logical_decoding_work_mem = '{decoding_memory}'")
+        source.sql(insert_events(stage.scaled(1_000_000)))
+
+    return race(stage, script(EVENTS), work)
+
+
+def large_update(stage: Stage) -> Times:
+    return race(stage, script(f"{EVENTS}; {insert_events(stage.scaled(1_000_000))}"),
+                script(f"UPDATE events SET n = n + 1 WHERE id <= {stage.scaled(300_000)}"))
+
+
+def with_and_without(stage: Stage, setup: Step, measure: Callable[[Database], float]) -> Times:
+    captured = prepare(stage.source, "app", setup)
+    add_extract(captured)
+    return stage.in_turn(measure, captured, prepare(stage.plain, "app", setup))
+
+
+def ddl_on_source(stage: Stage) -> Times:
+    work = statements(stage.scaled(2000))
+    return with_and_without(stage, script("SELECT"), lambda database: database.timed(work))
+
+
+def pgbench_on_source(stage: Stage) -> Times:
+    count = stage.scaled(10_000)
+
+    def measure(database: Database) -> float:
+        report = database.pgbench("--no-vacuum", "--client=2", f"--transactions={count}")
+        return 2 * count / float(re.findall(r"tps = ([\d.]+)", report)[0])
+
+    return with_and_without(stage, pgbench_tables, measure)
+
+
+def ddl_catch_up(stage: Stage) -> Times:
+    work = statements(stage.scaled(2000))
+    ours = catch_up_alone(stage, script("SELECT"), script(work))
+    return ours, prepare(stage.target, "direct", script("SELECT")).timed(work)
+
+
+def initial_load(stage: Stage) -> Times:
+    def measure(follower: Follower) -> float:
+        follower.target.sql("CHECKPOINT")
+        start = time.monotonic()
+        follower.load()
+        seconds = time.monotonic() - start
+        follower.finish()
+        return seconds
+
+    followers = both_followers(stage, script(EVENTS))
+    followers[0].source.sql(f"{insert_events(stage.scaled(1_000_000))}; VACUUM; CHECKPOINT")
+    return stage.in_turn(measure, *followers)
+
+
+def delay(follower: Follower, change: str, arrived: str) -> float:
+    """From the end of the source's commit until a loop on the target sees the change."""
+    now = "SELECT extract(epoch FROM clock_timestamp())"
+    follower.target.send(f"""DO $$ BEGIN WHILE NOT EXISTS ({arrived}) LOOP END LOOP; END $$; {now}""")
+    time.sleep(0.02)
+    committed = float(follower.source.sql(f"{change}; {now}"))
+    return float(follower.target.receive()) - committed
+
+
+def median_delay(follower: Follower, samples: int, change: str, arrived: str) -> float:
+    follower.source.sql("TRUNCATE events")
+    build_backlog(script("TRUNCATE mark"), follower)
+    follower.catch_up()
+    delays = [delay(follower, change.format(n), arrived.format(n)) for n in range(samples)]
+    follower.finish()
+    return statistics.median(delays)
+
+
+def row_delay(stage: Stage, follower: Follower) -> float:
+    return median_delay(follower, stage.scaled(100), "INSERT INTO events VALUES ({})",
+                        "SELECT FROM events WHERE id = {}")
+
+
+def one_row(stage: Stage) -> Times:
+    return stage.in_turn(lambda follower: row_delay(stage, follower),
+                         *both_followers(stage, script(EVENTS)))
+
+
+def one_statement(stage: Stage) -> Times:
+    """A subscription carries no statement, so this is held against its delay for a row."""
+    replicat, subscription = both_followers(stage, script(EVENTS))
+    theirs = row_delay(stage, subscription)
+    return median_delay(replicat, stage.scaled(100), "CREATE TABLE t{} (id int)",
+                        "SELECT FROM pg_class WHERE relname = 't{}'"), theirs
+
+
+def tenfold(stage: Stage, amount: int, measure: Callable[[int], float]) -> Times:
+    return stage.in_turn(measure, 10 * stage.scaled(amount), stage.scaled(amount))
+
+
+def more_rows(stage: Stage) -> Times:
+    return tenfold(stage, 200_000, lambda count: catch_up_alone(
+        stage, script(EVENTS), script(insert_events(count))))
+
+
+def more_tables(stage: Stage) -> Times:
+    def measure(count: int) -> float:
+        tables = "".join(f"CREATE TABLE t{n} (id int PRIMARY KEY);" for n in range(count))
+        rows = "".join(f"INSERT INTO t{n} VALUES ({row});" for row in range(50) for n in range(count))
+        return catch_up_alone(stage, script(tables),
+                              script(f"SET synchronous_commit = off; {rows}"))
+
+    return tenfold(stage, 200, measure)
+
+
+def more_rules(stage: Stage) -> Times:
+    return tenfold(stage, 1000, lambda count: catch_up_alone(
+        stage, script("SELECT"), script(statements(200)), rules=count))
