@@ -15,6 +15,7 @@
 #include "admin/pending.h"
 #include "catalog/origin.h"
 #include "catalog/shared.h"
+#include "catalog/slots.h"
 #include "catalog/tables.h"
 #include "worker/control.h"
 
@@ -61,6 +62,22 @@ prepare_restart(Action *action)
 }
 
 static void
+prepare_drop(const Action *action)
+{
+	List *abandoned = action->name ? NIL : shared_copies(action->database);
+	ListCell *cell;
+
+	origin_drop(action->database, action->name);
+	foreach (cell, abandoned)
+	{
+		const SharedProcess *entry = lfirst(cell);
+
+		if (NameStr(entry->slot_name)[0] != '\0')
+			slot_warn_left(NameStr(entry->slot_name), entry->source);
+	}
+}
+
+static void
 before_commit(Action *action)
 {
 	if (action->kind == ACTION_RESTART)
@@ -70,7 +87,7 @@ before_commit(Action *action)
 	else if (action->kind == ACTION_ORIGIN)
 		origin_create(action->name, action->position);
 	else if (action->kind == ACTION_DROP)
-		origin_drop(action->database, action->name);
+		prepare_drop(action);
 }
 
 static void

@@ -26,7 +26,10 @@ extern bool pending_has_origin(const char *name);
 /* A slot has been made: a rollback drops it.  The source must last as long as the transaction. */
 extern void pending_slot(Source *source, const char *slot);
 
-/* End the worker now, then drop the origin and the entry.  Name NULL is all of the database's. */
+/*
+ * End the worker now, then drop the origin and the entry.  Name NULL is all of the database's, with
+ * a warning for each slot that they leave.
+ */
 extern void pending_drop(Oid database, const char *name);
 
 #endif

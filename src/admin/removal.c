@@ -20,39 +20,12 @@
 #include "admin/removal.h"
 #include "catalog/identity.h"
 #include "catalog/process.h"
-#include "catalog/shared.h"
 #include "catalog/slots.h"
 #include "catalog/tables.h"
 #include "worker/control.h"
 
 static ProcessUtility_hook_type previous_utility_hook;
 static object_access_hook_type previous_access_hook;
-
-void
-removal_warn_of_slot(const char *slot, const char *source)
-{
-	ereport(WARNING, errmsg("replication slot \"%s\" is left on the source", slot),
-			errdetail("The source is \"%s\".  The slot keeps its WAL from being removed.", source),
-			errhint("If no other database reads it, run SELECT pg_drop_replication_slot('%s') "
-					"there.",
-					slot));
-}
-
-static void
-remove_workers(Oid database)
-{
-	List *entries = shared_copies(database);
-	ListCell *cell;
-
-	pending_drop(database, NULL);
-	foreach (cell, entries)
-	{
-		const SharedProcess *entry = lfirst(cell);
-
-		if (NameStr(entry->slot_name)[0] != '\0')
-			removal_warn_of_slot(NameStr(entry->slot_name), entry->source);
-	}
-}
 
 static void
 warn_of_readers(void)
@@ -90,7 +63,7 @@ empty_extension(void)
 
 	if (usable)
 		lock_replicats();
-	remove_workers(MyDatabaseId);
+	pending_drop(MyDatabaseId, NULL);
 	warn_of_readers();
 	if (usable)
 	{
@@ -200,7 +173,7 @@ watch_drops(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, vo
 	if (previous_access_hook)
 		previous_access_hook(access, class_id, object_id, sub_id, argument);
 	if (access == OAT_DROP && class_id == DatabaseRelationId && object_id != MyDatabaseId)
-		remove_workers(object_id);
+		pending_drop(object_id, NULL);
 }
 
 void

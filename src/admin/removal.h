@@ -8,7 +8,4 @@
 /* Install the hooks. */
 extern void removal_init(void);
 
-/* Say that a slot stays on the source.  source is a masked connection string. */
-extern void removal_warn_of_slot(const char *slot, const char *source);
-
 #endif

@@ -18,7 +18,6 @@
 #include "admin/call.h"
 #include "admin/in_flight.h"
 #include "admin/pending.h"
-#include "admin/removal.h"
 #include "admin/replicat.h"
 #include "admin/setup.h"
 #include "catalog/log_mask.h"
@@ -232,7 +231,7 @@ replicat_adopt(const ReplicatState *state)
 	}
 	replicat_set_slot(state->name, replicat->slot_name);
 	pending_origin(state->name, state->loading ? InvalidXLogRecPtr : state->stopped_at);
-	removal_warn_of_slot(state->slot_name, state->source);
+	slot_warn_left(state->slot_name, state->source);
 }
 
 /* The slot goes last, since nothing can bring it back. */
@@ -299,7 +298,7 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 	if (error != NULL || state->copied)
 	{
 		process_delete(state->name);
-		removal_warn_of_slot(state->slot_name, state->source);
+		slot_warn_left(state->slot_name, state->source);
 	}
 	PG_RETURN_VOID();
 }

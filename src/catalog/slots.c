@@ -80,3 +80,13 @@ slots_reading(const char *extract)
 	LWLockRelease(ReplicationSlotControlLock);
 	return names;
 }
+
+void
+slot_warn_left(const char *slot, const char *source)
+{
+	ereport(WARNING, errmsg("replication slot \"%s\" is left on the source", slot),
+			errdetail("The source is \"%s\".  The slot keeps its WAL from being removed.", source),
+			errhint("If no other database reads it, run SELECT pg_drop_replication_slot('%s') "
+					"there.",
+					slot));
+}

@@ -18,4 +18,7 @@ extern char *slot_extract(const char *slot, Oid slot_database);
 /* The names of the slots that read an extract; with NULL, any extract of this database. */
 extern List *slots_reading(const char *extract);
 
+/* Say that a slot stays on the source.  source is a masked connection string. */
+extern void slot_warn_left(const char *slot, const char *source);
+
 #endif
