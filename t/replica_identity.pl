@@ -1,0 +1,50 @@
+# Captured tables with no usable key have REPLICA IDENTITY FULL for just as long as they need it.
+use strict;
+use warnings;
+
+use DdlGate;
+use Test::More;
+
+my ($source, $target) = map { new_server($_) } qw(source target);
+sql($_, 'CREATE TABLE early (n int); CREATE SCHEMA aside') for $source, $target;
+replicate($source, $target, extract => "DDL\nTABLE public.*;");
+
+sub identity_is
+{
+	my ($script, $table, $expected, $name) = @_;
+
+	sql($source, $script);
+	return is(sql($source, "SELECT relreplident FROM pg_class WHERE oid = '$table'::regclass"),
+		$expected, $name);
+}
+
+identity_is('', 'early', 'f', 'add_extract gives it to existing tables');
+like(
+	sql_error($source, 'CREATE TABLE t (id int NOT NULL, n int)'),
+	qr/NOTICE:.*REPLICA IDENTITY FULL.*"public\.t"/,
+	'a new table gets it, with a notice');
+identity_is('CREATE TABLE aside.u (n int)', 'aside.u', 'd', 'a table that is not captured does not');
+identity_is('ALTER TABLE aside.u SET SCHEMA public', 'u',       'f', 'until it moves into scope');
+identity_is('ALTER TABLE u SET SCHEMA aside',        'aside.u', 'd', 'and out again');
+
+my $change = 'INSERT INTO t SELECT coalesce(max(id), 0) + 1 FROM t; UPDATE t SET n = id, id = id * 2;';
+identity_is("$change ALTER TABLE t ADD PRIMARY KEY (id)", 't', 'd', 'a key undoes it');
+identity_is('ALTER TABLE t DROP CONSTRAINT t_pkey', 't', 'f', 'losing the key brings it back');
+identity_is('CREATE UNIQUE INDEX k ON t (id); ALTER TABLE t ADD PRIMARY KEY USING INDEX k',
+	't', 'd', 'a key from an existing index undoes it');
+identity_is('ALTER TABLE t DROP CONSTRAINT k, ADD PRIMARY KEY (id) DEFERRABLE',
+	't', 'f', 'a deferrable key is of no use');
+identity_is("$change CREATE UNIQUE INDEX i ON t (id); ALTER TABLE t REPLICA IDENTITY USING INDEX i",
+	't', 'i', 'a chosen index is kept');
+identity_is("DROP INDEX i; $change", 't', 'f', 'until it is dropped');
+identity_is('CREATE TABLE v (id int PRIMARY KEY); ALTER TABLE v REPLICA IDENTITY NOTHING',
+	'v', 'f', 'NOTHING is overridden');
+identity_is('CREATE TABLE w (id int); ALTER TABLE w REPLICA IDENTITY FULL; ALTER TABLE w ADD PRIMARY KEY (id)',
+	'w', 'f', 'an owner\'s own FULL stays when a key comes');
+same_ok($source, $target, 'rows arrive through every change of identity');
+
+sql($target, q{SELECT ddlgate.drop_replicat('rep')});
+identity_is(q{DROP TABLE t; SELECT ddlgate.drop_extract('ext')}, 'v', 'n', 'drop_extract undoes it');
+is(sql($source, 'SELECT count(*) FROM ddlgate.forced_identities'), 0, 'and nothing is remembered');
+
+done_testing();
