@@ -72,7 +72,8 @@ SELECT setval('counter', 500);
 ALTER SEQUENCE counter MINVALUE 400 START 400;
 CREATE ROLE heir;
 REASSIGN OWNED BY clerk TO heir;
-DROP OWNED BY clerk, chief;
+DROP OWNED BY clerk;
+DROP OWNED BY chief;
 DROP ROLE clerk, chief;
 SQL
 same_ok($source, $target, 'new sequence bounds, REASSIGN OWNED and DROP OWNED');

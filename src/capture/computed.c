@@ -115,6 +115,8 @@ default_variance(Relation table, AttrNumber number, const ColumnDef *definition)
 
 	if (column->attgenerated)
 		return SAME_EVERYWHERE;
+	if (column->attidentity)
+		return DIFFERS_BY_ROW;
 	if (written)
 		return variance_of(cookDefault(make_parsestate(NULL), copyObject(written->raw_expr),
 									   column->atttypid, column->atttypmod, definition->colname,

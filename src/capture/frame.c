@@ -228,14 +228,12 @@ publish(Frame *frame, void *argument)
 	Offer offer = {
 		.statement = frame->statement, .record = &frame->record, .global_temp = frame->global_temp};
 
-	if (frame->statement == NULL || is_temporary(frame->statement))
+	if (frame->statement == NULL || fleeting_was_made(frame) || is_temporary(frame->statement))
 		return;
 
 	/* On the target it might not be idle: it could run a query, or lack an invalid index. */
 	if (!frame->changed && (frame->into || frame->kind == T_IndexStmt))
 		offer.refusal = "IF NOT EXISTS found it there";
-	else if (fleeting_was_made(frame))
-		offer.refusal = "it depends on a temporary object, and will go with it";
 	frame->publication = publish_statement(&offer);
 }
 
