@@ -13,6 +13,7 @@
  */
 #include "postgres.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "access/xlog.h"
@@ -74,6 +75,18 @@ is_missing(const char *path)
 	return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
+/* Tools that copy a data directory can widen its files' modes.  That must not stop a failover. */
+static void
+narrow_mode(void)
+{
+	struct stat status;
+
+	if (stat(KEY_FILE, &status) == 0 &&
+		(status.st_mode & (S_IRWXG | S_IRWXO) & ~pg_file_create_mode) &&
+		chmod(KEY_FILE, PG_FILE_MODE_OWNER) == 0)
+		ereport(LOG, errmsg("changed the permissions of key file \"%s\" to 0600", KEY_FILE));
+}
+
 static const char *
 load(bool in_recovery)
 {
@@ -82,6 +95,7 @@ load(bool in_recovery)
 
 	if (!in_recovery && is_missing(KEY_FILE))
 		problem = create_file();
+	narrow_mode();
 	if (problem == NULL)
 		problem = key_file_read(KEY_FILE, pg_file_create_mode == PG_FILE_MODE_GROUP, &contents);
 	if (problem == NULL)
