@@ -41,8 +41,8 @@ INSERT INTO hive (mood, note, traits) VALUES
     ('calm', E'tab\t newline\n return\r back\\ \b\f\013', 'a=>b'), (NULL, '\N', NULL),
     ('cross', '', ''), ('calm', NULL, NULL), ('calm', repeat('é\.', 5000), NULL);
 CREATE TABLE "Odd, ""schema"""."semi;colon
- table" ("select" int GENERATED ALWAYS AS IDENTITY, hive int REFERENCES hive, at timestamptz,
-         span interval, ratio float8, raw bytea);
+ table" ("select" int PRIMARY KEY GENERATED ALWAYS AS IDENTITY, hive int REFERENCES hive,
+         at timestamptz, span interval, ratio float8, raw bytea);
 INSERT INTO "Odd, ""schema"""."semi;colon
  table" VALUES (DEFAULT, 1, '2020-03-04 05:06+07', '-1 day 2 hours', 0.1 + 0.2, '\x005c');
 CREATE TABLE bare ();

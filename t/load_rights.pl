@@ -18,7 +18,7 @@ BEGIN
     ASSERT current_user = 'author', 'run as ' || current_user;
     RETURN n;
 END $$;
-CREATE DOMAIN work.own AS int CHECK (current_user = 'author');
+CREATE DOMAIN work.own AS int CHECK (work.as_author(VALUE) > 0);
 CREATE TABLE work.t (
     n work.own CHECK (work.as_author(n) > 0),
     list work.own[] DEFAULT '{1}',
@@ -62,7 +62,7 @@ sync($target, 'rep', 'capped');
 is(sql($target, q{SELECT n, tableowner FROM copied.plain, pg_tables WHERE tablename = 'plain'}, 'capped'),
 	'1|capped', 'and owns what is loaded');
 
-for my $call (q{tables('ext')}, q{open_table('ext', 1)}, q{verify('ext')},
+for my $call (q{tables('ext')}, q{open_table('ext', 1)}, q{verify('ext')}, q{rows(NULL::given)},
 	q{judge('ext', '')}, q{listed('ext', 'first')})
 {
 	like(

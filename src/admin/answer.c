@@ -13,26 +13,35 @@
 #include "admin/answer.h"
 #include "catalog/rule_store.h"
 
-const RuleSet *
-answer_begin(FunctionCallInfo fcinfo)
+void
+answer_require_replication(void)
 {
-	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
-	List *extracts;
-	ListCell *cell;
-
 	if (!superuser() && !has_rolreplication(GetUserId()))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied to read extract \"%s\"", name),
-				errhint("Only superusers and roles with the REPLICATION attribute may."));
-	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	extracts = rule_store_extracts();
+				errmsg("permission denied: only a role with the REPLICATION attribute may act as a "
+					   "replicat"));
+}
+
+const RuleSet *
+answer_extract(const char *name)
+{
+	List *extracts = rule_store_extracts();
+	ListCell *cell;
+
 	foreach (cell, extracts)
 		if (strcmp(((RuleSet *) lfirst(cell))->process, name) == 0)
 			return lfirst(cell);
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("extract \"%s\" does not exist on the source", name),
-			errhint("Create it there with ddlgate.add_extract()."));
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("extract \"%s\" does not exist", name),
+			errhint("Call ddlgate.add_extract() in the source database first."));
 	return NULL;
+}
+
+const RuleSet *
+answer_begin(FunctionCallInfo fcinfo)
+{
+	answer_require_replication();
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	return answer_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
 }
 
 void

@@ -12,7 +12,11 @@
 #include "lib/stringinfo.h"
 #include "rules/rules.h"
 
-/* Refuse a caller without REPLICATION, start the result, and return the extract's rules. */
+/* These raise an error for a caller without REPLICATION, and for an extract that is not there. */
+extern void answer_require_replication(void);
+extern const RuleSet *answer_extract(const char *name);
+
+/* Check both, start the result, and return the extract's rules. */
 extern const RuleSet *answer_begin(FunctionCallInfo fcinfo);
 
 /* message may be NULL. */

@@ -112,13 +112,13 @@ copy_refuse_occupied(LoadJob *job)
 	}
 }
 
-/* The plain form is faster, but knows no condition, generated column or empty column list. */
+/* The plain form is the fastest, but knows no generated column and no empty column list. */
 static char *
-copy_command(const LoadJob *job, const WireTable *table, const char *condition)
+what_to_copy(const WireTable *table, const char *condition)
 {
 	const QualifiedName *now = &table->source->name;
 	const char *name = psprintf("%s.%s", quote_always(now->schema), quote_always(now->name));
-	bool plain = condition[0] == '\0' && table->ncolumns > 0;
+	bool plain = table->ncolumns > 0;
 	StringInfoData columns;
 
 	initStringInfo(&columns);
@@ -127,10 +127,13 @@ copy_command(const LoadJob *job, const WireTable *table, const char *condition)
 		appendStringInfo(&columns, "%s%s", i > 0 ? ", " : "", quote_always(table->columns[i].name));
 		plain &= !table->columns[i].generated;
 	}
-	return psprintf("COPY %s TO STDOUT (ENCODING '%s')",
-					plain ? psprintf("%s (%s)", name, columns.data)
-						  : psprintf("(SELECT %s FROM ONLY %s %s)", columns.data, name, condition),
-					pg_encoding_to_char(job->source->encoding));
+	if (condition[0])
+		return psprintf("(SELECT %s FROM ONLY %s %s)", columns.data, name, condition);
+	if (plain)
+		return psprintf("%s (%s)", name, columns.data);
+	return psprintf(
+		"(SELECT %s FROM (SELECT (whole).* FROM (SELECT ddlgate.source_rows(NULL::%s) whole) rows) columns)",
+		columns.data, name);
 }
 
 /* COPY TO writes no octal or hex escape. */
@@ -231,7 +234,9 @@ copy_table(LoadJob *job, const LoadTable *table)
 		made_note_rows(target);
 	progress_copying(job, table, 0);
 	description = open_table(job, table, &condition);
-	source_copy_start(job->source, copy_command(job, description, condition));
+	source_copy_start(job->source, psprintf("COPY %s TO STDOUT (ENCODING '%s')",
+											what_to_copy(description, condition),
+											pg_encoding_to_char(job->source->encoding)));
 	describe_as_text(job, table, description);
 	progress_copied(job, table, apply_rows(job, table, description->ncolumns));
 	source_execute(job->source, "ROLLBACK TO unlocked");

@@ -14,6 +14,11 @@ LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_open_table';
 COMMENT ON FUNCTION ddlgate.source_open_table IS
     'for a replicat: lock and describe a table, unless DDL has changed it since the snapshot';
 
+CREATE FUNCTION ddlgate.source_rows(row_type anyelement) RETURNS SETOF anyelement
+LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_source_rows';
+COMMENT ON FUNCTION ddlgate.source_rows IS
+    'for a replicat: the rows of the table of that type, read without the planner';
+
 CREATE FUNCTION ddlgate.source_verify(extract_name text) RETURNS SETOF bytea
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_verify';
 COMMENT ON FUNCTION ddlgate.source_verify IS
