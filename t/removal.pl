@@ -100,10 +100,14 @@ subtest 'DROP EXTENSION' => sub {
 	like(sql_error($target, 'DROP EXTENSION ddlgate'), $SLOT_IS_LEFT, 'on a target names the slot');
 	is(sql($target, $TRACES), '0|0', '... and leaves no worker or origin');
 
+	sql($target, 'CREATE EXTENSION ddlgate');
+	replicate($source, $target, extract_name => 'again');
+	sync($target);
 	like(sql_error($source, 'DROP SCHEMA ddlgate CASCADE'),
 		qr/slot "ddlgate_ext_rep_\w+" is left without its extract/, 'on a source names the slots');
 	is(sql($source, "SELECT relreplident FROM pg_class WHERE oid = 't'::regclass"),
 		'd', '... and takes back replica identities');
+	like(wait_for_abend($target), qr/\A.*ddlgate/, '... and abends its readers');
 };
 
 done_testing;

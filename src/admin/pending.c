@@ -68,6 +68,8 @@ prepare_drop(const Action *action)
 	ListCell *cell;
 
 	origin_drop(action->database, action->name);
+	if (action->name == NULL && action->database == MyDatabaseId)
+		slots_abandon();
 	foreach (cell, abandoned)
 	{
 		const SharedProcess *entry = lfirst(cell);

@@ -20,27 +20,11 @@
 #include "admin/removal.h"
 #include "catalog/identity.h"
 #include "catalog/process.h"
-#include "catalog/slots.h"
 #include "catalog/tables.h"
 #include "worker/control.h"
 
 static ProcessUtility_hook_type previous_utility_hook;
 static object_access_hook_type previous_access_hook;
-
-static void
-warn_of_readers(void)
-{
-	List *slots = slots_reading(NULL);
-	ListCell *cell;
-
-	foreach (cell, slots)
-		ereport(
-			WARNING,
-			errmsg("replication slot \"%s\" is left without its extract", (char *) lfirst(cell)),
-			errhint("Call ddlgate.drop_replicat on its target, or run SELECT "
-					"pg_drop_replication_slot('%s') here.",
-					(char *) lfirst(cell)));
-}
 
 /* Shared memory may not have heard of them yet, if the server has just started. */
 static void
@@ -64,7 +48,6 @@ empty_extension(void)
 	if (usable)
 		lock_replicats();
 	pending_drop(MyDatabaseId, NULL);
-	warn_of_readers();
 	if (usable)
 	{
 		catalog_execute("DELETE FROM ddlgate.rule; DELETE FROM ddlgate.process", 0, NULL);

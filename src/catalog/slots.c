@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "miscadmin.h"
 #include "replication/slot.h"
 
@@ -89,4 +91,32 @@ slot_warn_left(const char *slot, const char *source)
 			errhint("If no other database reads it, run SELECT pg_drop_replication_slot('%s') "
 					"there.",
 					slot));
+}
+
+static void
+end_reader(const char *name)
+{
+	ReplicationSlot *slot = SearchNamedReplicationSlot(name, true);
+	pid_t reader = slot ? slot->active_pid : 0;
+
+	if (reader != 0 && reader != MyProcPid)
+		kill(reader, SIGTERM);
+}
+
+void
+slots_abandon(void)
+{
+	List *slots = slots_reading(NULL);
+	ListCell *cell;
+
+	foreach (cell, slots)
+	{
+		const char *name = lfirst(cell);
+
+		end_reader(name);
+		ereport(WARNING, errmsg("replication slot \"%s\" is left without its extract", name),
+				errhint("Call ddlgate.drop_replicat on its target, or run SELECT "
+						"pg_drop_replication_slot('%s') here.",
+						name));
+	}
 }

@@ -21,4 +21,10 @@ extern List *slots_reading(const char *extract);
 /* Say that a slot stays on the source.  source is a masked connection string. */
 extern void slot_warn_left(const char *slot, const char *source);
 
+/*
+ * This database's extracts are about to vanish with their tables.  Name the slots that read them,
+ * and disconnect their replicats, which learn what has happened when they come back.
+ */
+extern void slots_abandon(void);
+
 #endif
