@@ -38,9 +38,19 @@ upkeep_publish(const char *text, Oid table)
 	publish_finish(publish_statement(&offer), &(DdlFacts){0});
 }
 
+/* A partition that no rule names follows its ancestors. */
+static bool
+moves_partitions(const Frame *frame)
+{
+	return frame->kind == T_RenameStmt || frame->kind == T_AlterObjectSchemaStmt ||
+		   ddl_subcommand(frame->tree, AT_AttachPartition) ||
+		   ddl_subcommand(frame->tree, AT_DetachPartition) ||
+		   ddl_subcommand(frame->tree, AT_DetachPartitionFinalize);
+}
+
 /* The tables whose key or place in the rules may have changed, each once. */
 static List *
-tables_behind(List *touched)
+tables_behind(const Frame *frame, List *touched)
 {
 	List *tables = NIL;
 	ListCell *cell;
@@ -54,7 +64,7 @@ tables_behind(List *touched)
 
 		if (kind == RELKIND_INDEX)
 			relid = IndexGetRelation(relid, false);
-		if (kind == RELKIND_PARTITIONED_TABLE)
+		if (kind == RELKIND_PARTITIONED_TABLE && moves_partitions(frame))
 			tables = list_concat(tables, find_all_inheritors(relid, NoLock, NULL));
 		else if (kind == '\0' || (get_rel_relkind(relid) == RELKIND_RELATION &&
 								  get_rel_persistence(relid) != RELPERSISTENCE_TEMP))
@@ -82,7 +92,7 @@ upkeep_identities(const Frame *frame)
 	}
 
 	/* Where an owner's choice was overridden, the target has made that choice too. */
-	touched = tables_behind(touched);
+	touched = tables_behind(frame, touched);
 	foreach (cell, touched)
 	{
 		Oid relid = lfirst_oid(cell);

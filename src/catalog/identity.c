@@ -11,7 +11,6 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
@@ -98,27 +97,29 @@ set_identity(Oid relid, char identity)
 
 /* The columns that would be logged under an identity; NULL if it gives the table no key. */
 static Bitmapset *
-key_columns(Relation table, char identity)
+key_columns(Oid relid, char identity)
 {
-	List *indexes = RelationGetIndexList(table);
+	Relation pg_index = table_open(IndexRelationId, AccessShareLock);
 	Bitmapset *columns = NULL;
-	ListCell *cell;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
 
-	foreach (cell, indexes)
+	ScanKeyInit(&key, Anum_pg_index_indrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(pg_index, IndexIndrelidIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
 	{
-		HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(lfirst_oid(cell)));
-		Form_pg_index index;
+		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
 
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		index = (Form_pg_index) GETSTRUCT(tuple);
 		if (index->indisvalid && index->indimmediate &&
 			((identity == REPLICA_IDENTITY_DEFAULT && index->indisprimary) ||
 			 (identity == REPLICA_IDENTITY_INDEX && index->indisreplident)))
 			for (int i = 0; i < index->indnkeyatts; i++)
 				columns = bms_add_member(columns, index->indkey.values[i]);
-		ReleaseSysCache(tuple);
 	}
+	systable_endscan(scan);
+	table_close(pg_index, AccessShareLock);
 	return columns;
 }
 
@@ -139,19 +140,18 @@ key_suffices(Oid relid, const Bitmapset *key, List *keycols)
 
 /* Whether some extract sends updates or deletes that this identity could not place. */
 static bool
-needs_full(Relation table, char identity)
+needs_full(Oid relid, char identity)
 {
-	Oid relid = RelationGetRelid(table);
 	List *extracts = rule_store_extracts();
 	SourceTable *name;
 	Bitmapset *key;
 	ListCell *cell;
 
-	if (extracts == NIL || table->rd_rel->relkind != RELKIND_RELATION ||
+	if (extracts == NIL || get_rel_relkind(relid) != RELKIND_RELATION ||
 		!table_can_be_captured(relid))
 		return false;
 	name = ddl_source_table(relid);
-	key = key_columns(table, identity);
+	key = key_columns(relid, identity);
 	foreach (cell, extracts)
 	{
 		const TableRules *rules = rules_for_table(lfirst(cell), name);
@@ -163,25 +163,28 @@ needs_full(Relation table, char identity)
 	return false;
 }
 
-/* The identity that the table should have; *current is the one that it has. */
+/*
+ * The identity that the table should have; *current is the one that it has.  This takes no lock,
+ * since one that the user's statement did not take could deadlock it.
+ */
 static char
 wanted_identity(Oid relid, char *current)
 {
-	Relation table = try_relation_open(relid, AccessShareLock);
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
 	char wanted;
 
-	if (table == NULL)
+	if (!HeapTupleIsValid(tuple))
 	{
 		identity_forget(relid);
 		return *current = NOT_FORCED;
 	}
-	*current = table->rd_rel->relreplident;
+	*current = ((Form_pg_class) GETSTRUCT(tuple))->relreplident;
+	ReleaseSysCache(tuple);
 	wanted = *current;
 	if (*current == REPLICA_IDENTITY_FULL)
 		wanted = recall(relid, false);
-	if (wanted == NOT_FORCED || needs_full(table, wanted))
+	if (wanted == NOT_FORCED || needs_full(relid, wanted))
 		wanted = REPLICA_IDENTITY_FULL;
-	relation_close(table, AccessShareLock);
 	return wanted;
 }
 
