@@ -132,15 +132,8 @@ catalog_hide(bool hide)
 void
 catalog_invalidate(void)
 {
-	static const char *const watched[] = {"version", "rule"};
-
-	for (size_t i = 0; i < lengthof(watched); i++)
-	{
-		Oid relid = get_relname_relid(watched[i], catalog_schema());
-
-		if (OidIsValid(relid))
-			CacheInvalidateRelcacheByRelid(relid);
-	}
+	if (catalog_installed())
+		CacheInvalidateRelcacheByRelid(installation.marker);
 }
 
 static void

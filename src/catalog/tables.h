@@ -37,7 +37,7 @@ extern bool catalog_usable(void);
 /* While hidden, for its own update or removal, the extension counts as not installed. */
 extern void catalog_hide(bool hide);
 
-/* Have every connection look at the extension and its rules afresh. */
+/* Have every connection read the extension's version afresh. */
 extern void catalog_invalidate(void);
 
 /* The version of the catalog that this library reads. */
