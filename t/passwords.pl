@@ -14,6 +14,7 @@ my $OTHER_KEY = '0x' . 'FE' x 32;
 my $conf   = "log_statement = none\nddlgate.enckeys_file = 'enckeys'";
 my $source = new_server('source', conf => $conf);
 my $target = new_server('target', conf => $conf);
+my $third  = new_server('third',  conf => $conf);
 
 # Only template1 asks for a password. The md5 method takes both kinds of verifier.
 unlink $target->data_dir . '/pg_hba.conf';
@@ -252,6 +253,27 @@ subtest 'a key that cannot be used' => sub {
 	password_is('plain', 'sesame-mended', 'sesame', 'nothing was skipped');
 };
 
+subtest 'the initial load and a cascade' => sub {
+	my $verifiers = q{SELECT rolname, rolpassword FROM pg_authid WHERE rolcanlogin ORDER BY 1};
+
+	replicate(
+		$target, $third,
+		extract_name => 'onward',
+		extract      => "DDL\nDDLOPTIONS GETREPLICATES, PASSWORD AES256 ENCRYPTKEY shop\nTABLE *.*;",
+		conninfo     => conninfo($target) . ' password=sesame',
+		initial_load => 'all');
+	like(wait_for_abend($third), qr/key "shop"/, 'the load obeys the options');
+	write_keys($third, "shop $KEY");
+	sql($third, q{SELECT ddlgate.start_replicat('rep')});
+	sync($third);
+	is(sql($third, $verifiers), sql($target, $verifiers), 'it brings the verifiers');
+
+	sql($source, q{ALTER ROLE plain PASSWORD 'sesame-far'});
+	password_is('plain', 'sesame-far', 'sesame-mended', 'one hop');
+	sync($third);
+	is(sql($third, $verifiers), sql($target, $verifiers), 'two hops');
+};
+
 subtest 'calls that fail' => sub {
 	for my $call (
 		q{add_credential('', 'sesame')},
@@ -261,6 +283,8 @@ subtest 'calls that fail' => sub {
 		q{add_extract('bad', 'USERID u, PASSWORD sesame; NONSENSE')},
 		q{explain_ddl('rep', $$CREATE ROLE r PASSWORD 'sesame' NONSENSE$$)},
 		q{add_replicat('rep', 'password=sesame', 'ext')},
+		q{add_replicat('bad', 'password=a sesame', 'ext')},
+		q{add_replicat('bad', 'postgresql://u:sesame%zz@/db', 'ext')},
 		q{alter_replicat('missing', 'password=sesame')})
 	{
 		like(sql_error($target, "SELECT ddlgate.$call"), qr/ERROR/, $call);
@@ -268,7 +292,7 @@ subtest 'calls that fail' => sub {
 	}
 };
 
-for my $node ($target, $source)
+for my $node ($third, $target, $source)
 {
 	my @holders;
 
