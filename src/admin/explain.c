@@ -128,6 +128,9 @@ explain_statement(const Explanation *explanation, const char *text)
 	Verdict *verdict = rules_filter(explanation->rules, describe(explanation, text));
 	ListCell *cell;
 
+	if (!explanation->rules->options.ddl_applops &&
+		ddl_policy(verdict->statement->tree) != DDL_POLICY_ROWS)
+		verdict_refuse(verdict, "DDLOPTIONS IGNOREAPPLOPS");
 	rules_finish(explanation->rules, verdict, NULL);
 	foreach (cell, verdict->objects)
 		put_row(explanation, verdict, lfirst(cell));

@@ -82,6 +82,17 @@ subject_of(const RuleSet *rules, const ObjectVerdict *judged, SearchText *text)
 	return (Subject){rules->compiled->database, judged->object, judged->scope, text};
 }
 
+static const char *
+why_unmatched(const RuleSet *rules, const ObjectVerdict *judged, const char *database)
+{
+	SourceTable table = {database, judged->source->base, judged->source->ancestors};
+	Placement placement = rules_place(rules, &table);
+
+	if (judged->scope != SCOPE_UNMAPPED || !placement.excluded)
+		return "no INCLUDE clause matches";
+	return psprintf("no INCLUDE clause matches; it is UNMAPPED by %s", placement.line->text);
+}
+
 static void
 apply_clauses(const RuleSet *rules, ObjectVerdict *judged, SearchText *text)
 {
@@ -97,7 +108,8 @@ apply_clauses(const RuleSet *rules, ObjectVerdict *judged, SearchText *text)
 		return;
 	}
 	judged->included = filter_passes(filter, &subject, &decider);
-	judged->rule = decider != NULL ? decider->text : "no INCLUDE clause matches";
+	judged->rule = decider != NULL ? decider->text
+								   : why_unmatched(rules, judged, text->statement->names->database);
 }
 
 /* A truncate travels with the rows, so the line that covers the table decides. */
@@ -183,6 +195,21 @@ verdict_passes(const Verdict *verdict)
 			return true;
 	}
 	return false;
+}
+
+void
+verdict_refuse(Verdict *verdict, const char *reason)
+{
+	ListCell *cell;
+
+	foreach (cell, verdict->objects)
+	{
+		ObjectVerdict *judged = lfirst(cell);
+
+		if (judged->included)
+			judged->rule = reason;
+		judged->included = false;
+	}
 }
 
 /* A Subject for each object that passed. */

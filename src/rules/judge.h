@@ -42,6 +42,9 @@ extern Verdict *rules_filter(const RuleSet *rules, const DdlStatement *statement
 /* Whether any object passed. */
 extern bool verdict_passes(const Verdict *verdict);
 
+/* Exclude the objects that passed, for a reason that is no clause. */
+extern void verdict_refuse(Verdict *verdict, const char *reason);
+
 /*
  * Set final_text and search_path: narrow to the objects that passed, map, remove comments and
  * substitute.  stand_in, unless NULL, is a statement on the same object to be sent through those

@@ -116,7 +116,7 @@ static const char *const before_free_word[] = {
 /* clang-format on */
 
 const char *
-refusal_hint(const Token *token)
+refusal_hint(const Token *token, bool for_other_side)
 {
 	static const char *const hints[][2] = {
 		{"TABLE", "A replicat names its tables with MAP."},
@@ -144,6 +144,8 @@ refusal_hint(const Token *token)
 		if (token_is(token, hints[i][0]))
 			return hints[i][1];
 	}
+	if (for_other_side)
+		return "Move it to the parameters of the other side.";
 	return "It could change what is replicated, so it cannot be ignored.  Remove it if it is not needed.";
 }
 

@@ -218,13 +218,16 @@ clause_text(const Clause *clause, const char *const *values)
 	StringInfoData text;
 
 	initStringInfo(&text);
-	appendStringInfo(&text, "%s %s", clause->exclude ? "EXCLUDE" : "INCLUDE",
-					 clause->any_scope ? "ALL" : scope_name(clause->scope));
+	appendStringInfoString(&text, clause->exclude ? "EXCLUDE" : "INCLUDE");
+	if (!clause->any_scope)
+		appendStringInfo(&text, " %s", scope_name(clause->scope));
 	for (Part part = PART_OPTYPE; part < PART_COUNT; part++)
 	{
 		if (values[part] != NULL)
 			appendStringInfo(&text, " %s %s", part_names[part], values[part]);
 	}
+	if (strchr(text.data, ' ') == NULL)
+		appendStringInfoString(&text, " ALL");
 	return finish_text(&text);
 }
 
@@ -242,7 +245,7 @@ at_clause_end(const Reader *reader)
 												"RETRYOP", NULL};
 
 	if (reader_at(reader, "EVENTACTIONS"))
-		reader_refuse(reader, &reader->lexer.token, refusal_hint(&reader->lexer.token));
+		reader_refuse(reader, &reader->lexer.token, refusal_hint(&reader->lexer.token, false));
 	return reader_at_end(reader) || reader_at_clause(reader) ||
 		   reader->lexer.token.kind == TOKEN_CLOSE ||
 		   token_is_any(&reader->lexer.token, after_clauses);

@@ -25,7 +25,7 @@ read_code(Reader *reader, ErrorLine *line)
 	if (reader_accept(reader, "DEFAULT"))
 		return "DEFAULT";
 	if (reader_at(reader, "DEFAULT2") || reader_at(reader, "RESET"))
-		reader_refuse(reader, &token, refusal_hint(&token));
+		reader_refuse(reader, &token, refusal_hint(&token, false));
 	written = read_word(reader, "an error code or DEFAULT");
 	code = error_code_parse(written, line->sqlstates);
 	if (code == NULL)

@@ -258,13 +258,13 @@ reader_look_up(const Reader *reader, const Vocabulary *vocabulary)
 	if (token->kind != TOKEN_WORD)
 		reader_expected(reader, psprintf("a %s", vocabulary->what), NULL);
 	if (keyword != NULL && (keyword->side & (1 << reader->rules->kind)) == 0)
-		reader_fail(reader, token, refusal_hint(token), "%s is for %s, and \"%s\" is %s",
+		reader_fail(reader, token, refusal_hint(token, true), "%s is for %s, and \"%s\" is %s",
 					keyword->name, extract ? "a replicat" : "an extract", reader->rules->process,
 					extract ? "an extract" : "a replicat");
 	if (keyword != NULL || token_is_any(token, vocabulary->ignored))
 		return keyword;
 	if (vocabulary->refused != NULL && token_is_any(token, vocabulary->refused))
-		reader_refuse(reader, token, refusal_hint(token));
+		reader_refuse(reader, token, refusal_hint(token, false));
 	fail_unknown(reader, vocabulary);
 }
 

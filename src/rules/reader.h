@@ -146,7 +146,7 @@ extern const char *const ignored_tranlogoptions[];
 extern const char *const refused_tranlogoptions[];
 extern const char *const ignored_line_options[];
 extern const char *const refused_line_options[];
-extern const char *refusal_hint(const Token *token);
+extern const char *refusal_hint(const Token *token, bool for_other_side);
 extern void skip_parameter(Reader *reader);
 extern void skip_option(Reader *reader);
 
