@@ -64,6 +64,10 @@ CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE E'no
 \\restrict 1'; END $$;
 CREATE TRIGGER sealed BEFORE INSERT ON frame FOR EACH ROW EXECUTE FUNCTION refuse();
 ALTER TABLE frame ENABLE ALWAYS TRIGGER sealed;
+CREATE FUNCTION doubled(n int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT n * 2';
+CREATE FUNCTION needs_path(n int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT doubled(n)';
+CREATE TABLE derived (n int, m int GENERATED ALWAYS AS (needs_path(n)) STORED);
+INSERT INTO derived VALUES (4);
 CREATE RULE twice AS ON DELETE TO bare DO ALSO (NOTIFY one; NOTIFY two);
 CREATE MATERIALIZED VIEW z_total AS SELECT year, kilos FROM harvest;
 CREATE VIEW totals AS SELECT * FROM z_total;
@@ -77,6 +81,12 @@ SET ROLE keeper;
 GRANT SELECT (year) ON harvest TO guest;
 RESET ROLE;
 ALTER DEFAULT PRIVILEGES FOR ROLE keeper GRANT SELECT ON TABLES TO guest;
+SQL
+
+# From version 17 a function in an index or a materialized view gets no search_path anywhere.
+sql($source, <<'SQL') if $target->pg_version < 17;
+CREATE INDEX ON frame (needs_path(id));
+CREATE MATERIALIZED VIEW pathless AS SELECT needs_path(1);
 SQL
 
 replicate($source, $target, initial_load => 'all');

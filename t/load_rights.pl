@@ -8,14 +8,15 @@ use Test::More;
 my $source = new_server('source');
 my $target = new_server('target');
 
-# Wherever the target may evaluate this role's code, it fails if it is run as another role.
+# This role's code fails if it is run as another, except in the test's own connections.
 sql($source, <<'SQL');
 CREATE ROLE author;
 CREATE SCHEMA work AUTHORIZATION author;
 SET ROLE author;
 CREATE FUNCTION work.as_author(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$
 BEGIN
-    ASSERT current_user = 'author', 'run as ' || current_user;
+    ASSERT current_user = 'author' OR session_user || current_setting('session_replication_role')
+           = 'postgresorigin', 'run as ' || current_user;
     RETURN n;
 END $$;
 CREATE DOMAIN work.own AS int CHECK (work.as_author(VALUE) > 0);

@@ -21,11 +21,30 @@
 
 #include "apply/ddl.h"
 #include "load/guard.h"
+#include "load/second_try.h"
 
-/* Set from before apply_record runs a statement; watching, only while it does. */
-static const LoadRecord *guarded;
-static bool watching;
+typedef struct Guard
+{
+	const LoadRecord *definition; /* NULL outside guard_apply */
+	bool keeps_owners;			  /* else run_as owns it all, with its own rights */
+	bool running;				  /* the statement itself, not what apply_record does around it */
+	bool watching;
+} Guard;
 
+/* The arguments of ProcessUtility. */
+typedef struct Utility
+{
+	PlannedStmt *plan;
+	const char *text;
+	bool read_only;
+	ProcessUtilityContext context;
+	ParamListInfo params;
+	QueryEnvironment *environment;
+	DestReceiver *destination;
+	QueryCompletion *completion;
+} Utility;
+
+static Guard guard;
 static object_access_hook_type next_access_hook;
 static ProcessUtility_hook_type next_utility_hook;
 
@@ -60,17 +79,17 @@ role_for(Oid function)
 	ReleaseSysCache(tuple);
 	if (harmless)
 		return InvalidOid;
-	refuse_promotion(guarded);
-	if (guarded->owner && !guarded->owner_is_superuser)
-		return get_role_oid(guarded->owner, false);
+	refuse_promotion(guard.definition);
+	if (guard.definition->owner && !guard.definition->owner_is_superuser)
+		return get_role_oid(guard.definition->owner, false);
 	return superuser_arg(role) ? InvalidOid : role;
 }
 
 static void
 step_down(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	Oid role =
-		watching && access == OAT_FUNCTION_EXECUTE && superuser() ? role_for(objid) : InvalidOid;
+	Oid role = guard.watching && access == OAT_FUNCTION_EXECUTE && superuser() ? role_for(objid)
+																			   : InvalidOid;
 
 	if (OidIsValid(role))
 	{
@@ -85,12 +104,32 @@ step_down(ObjectAccessType access, Oid classid, Oid objid, int column, void *arg
 		next_access_hook(access, classid, objid, column, argument);
 }
 
-/* The server itself refreshes a view as its owner, and an extension's script is trusted. */
-static bool
-needs_watching(const Node *tree)
+static void
+run_utility(const void *argument)
 {
-	return guarded && !watching && !IsA(tree, RefreshMatViewStmt) &&
-		   !IsA(tree, CreateExtensionStmt);
+	const Utility *call = argument;
+
+	(next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
+		call->plan, call->text, call->read_only, call->context, call->params, call->environment,
+		call->destination, call->completion);
+}
+
+/* The server itself refreshes a view as its owner, and an extension's script is trusted. */
+static void
+run_guarded(Utility *call)
+{
+	const Node *tree = call->plan->utilityStmt;
+	Oid owner = guard.definition->owner ? get_role_oid(guard.definition->owner, true) : InvalidOid;
+	Oid user;
+	int security;
+
+	GetUserIdAndSecContext(&user, &security);
+	call->read_only = true; /* a second try needs the tree as it was */
+	guard.running = true;
+	guard.watching =
+		guard.keeps_owners && !IsA(tree, RefreshMatViewStmt) && !IsA(tree, CreateExtensionStmt);
+	run_with_second_try(run_utility, call, guard.keeps_owners && OidIsValid(owner) ? owner : user);
+	SetUserIdAndSecContext(user, security);
 }
 
 static void
@@ -98,22 +137,20 @@ watch_utility(PlannedStmt *plan, const char *text, bool read_only, ProcessUtilit
 			  ParamListInfo params, QueryEnvironment *environment, DestReceiver *destination,
 			  QueryCompletion *completion)
 {
-	ProcessUtility_hook_type run = next_utility_hook ? next_utility_hook : standard_ProcessUtility;
-	bool was_watching = watching;
-	Oid user;
-	int security;
+	Utility call = {plan, text, read_only, context, params, environment, destination, completion};
 
-	GetUserIdAndSecContext(&user, &security);
-	watching |= needs_watching(plan->utilityStmt);
+	if (guard.definition == NULL || guard.running)
+	{
+		run_utility(&call);
+		return;
+	}
 	PG_TRY();
 	{
-		run(plan, text, read_only, context, params, environment, destination, completion);
+		run_guarded(&call);
 	}
 	PG_FINALLY();
 	{
-		if (watching && !was_watching)
-			SetUserIdAndSecContext(user, security);
-		watching = was_watching;
+		guard.running = guard.watching = false;
 	}
 	PG_END_TRY();
 }
@@ -137,21 +174,18 @@ guard_apply(Applier *applier, const LoadRecord *definition)
 {
 	volatile bool applied = false;
 
-	/* Under run_as nothing changes hands: that role owns it all, with its own rights. */
-	if (OidIsValid(applier->run_as))
-		return apply_record(applier, definition->record);
 	install_hooks();
-	guarded = definition;
+	guard = (Guard){.definition = definition, .keeps_owners = !OidIsValid(applier->run_as)};
 	PG_TRY();
 	{
 		applied = apply_record(applier, definition->record);
 	}
 	PG_FINALLY();
 	{
-		guarded = NULL;
+		guard.definition = NULL;
 	}
 	PG_END_TRY();
-	if (applied)
+	if (applied && guard.keeps_owners)
 		refuse_promotion(definition);
 	return applied;
 }

@@ -12,11 +12,13 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_sequence.h"
 #include "common/hashfn.h"
 #include "common/int128.h"
 #include "miscadmin.h"
-#include "utils/fmgrprotos.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -189,18 +191,33 @@ has_room(Relation sequence, const SequenceValue *value)
 	return false;
 }
 
+/* Whoever may draw a sequence's values can bring it as far: an identity's, by inserting rows. */
 static void
-set_position(const Applier *applier, Oid relid, SequencePosition position)
+require_right_to_draw(Oid role, Relation sequence)
 {
-	Oid user;
-	int security;
+	Oid relid = RelationGetRelid(sequence);
+	Oid table;
+	int32 column;
+	const char *name;
 
-	GetUserIdAndSecContext(&user, &security);
+	if (pg_class_aclcheck(relid, role, ACL_USAGE | ACL_UPDATE) == ACLCHECK_OK ||
+		(sequenceIsOwned(relid, DEPENDENCY_INTERNAL, &table, &column) &&
+		 pg_class_aclcheck(table, role, ACL_INSERT) == ACLCHECK_OK))
+		return;
+	name = relation_label(ddl_source_table(relid)->name);
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for sequence %s", name),
+			errhint("Run GRANT USAGE ON SEQUENCE %s TO %s, and call ddlgate.start_replicat().",
+					name, quote_identifier(GetUserNameFromId(role, false))));
+}
+
+static void
+set_position(const Applier *applier, Relation sequence, SequencePosition position)
+{
 	if (OidIsValid(applier->run_as))
-		SetUserIdAndSecContext(applier->run_as, security | SECURITY_LOCAL_USERID_CHANGE);
-	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(relid), Int64GetDatum(position.last_value),
-						BoolGetDatum(position.is_called));
-	SetUserIdAndSecContext(user, security);
+		require_right_to_draw(applier->run_as, sequence);
+	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(RelationGetRelid(sequence)),
+						Int64GetDatum(position.last_value), BoolGetDatum(position.is_called));
 }
 
 /* The second look keeps nextval() out, which could else pass the new position and be set back. */
@@ -217,7 +234,7 @@ advance(const Applier *applier, const SequenceValue *value)
 	if (sequence == NULL)
 		return;
 	if (has_room(sequence, value))
-		set_position(applier, relid, value->position);
+		set_position(applier, sequence, value->position);
 	relation_close(sequence, ShareLock);
 }
 
