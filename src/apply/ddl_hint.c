@@ -64,10 +64,6 @@ hint_for(const DdlJob *job, const ErrorData *error)
 	const char *name = job->applier->replicat->name;
 	const char *cause = cause_of(job, error);
 
-	if (job->applier->loading)
-		return psprintf("%s Then call ddlgate.start_replicat('%s'), or first add a rule that "
-						"excludes this statement or ignores its error.",
-						cause, name);
 	return psprintf("%s Then call ddlgate.start_replicat('%s'), or go on without this statement by "
 					"ddlgate.skip_ddl('%s').",
 					cause, name, name);

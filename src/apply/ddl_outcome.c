@@ -136,7 +136,7 @@ is_skipped(const DdlJob *job)
 		const StreamPlace *skip = lfirst(cell);
 
 		if (skip->commit_lsn == job->applier->place.commit_lsn && skip->statement == job->number)
-			return !job->applier->loading;
+			return true;
 	}
 	return false;
 }
