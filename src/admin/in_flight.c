@@ -45,7 +45,8 @@ mark_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 			 DestReceiver *destination, QueryCompletion *completion)
 {
 	bool marked = goes_uncaptured(statement->utilityStmt, context);
-	bool may_commit = marked && !IsInTransactionBlock(context == PROCESS_UTILITY_TOPLEVEL);
+	bool may_commit = marked && context == PROCESS_UTILITY_TOPLEVEL && !IsTransactionBlock() &&
+					  !IsSubTransaction();
 	LOCKTAG tag;
 
 	SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, InvalidOid, 0);
