@@ -84,6 +84,7 @@ CREATE POLICY p ON t USING (t IS NOT NULL AND t.a > 0);
 CREATE TABLE w (id int PRIMARY KEY DEFAULT nextval('t_id_seq'), many _t);
 ALTER TABLE t DROP CONSTRAINT t_a_check, DROP CONSTRAINT t_a_key, CLUSTER ON t_pkey;
 ALTER TABLE t ALTER CONSTRAINT t_b_fkey DEFERRABLE;
+CREATE INDEX IF NOT EXISTS t_b_idx ON t (b);
 ALTER DOMAIN d DROP CONSTRAINT d_check;
 ALTER INDEX t_b_idx1 RENAME TO second;
 DROP INDEX t_b_idx2;
@@ -99,6 +100,10 @@ SQL
 is( sql($target, 'TABLE store.v ORDER BY 1; TABLE store.whole'),
 	sql($source, 'TABLE shop.v ORDER BY 1; TABLE shop.whole'),
 	'views that use the old name of a renamed table work');
+
+sql($source, 'ALTER TABLE shop.t ADD t int CHECK (t IS NULL)');
+is( on_target(q{SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'u_t_check'}),
+	'CHECK ((t IS NULL))', 'a new column is not taken for the table of its name');
 
 sql($target, 'DROP INDEX store.second; CREATE INDEX second ON store.w (many)');
 sql($source, 'DROP INDEX shop.second');

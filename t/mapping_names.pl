@@ -152,9 +152,17 @@ CREATE VIEW v AS SELECT [t|u].x, [a.t|b.u].y, [t|u].* FROM [t|b.u] FOR UPDATE OF
 CREATE VIEW v AS SELECT row_to_json(t), [a.t|t].x FROM ONLY ([t|b.u])[| AS t]
 CREATE VIEW v AS SELECT t.x, u.x FROM [t|b.u AS t] JOIN other u USING (id)
 CREATE VIEW v AS SELECT [a.t|b.u].x, z.t.x FROM [a.t|b.u], z.t
+CREATE VIEW v AS SELECT (SELECT [a.t|b.u].x + t.x FROM z.t) FROM [t|b.u]
 CREATE POLICY p ON [t|b.u] USING (EXISTS (SELECT FROM other WHERE other.x = [t|u].x))
 CREATE TABLE [t|b.u] (t int CHECK ([t|u].t > t), up int REFERENCES [t|b.u])
+CREATE VIEW v AS TABLE [t|b.u] UNION TABLE u
 CREATE RECURSIVE VIEW [t|b.u] (n) AS SELECT 1 UNION SELECT [t|u].n + 1 FROM [t|u]
+CASES
+
+mapped_ok('what is named after a renamed function or type keeps its name',
+	'MAP a.f, TARGET b.g;', <<'CASES');
+CREATE VIEW v AS SELECT [f|b.g](1)[| AS f], [f|b.g](2) two, -[f|b.g](3) UNION SELECT '1'::[f|b.g AS f] FROM t
+CREATE VIEW v AS SELECT f.x FROM [f|b.g]() WITH ORDINALITY[| AS f]
 CASES
 
 mapped_ok('a target name is quoted where it must be',

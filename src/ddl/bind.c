@@ -243,6 +243,23 @@ bind_slot(Binder *binder, NameSlot *slot)
 }
 
 static void
+bind_qualifier(NameSlot *qualifier)
+{
+	const char *schema = qualifier->schema;
+	ListCell *cell;
+
+	if (strncmp(schema, TEMP_SCHEMA, strlen(TEMP_SCHEMA)) == 0)
+		schema = TEMP_SCHEMA;
+	foreach (cell, qualifier->namesakes)
+	{
+		NameSlot *table = lfirst(cell);
+
+		if (table && !qualifier->owner && same_name(table->entry->schema, schema))
+			qualifier->owner = table;
+	}
+}
+
+static void
 bind_all(Binder *binder, Outline *outline)
 {
 	ListCell *cell;
@@ -256,6 +273,13 @@ bind_all(Binder *binder, Outline *outline)
 	}
 	foreach (cell, outline->slots)
 		bind_slot(binder, lfirst(cell));
+	foreach (cell, outline->slots)
+	{
+		NameSlot *slot = lfirst(cell);
+
+		if (slot->kind == NAME_QUALIFIER && slot->schema)
+			bind_qualifier(slot);
+	}
 }
 
 NameBook *

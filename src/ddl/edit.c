@@ -187,7 +187,8 @@ static bool
 mentions(const char *text, const char *word)
 {
 	for (; *text; text++)
-		if (pg_ascii_tolower(*text) == word[0] && pg_strncasecmp(text, word, strlen(word)) == 0)
+		if ((char) pg_ascii_tolower(*text) == word[0] &&
+			pg_strncasecmp(text, word, strlen(word)) == 0)
 			return true;
 	return false;
 }

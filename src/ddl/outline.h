@@ -42,6 +42,10 @@ typedef struct NameSlot
 	int leading;  /* items at the start of names that are no part of it: an access method */
 	int trailing; /* likewise at the end, such as a column */
 
+	/* Where an alias for it would be kept. */
+	Alias **alias;
+	ResTarget *column;
+
 	/* What else picks the object. */
 	int arity;				   /* of a call */
 	ObjectWithArgs *signature; /* of a routine or operator that is named with one */
@@ -52,7 +56,8 @@ typedef struct NameSlot
 	bool creates;
 	bool unqualifiable;	 /* found through the search_path, with no room for a schema */
 	bool echo;			 /* the grammar copied it from another name, so it has no token */
-	bool in_from;		 /* a table of a query, which may be given an alias */
+	bool in_from;		 /* a query's table or function that has no alias */
+	bool names_column;	 /* a function or type that an output column is named after */
 	bool whole_row;		 /* such a table, whose name alone is used as a value */
 	bool may_be_created; /* looked up once the statement's own objects exist */
 	bool attaches;		 /* to its parent; else it is that parent's partition already */
@@ -62,6 +67,7 @@ typedef struct NameSlot
 	 * that takes a literal.
 	 */
 	struct NameSlot *owner;
+	List *namesakes; /* what a qualifier can see by its name, nearest first; NULL for an alias */
 	struct NameSlot *parent;   /* of a partition */
 	struct NameSlot *creation; /* the slot that creates what it refers to */
 
@@ -95,6 +101,7 @@ typedef struct Outline
 	bool if_exists;
 	bool renames;
 	List *aliases;		 /* of char *: every name that a query gives to something in FROM */
+	List *new_columns;	 /* of char * */
 	List *session_users; /* of RoleSpec */
 	List *from_current;	 /* of VariableSetStmt */
 } Outline;

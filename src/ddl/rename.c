@@ -131,32 +131,88 @@ locate(Locator *locator, const NameSlot *slot)
 	return spells(tokens, index, slot) ? index : search(locator, slot);
 }
 
-/* Text that stands right beside a token's place must not run into what replaces it. */
+/* Whether what is put after a token would run into the next one. */
+static bool
+touches_word(const SqlTokens *tokens, int index)
+{
+	return index + 1 < tokens->count &&
+		   tokens->items[index + 1].start == tokens->items[index].end &&
+		   tokens->items[index + 1].kind != SQL_SYMBOL;
+}
+
 static List *
 replace(List *edits, const SqlTokens *tokens, int first, int last, const char *sql)
 {
 	int start = tokens->items[first].start;
-	int end = tokens->items[last].end;
 	bool after_word = first > 0 && tokens->items[first - 1].end == start &&
 					  tokens->items[first - 1].kind != SQL_SYMBOL;
-	bool before_word = last + 1 < tokens->count && tokens->items[last + 1].start == end &&
-					   tokens->items[last + 1].kind != SQL_SYMBOL;
 
-	return edits_add(edits, start, end,
-					 psprintf("%s%s%s", after_word ? " " : "", sql, before_word ? " " : ""));
+	return edits_add(
+		edits, start, tokens->items[last].end,
+		psprintf("%s%s%s", after_word ? " " : "", sql, touches_word(tokens, last) ? " " : ""));
 }
 
-/* The alias follows "t *" and "ONLY (t)". */
-static List *
-add_alias(List *edits, const SqlTokens *tokens, int first, const NameSlot *slot)
+/* The last token of an item in FROM: "t", "t *", "ONLY (t)", "f() WITH ORDINALITY". */
+static int
+end_of_from_item(const SqlTokens *tokens, int first, const NameSlot *slot)
 {
 	int last = first + token_count(slot) - 1;
 
+	if (slot->kind == NAME_FUNCTION)
+	{
+		last = tokens_partner(tokens, tokens_match(tokens, first - 2, "from") &&
+											  tokens_match(tokens, first - 3, "rows")
+										  ? first - 1
+										  : last + 1);
+		return tokens_match(tokens, last + 2, "ordinality") ? last + 2 : last;
+	}
+	if (tokens_match(tokens, first - 1, "table"))
+		return NOT_FOUND;
 	if (tokens_match(tokens, last + 1, "*") ||
 		(tokens_match(tokens, first - 1, "(") && tokens_match(tokens, first - 2, "only")))
 		last++;
-	return edits_add(edits, tokens->items[last].end, tokens->items[last].end,
-					 psprintf(" AS %s", quote_identifier(slot->name)));
+	return last;
+}
+
+static bool
+ends_column(const SqlTokens *tokens, int index)
+{
+	static const char *const followers[] = {",",		 ")",	  ";",		"except", "fetch",
+											"for",		 "from",  "group",	"having", "intersect",
+											"into",		 "limit", "offset", "on",	  "order",
+											"returning", "union", "where",	"window", "with"};
+
+	if (tokens_match(tokens, index - 1, "within") ||
+		(tokens_match(tokens, index, "with") && tokens_match(tokens, index + 1, "time")))
+		return false;
+	for (size_t i = 0; i < lengthof(followers); i++)
+		if (tokens_match(tokens, index, followers[i]))
+			return true;
+	return index >= tokens->count;
+}
+
+static int
+end_of_column(const SqlTokens *tokens, const ResTarget *column)
+{
+	int index = tokens_at(tokens, column->location);
+
+	for (; !ends_column(tokens, index); index++)
+		if (tokens_match(tokens, index, "("))
+			index = tokens_partner(tokens, index);
+	return index - 1;
+}
+
+static List *
+add_alias(List *edits, const SqlTokens *tokens, int first, const NameSlot *slot)
+{
+	int last = slot->names_column ? end_of_column(tokens, slot->column)
+								  : end_of_from_item(tokens, first, slot);
+
+	if (last == NOT_FOUND)
+		return edits;
+	return edits_add(
+		edits, tokens->items[last].end, tokens->items[last].end,
+		psprintf(" AS %s%s", quote_identifier(slot->name), touches_word(tokens, last) ? " " : ""));
 }
 
 /* Adds the edits for one renaming.  False if its name cannot be found. */
@@ -191,12 +247,13 @@ add_edits(Locator *locator, const Renaming *renaming, List **edits)
 static void
 blank(const NameSlot *slot, bool with_alias)
 {
+	if (with_alias && slot->alias)
+		*slot->alias = NULL;
+	else if (with_alias && slot->column)
+		slot->column->name = NULL;
+
 	if (slot->range)
-	{
 		slot->range->catalogname = slot->range->schemaname = slot->range->relname = NULL;
-		if (with_alias)
-			slot->range->alias = NULL;
-	}
 	else if (slot->word)
 		*slot->word = NULL;
 	else if (slot->names)

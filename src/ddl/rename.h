@@ -11,7 +11,7 @@ typedef struct Renaming
 {
 	const NameSlot *slot;
 	QualifiedName to; /* as it is to be written; for a literal, its new string */
-	bool keeps_alias; /* the table stays known to its query by its old name */
+	bool keeps_alias; /* it stays known to its query by its old name */
 } Renaming;
 
 /*

@@ -321,6 +321,7 @@ resolve_member(NameEntry *entry, const NameSlot *slot)
 	if (slot->kind == NAME_INDEX)
 	{
 		search(entry, slot, list_make1_oid(schema), NIL);
+		entry->missing = !same_name(entry->owner, owner->name);
 		return;
 	}
 	member = lookup_member(slot->kind, owner->kind, lookup_object(owner, schema, owner->name, NIL),

@@ -49,10 +49,16 @@ extern DdlSubject *subject_begin(Walk *walk);
 extern NameSlot *subject_set(Walk *walk, NameSlot *own);
 extern NameSlot *walk_subject(Walk *walk, Node *object);
 
-/* walk_query.c: expressions and queries */
+/* walk_expression.c */
 extern void walk_node(Walk *walk, void *node);
 extern NameSlot *slot_of_literal(Walk *walk, Node *value, Oid type);
+extern void walk_children(Walk *walk, void *node);
+
+/* walk_query.c: the nodes that open a scope or add to one.  False for any other. */
+extern bool walk_query_part(Walk *walk, Node *node);
 extern void scope_push(Walk *walk);
+extern void scope_add_alias(Walk *walk, const Alias *alias);
+extern void scope_add_qualifier(Walk *walk, NameSlot *slot, int location);
 extern void scope_expose(Walk *walk, NameSlot *slot);
 extern void scope_bind_qualifiers(Walk *walk);
 

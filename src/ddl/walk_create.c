@@ -85,6 +85,9 @@ walk_create_index(Walk *walk, Node *tree)
 		walk_member_subject(walk, NAME_INDEX, index->relation, &index->idxname);
 	else
 		walk_unnamed_subject(walk, index->relation);
+	/* It may then mean one that the server named. */
+	if (index->if_not_exists)
+		walk->subject->own->creates = false;
 	walk->method = index->accessMethod;
 	walk_node(walk, index->indexParams);
 	walk->method = NULL;

@@ -156,6 +156,7 @@ walk_column(Walk *walk, ColumnDef *column)
 	Oid literal_type = column->typeName ? literal_type_of(column->typeName) : InvalidOid;
 	ListCell *cell;
 
+	walk->outline->new_columns = lappend(walk->outline->new_columns, column->colname);
 	if (column->typeName && !is_serial(column->typeName))
 		walk_node(walk, column->typeName);
 	walk_node(walk, column->collClause);
@@ -286,7 +287,9 @@ walk_table_part(Walk *walk, Node *node)
 bool
 walk_part(Walk *walk, Node *node)
 {
-	if (IsA(node, DefElem))
+	if (IsA(node, TypeName))
+		slot_of_type(walk, (TypeName *) node);
+	else if (IsA(node, DefElem))
 		walk_option(walk, walk->objtype, (DefElem *) node);
 	else if (IsA(node, VariableSetStmt))
 		walk_setting(walk, (VariableSetStmt *) node);

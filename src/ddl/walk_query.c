@@ -1,18 +1,14 @@
 /*
  * walk_query.c
- *		The names in expressions and queries.
+ *		The tables of a query, and the scopes that tell a table from a CTE or alias of its name.
  *
- * The server's raw walker finds the children of each node; this file adds what a node names, and
- * keeps the scopes that tell a table from a CTE or alias of the same name.  A column reference
- * may stand before the FROM that it refers to, so qualifiers are bound when the walk has ended.
+ * A column reference may stand before the FROM that it refers to, so qualifiers are bound when the
+ * walk has ended.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
-#include "miscadmin.h"
-#include "nodes/nodeFuncs.h"
+#include "parser/parse_target.h"
 
-#include "ddl/literal.h"
 #include "ddl/walk.h"
 
 typedef struct ScopeRange
@@ -26,14 +22,6 @@ typedef struct PendingQualifier
 	NameSlot *slot;
 	const QueryScope *scope;
 } PendingQualifier;
-
-static bool visit(Node *node, void *context);
-
-void
-walk_node(Walk *walk, void *node)
-{
-	visit(node, walk);
-}
 
 void
 scope_push(Walk *walk)
@@ -61,46 +49,40 @@ scope_expose(Walk *walk, NameSlot *slot)
 	scope_add(walk, slot->name, slot);
 }
 
-/* Of two tables with one name, a qualifier that gives a schema means the one written with it. */
-static const ScopeRange *
-find_range(const QueryScope *scope, const NameSlot *qualifier)
+/* Returns the scope of the first. */
+static const QueryScope *
+find_namesakes(NameSlot *qualifier, const QueryScope *scope)
 {
-	const ScopeRange *found = NULL;
+	const QueryScope *nearest = NULL;
 	ListCell *cell;
 
-	foreach (cell, scope->ranges)
-	{
-		const ScopeRange *range = lfirst(cell);
+	for (; scope; scope = scope->parent)
+		foreach (cell, scope->ranges)
+		{
+			const ScopeRange *range = lfirst(cell);
 
-		if (strcmp(range->name, qualifier->name) != 0)
-			continue;
-		if (!qualifier->schema ||
-			(range->slot && same_name(range->slot->schema, qualifier->schema)))
-			return range;
-		if (range->slot && !range->slot->schema)
-			found = range;
-	}
-	return found;
+			if (strcmp(range->name, qualifier->name) != 0)
+				continue;
+			qualifier->namesakes = lappend(qualifier->namesakes, range->slot);
+			nearest = nearest ? nearest : scope;
+		}
+	return nearest;
 }
 
+/* A qualifier with a schema has to wait until its namesakes are bound. */
 static void
 bind_qualifier(NameSlot *qualifier, const QueryScope *start)
 {
-	const QueryScope *scope = start;
-	const ScopeRange *range = NULL;
+	const QueryScope *scope = find_namesakes(qualifier, start);
+	NameSlot *table = scope && !qualifier->schema ? linitial(qualifier->namesakes) : NULL;
 	bool alone = qualifier->names && qualifier->trailing == 0;
 
-	while (scope && !(range = find_range(scope, qualifier)))
-		scope = scope->parent;
-	if (!range || !range->slot)
-		return;
-
 	/* A name that stands alone is a column if there is one, and otherwise the whole row. */
-	if (alone && range->slot->in_from)
-		range->slot->whole_row = true;
-	else if (!alone || (scope == start && range->slot->kind == NAME_RELATION))
-		qualifier->owner = range->slot;
 	qualifier->whole_row = alone;
+	if (table && alone && table->in_from)
+		table->whole_row = true;
+	else if (table && (!alone || (scope == start && table->kind == NAME_RELATION)))
+		qualifier->owner = table;
 }
 
 void
@@ -116,8 +98,8 @@ scope_bind_qualifiers(Walk *walk)
 	}
 }
 
-static void
-add_qualifier(Walk *walk, NameSlot *slot, int location)
+void
+scope_add_qualifier(Walk *walk, NameSlot *slot, int location)
 {
 	PendingQualifier *pending;
 
@@ -171,6 +153,7 @@ walk_table(Walk *walk, RangeVar *range)
 		slot = slot_of_range(walk, range);
 		slot->role = walk->fills_table ? ROLE_QUERY_TABLE : ROLE_REFERENCE;
 		slot->in_from = !range->alias;
+		slot->alias = &range->alias;
 		if (range == walk->scope->target)
 			walk->scope->target_slot = slot;
 	}
@@ -222,12 +205,12 @@ walk_query(Walk *walk, Node *query, WithClause *with, RangeVar *target)
 	walk->scope->target = target;
 	if (with)
 		walk_with(walk, with);
-	raw_expression_tree_walker(query, visit, walk);
+	walk_children(walk, query);
 	walk->scope = walk->scope->parent;
 }
 
-static void
-add_alias(Walk *walk, const Alias *alias)
+void
+scope_add_alias(Walk *walk, const Alias *alias)
 {
 	if (alias)
 		scope_add(walk, alias->aliasname, NULL);
@@ -236,11 +219,48 @@ add_alias(Walk *walk, const Alias *alias)
 static void
 walk_subquery(Walk *walk, RangeSubselect *subquery)
 {
-	add_alias(walk, subquery->alias);
+	scope_add_alias(walk, subquery->alias);
 	if (subquery->lateral)
 		walk_node(walk, subquery->subquery);
 	else
 		walk_apart(walk, subquery->subquery);
+}
+
+/* Without an alias, a query knows a function's result by the function's name. */
+static void
+walk_function(Walk *walk, RangeFunction *function)
+{
+	int first = list_length(walk->outline->slots);
+	Node *call = linitial(linitial(function->functions));
+	NameSlot *slot;
+
+	walk_children(walk, function);
+	if (!IsA(call, FuncCall))
+		return;
+	slot = list_nth(walk->outline->slots, first);
+	slot->alias = &function->alias;
+	slot->in_from = !function->alias;
+	if (slot->in_from)
+		scope_add(walk, slot->name, NULL);
+}
+
+static void
+walk_output_column(Walk *walk, ResTarget *column)
+{
+	int first = list_length(walk->outline->slots);
+	const char *implied = column->name ? NULL : FigureColname(column->val);
+	ListCell *cell;
+
+	walk_children(walk, column);
+	for_each_from (cell, walk->outline->slots, first)
+	{
+		NameSlot *slot = lfirst(cell);
+
+		if (slot->column || slot->alias || (slot->kind != NAME_FUNCTION && slot->kind != NAME_TYPE))
+			continue;
+		slot->column = column;
+		slot->names_column = same_name(slot->name, implied);
+	}
 }
 
 static void
@@ -249,13 +269,12 @@ walk_locking(Walk *walk, LockingClause *locking)
 	ListCell *cell;
 
 	foreach (cell, locking->lockedRels)
-		add_qualifier(walk, slot_of_range(walk, lfirst(cell)),
-					  lfirst_node(RangeVar, cell)->location);
+		scope_add_qualifier(walk, slot_of_range(walk, lfirst(cell)),
+							lfirst_node(RangeVar, cell)->location);
 }
 
-/* Walks the nodes that open a scope or add to one.  False for any other. */
-static bool
-walk_scoped(Walk *walk, Node *node)
+bool
+walk_query_part(Walk *walk, Node *node)
 {
 	if (IsA(node, SelectStmt))
 		walk_query(walk, node, ((SelectStmt *) node)->withClause, NULL);
@@ -271,127 +290,16 @@ walk_scoped(Walk *walk, Node *node)
 		walk_table(walk, (RangeVar *) node);
 	else if (IsA(node, RangeSubselect))
 		walk_subquery(walk, (RangeSubselect *) node);
+	else if (IsA(node, RangeFunction))
+		walk_function(walk, (RangeFunction *) node);
+	else if (IsA(node, ResTarget))
+		walk_output_column(walk, (ResTarget *) node);
 	else if (IsA(node, LockingClause))
 		walk_locking(walk, (LockingClause *) node);
 	else if (IsA(node, Alias))
-		add_alias(walk, (Alias *) node);
+		scope_add_alias(walk, (Alias *) node);
 	else
 		return IsA(node, WithClause) ||
 			   IsA(node, IntoClause); /* their statement has seen to them */
 	return true;
-}
-
-/* The slot of a string constant, under any casts to text.  NULL for any other value. */
-NameSlot *
-slot_of_literal(Walk *walk, Node *value, Oid type)
-{
-	A_Const *constant;
-	NameSlot *slot;
-
-	while (value && IsA(value, TypeCast) && type_is_textual(((TypeCast *) value)->typeName))
-		value = ((TypeCast *) value)->arg;
-	if (!value || !IsA(value, A_Const))
-		return NULL;
-	constant = (A_Const *) value;
-	if (constant->isnull || !IsA(&constant->val, String))
-		return NULL;
-	slot = slot_of_word(walk, NAME_LITERAL, &constant->val.sval.sval);
-	slot->location = constant->location;
-	slot->literal_type = type;
-	return slot;
-}
-
-/* Only the catalogs know which arguments name an object, so every string gets a slot. */
-static void
-note_call(Walk *walk, FuncCall *call)
-{
-	NameSlot *function = slot_of_names(walk, NAME_FUNCTION, call->funcname, 0);
-	ListCell *cell;
-
-	function->location = call->location;
-	function->arity = list_length(call->args);
-	if (call->agg_within_group)
-		function->arity += list_length(call->agg_order);
-	foreach (cell, call->args)
-	{
-		NameSlot *literal = slot_of_literal(walk, lfirst(cell), InvalidOid);
-
-		if (!literal)
-			continue;
-		literal->owner = function;
-		literal->argument = foreach_current_index(cell);
-	}
-}
-
-static void
-note_name(Walk *walk, NameKind kind, List *names, int location)
-{
-	NameSlot *slot = slot_of_names(walk, kind, names, 0);
-
-	if (!slot)
-		return;
-	slot->location = location;
-	slot->unqualifiable = kind == NAME_OPERATOR;
-}
-
-static void
-note_column(Walk *walk, ColumnRef *column)
-{
-	int trailing = list_length(column->fields) > 1 ? 1 : 0;
-
-	add_qualifier(walk, slot_of_names(walk, NAME_QUALIFIER, column->fields, trailing),
-				  column->location);
-}
-
-static void
-note_cast(Walk *walk, TypeCast *cast)
-{
-	Oid type = literal_type_of(cast->typeName);
-
-	if (OidIsValid(type))
-		slot_of_literal(walk, cast->arg, type);
-}
-
-/* What a node names itself, apart from its children. */
-static void
-note_names(Walk *walk, Node *node)
-{
-	if (IsA(node, ColumnRef))
-		note_column(walk, (ColumnRef *) node);
-	else if (IsA(node, TypeName))
-		slot_of_type(walk, (TypeName *) node);
-	else if (IsA(node, TypeCast))
-		note_cast(walk, (TypeCast *) node);
-	else if (IsA(node, FuncCall))
-		note_call(walk, (FuncCall *) node);
-	else if (IsA(node, A_Expr))
-		note_name(walk, NAME_OPERATOR, ((A_Expr *) node)->name, ((A_Expr *) node)->location);
-	else if (IsA(node, SubLink))
-		note_name(walk, NAME_OPERATOR, ((SubLink *) node)->operName, ((SubLink *) node)->location);
-	else if (IsA(node, SortBy))
-		note_name(walk, NAME_OPERATOR, ((SortBy *) node)->useOp, ((SortBy *) node)->location);
-	else if (IsA(node, CollateClause))
-		note_name(walk, NAME_COLLATION, ((CollateClause *) node)->collname,
-				  ((CollateClause *) node)->location);
-	else if (IsA(node, RangeTableSample))
-		note_name(walk, NAME_FUNCTION, ((RangeTableSample *) node)->method,
-				  ((RangeTableSample *) node)->location);
-	else if (IsA(node, JoinExpr))
-		add_alias(walk, ((JoinExpr *) node)->join_using_alias);
-	else if (IsA(node, InferClause))
-		slot_of_member(walk, NAME_CONSTRAINT, walk->scope->target_slot,
-					   &((InferClause *) node)->conname);
-}
-
-static bool
-visit(Node *node, void *context)
-{
-	Walk *walk = context;
-
-	check_stack_depth();
-	/* A rule or function body may hold other statements, of which none that can run has a name. */
-	if (!node || walk_scoped(walk, node) || walk_part(walk, node) || is_statement(node))
-		return false;
-	note_names(walk, node);
-	return raw_expression_tree_walker(node, visit, walk);
 }

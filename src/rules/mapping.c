@@ -21,6 +21,8 @@
 #include "rules/mapping.h"
 #include "rules/mapping_place.h"
 
+#define BY_HAND "Make the change on the target, then use skip_ddl()."
+
 typedef struct Writer
 {
 	Mapper mapper;
@@ -231,7 +233,7 @@ final_name(const Writer *writer, const NameSlot *slot)
 	return renaming ? renaming->to.name : slot->name;
 }
 
-/* Whether a renamed table of a query must stay known by its old name. */
+/* Whether something that a query names, and that is renamed, must stay known by its old name. */
 static bool
 needs_alias(const Writer *writer, const NameSlot *table)
 {
@@ -239,9 +241,10 @@ needs_alias(const Writer *writer, const NameSlot *table)
 	const char *name = final_name(writer, table);
 	ListCell *cell;
 
-	if (!table->in_from || strcmp(name, table->name) == 0)
+	if (!(table->in_from || table->names_column) || strcmp(name, table->name) == 0)
 		return false;
-	if (table->whole_row || name_position(outline->aliases, name) >= 0)
+	if (table->kind != NAME_RELATION || table->whole_row ||
+		name_position(outline->aliases, name) >= 0)
 		return true;
 	foreach (cell, outline->slots)
 	{
@@ -262,7 +265,13 @@ means_whole_row(const Writer *writer, const NameSlot *table)
 	QualifiedName place = place_name(&writer->mapper, table);
 	Oid relid = lookup_object(table, lookup_schema(place.schema), place.name, NIL);
 
-	return OidIsValid(relid) && get_attnum(relid, table->name) == InvalidAttrNumber;
+	if (!OidIsValid(relid) || get_attnum(relid, table->name) != InvalidAttrNumber ||
+		name_position(writer->mapper.statement->outline->new_columns, table->name) >= 0)
+		return false;
+	if (get_attnum(relid, place.name) != InvalidAttrNumber)
+		mapping_refuse(&writer->mapper, (QualifiedName){table->entry->schema, table->name}, place,
+					   "a column of that name would be taken for the whole row", BY_HAND);
+	return true;
 }
 
 static QualifiedName
@@ -274,11 +283,9 @@ qualifier_spelling(const Writer *writer, const NameSlot *qualifier)
 
 	if (!renaming || (qualifier->whole_row && !means_whole_row(writer, table)))
 		return written;
-	if (qualifier->schema && !same_name(table->entry->schema, TEMP_SCHEMA) &&
-		!same_name(qualifier->schema, table->entry->schema))
+	if (renaming->keeps_alias && qualifier->schema && linitial(qualifier->namesakes) != table)
 		mapping_refuse(&writer->mapper, written, renaming->to,
-					   "the statement has several tables of that name",
-					   "Make the change on the target, then use skip_ddl().");
+					   "the statement has several tables of that name", BY_HAND);
 	if (renaming->keeps_alias)
 		return (QualifiedName){NULL, table->name};
 	return (QualifiedName){qualifier->schema ? renaming->to.schema : NULL, renaming->to.name};
@@ -340,7 +347,6 @@ mapping_text(const RuleSet *rules, const DdlStatement *statement)
 	text = ddl_rename(statement, renamings, &blamed);
 	if (!text)
 		mapping_refuse(&writer.mapper, (QualifiedName){blamed->slot->schema, blamed->slot->name},
-					   blamed->to, "the statement would not mean the same",
-					   "Make the change on the target, then use skip_ddl().");
+					   blamed->to, "the statement would not mean the same", BY_HAND);
 	return text;
 }

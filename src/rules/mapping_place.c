@@ -208,12 +208,18 @@ is_relation(const NameSlot *slot)
 	return slot->kind == NAME_RELATION || slot->kind == NAME_INDEX;
 }
 
+static const NameSlot *
+owner_slot(const NameSlot *slot)
+{
+	return slot->owner ? slot->owner : slot;
+}
+
 static bool
 has_member(const NameSlot *slot, Oid owner, QualifiedName name)
 {
 	if (is_relation(slot))
 		return lookup_owning_table(find(slot, name)) == owner;
-	return OidIsValid(lookup_member(slot->kind, slot->owner->kind, owner, name.name));
+	return OidIsValid(lookup_member(slot->kind, owner_slot(slot)->kind, owner, name.name));
 }
 
 static const char *
@@ -225,7 +231,7 @@ name_by_shape(const NameSlot *slot, Oid owner)
 		return NULL;
 	if (is_relation(slot))
 		return get_rel_name(ddl_find_by_shape(RelationRelationId, owner, shape));
-	return get_constraint_name(slot->owner->kind == NAME_TYPE
+	return get_constraint_name(owner_slot(slot)->kind == NAME_TYPE
 								   ? shape_find_in_domain(owner, shape)
 								   : ddl_find_by_shape(ConstraintRelationId, owner, shape));
 }
@@ -235,7 +241,7 @@ static QualifiedName
 find_counterpart(const Mapper *mapper, const NameSlot *slot, QualifiedName base,
 				 QualifiedName derived)
 {
-	Oid owner = find(slot->owner ? slot->owner : slot, base);
+	Oid owner = find(owner_slot(slot), base);
 	QualifiedName other = {base.schema, slot->name};
 
 	if (!OidIsValid(owner) || has_member(slot, owner, derived))
@@ -352,7 +358,7 @@ place_name(const Mapper *mapper, const NameSlot *slot)
 		return (QualifiedName){NULL, place_schema(mapper, slot->name)};
 	if (slot->kind == NAME_DATABASE && same_name(slot->name, mapper->statement->names->database))
 		return (QualifiedName){NULL, get_database_name(MyDatabaseId)};
-	if (!slot->entry->schema)
+	if (!slot->entry->schema || slot->kind == NAME_GLOBAL || slot->kind == NAME_DATABASE)
 		return (QualifiedName){NULL, slot->name};
 	if (slot->role == ROLE_NEW_NAME)
 		return place_renamed(mapper, slot);
