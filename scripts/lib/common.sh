@@ -9,7 +9,7 @@ for variable in $(compgen -e | grep '^PG[A-Z]'); do
 	unset "$variable"
 done
 
-# Downloads and templates outlive a run. Root's home is closed to the servers' user.
+# Templates of data directories outlive a run. Root's home is closed to the servers' user.
 # shellcheck disable=SC2034
 if ((EUID == 0)); then
 	cache=${DDLGATE_CACHE:-/var/cache/ddlgate}
@@ -46,7 +46,7 @@ give_to_server() {
 
 # Makes $work, which is removed at exit unless keep_work is set. Its servers are always stopped.
 make_work() {
-	work=$(mktemp -d "${TMPDIR:-/tmp}/ddlgate.XXXXXX")
+	work=$(realpath "$(mktemp -d "${TMPDIR:-/tmp}/ddlgate.XXXXXX")")
 	chmod 755 "$work"
 	trap clean_up EXIT
 	trap 'exit 130' INT TERM HUP
@@ -57,7 +57,7 @@ clean_up() {
 
 	while read -r pid_file; do
 		pid=$(head -n 1 "$pid_file" 2>/dev/null) || continue
-		if [[ $(readlink "/proc/$pid/cwd") == "$(realpath "${pid_file%/*}")" ]]; then
+		if [[ $(readlink "/proc/$pid/cwd") == "${pid_file%/*}" ]]; then
 			kill -QUIT "$pid" && timeout 10 tail --pid="$pid" -s 0.05 -f /dev/null
 		fi || true
 	done < <(find "$work" -name postmaster.pid 2>/dev/null)

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Finds or installs a PostgreSQL version, and stages private copies of it.
 #
-# PostgreSQL finds its files relative to its own program, so a copy under another root is a whole
-# installation. ddlgate is installed into that; the machine's own is never written to.
+# Debian's PostgreSQL finds its files relative to its own program, so a copy under another root is
+# a whole installation. conda-forge's does not, and is unpacked anew each time. ddlgate is installed
+# into these; the machine's own PostgreSQL is never written to.
 # shellcheck source=scripts/lib/packages.sh
 source "${BASH_SOURCE[0]%/*}/packages.sh"
 
@@ -39,44 +40,11 @@ install_from_apt() {
 	need_packages "postgresql-server-dev-$1" libssl-dev
 }
 
-# install_from_conda VERSION PREFIX
-install_from_conda() {
-	local prefix=$2
+# copy_from_apt VERSION ROOT: sets $bindir.
+copy_from_apt() {
+	local pg_config=/usr/lib/postgresql/$1/bin/pg_config stage=$2 part path
 
-	[[ ! -e $prefix/ready ]] || return 0
-	command -v micromamba >/dev/null ||
-		die "apt has no PostgreSQL $1; install micromamba, or see https://wiki.postgresql.org/wiki/Apt"
-	say "installing PostgreSQL $1 from conda-forge in $prefix"
-	rm -rf "$prefix"
-	micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "postgresql=$1" >/dev/null
-
-	# These builds assume conda's own compiler, which is newer, and its C library, which is older.
-	sed -i -e 's/^CC = .*/CC = gcc/' -e 's/-Wmissing-variable-declarations//' \
-		"$prefix/lib/pgxs/src/Makefile.global"
-	echo '#include <locale.h>' >"$prefix/include/xlocale.h"
-	touch "$prefix/ready"
-}
-
-# need_postgres VERSION: sets $pg_config.
-need_postgres() {
-	local prefix=$cache/postgresql-$1
-
-	[[ $1 == 1[5-8] ]] || die "ddlgate supports PostgreSQL 15 to 18, not $1"
-	need_packages gcc make libc6-dev
-	if [[ ! -e $prefix/ready ]] && apt_offers "postgresql-$1"; then
-		install_from_apt "$1"
-		pg_config=/usr/lib/postgresql/$1/bin/pg_config
-	else
-		install_from_conda "$1" "$prefix"
-		pg_config=$prefix/bin/pg_config
-	fi
-}
-
-# stage_postgres VERSION ROOT: copies that version, less any ddlgate, and sets $bindir.
-stage_postgres() {
-	local stage=$2 part path
-
-	need_postgres "$1"
+	install_from_apt "$1"
 	mkdir -p "$stage"
 	for part in bindir pkglibdir sharedir; do
 		cp -R --no-dereference --parents "$("$pg_config" "--$part")" "$stage"
@@ -84,11 +52,39 @@ stage_postgres() {
 	for part in includedir libdir; do
 		path=$("$pg_config" "--$part")
 		mkdir -p "$stage${path%/*}"
-		[[ -e $stage$path ]] || ln -s "$path" "$stage$path"
+		ln -s "$path" "$stage$path"
 	done
-	bindir=$stage$("$pg_config" --bindir)
-	rm -f "$("$bindir/pg_config" --pkglibdir)"/ddlgate.so \
-		"$("$bindir/pg_config" --sharedir)"/extension/ddlgate{.control,--*}
+	bindir=$stage${pg_config%/*}
+}
+
+# create_from_conda VERSION PREFIX: sets $bindir.
+create_from_conda() {
+	local prefix=$2
+
+	command -v micromamba >/dev/null ||
+		die "apt has no PostgreSQL $1; install micromamba, or see https://wiki.postgresql.org/wiki/Apt"
+	say "installing PostgreSQL $1 from conda-forge in $prefix"
+	micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "postgresql=$1" >/dev/null
+
+	# These builds assume conda's own compiler, which is newer, and its C library, which is older.
+	sed -i -e 's/^CC = .*/CC = gcc/' -e 's/-Wmissing-variable-declarations//' \
+		"$prefix/lib/pgxs/src/Makefile.global"
+	echo '#include <locale.h>' >"$prefix/include/xlocale.h"
+	bindir=$prefix/bin
+}
+
+# stage_postgres VERSION ROOT: makes a private installation without ddlgate, and sets $bindir.
+stage_postgres() {
+	local libraries shared
+
+	[[ $1 == 1[5-8] ]] || die "ddlgate supports PostgreSQL 15 to 18, not $1"
+	need_packages gcc make libc6-dev
+	if apt_offers "postgresql-$1"; then copy_from_apt "$@"; else create_from_conda "$@"; fi
+
+	libraries=$("$bindir/pg_config" --pkglibdir)
+	shared=$("$bindir/pg_config" --sharedir)
+	[[ $libraries == "$2"/* && $shared == "$2"/* ]] || die "the copy of PostgreSQL in $2 is not private"
+	rm -f "$libraries/ddlgate.so" "$shared"/extension/ddlgate{.control,--*}
 }
 
 # install_ddlgate BINDIR [MAKE_ARGUMENT...]: builds in a copy, leaving the checkout clean.
