@@ -7,8 +7,7 @@
  */
 #include "postgres.h"
 
-#include "access/xlogrecovery.h"
-
+#include "plugin/backlog.h"
 #include "plugin/output.h"
 
 /* Enough to make the cost of a send small, and little enough to fit a socket's buffer twice. */
@@ -24,7 +23,7 @@ output_init(Output *output, LogicalDecodingContext *decoding)
 void
 output_begin(Output *output, const ReorderBufferTXN *txn)
 {
-	XLogRecPtr end = RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
+	XLogRecPtr end = backlog_end();
 
 	output->batch = (WireBatch){.first = true};
 	output->batch.transaction = (WireTransaction){

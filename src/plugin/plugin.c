@@ -17,6 +17,7 @@
 
 #include "catalog/trail.h"
 #include "compat.h"
+#include "plugin/backlog.h"
 #include "plugin/extract.h"
 #include "plugin/tables.h"
 
@@ -305,11 +306,19 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 	MemoryContextSwitchTo(caller);
 }
 
+/* No origin is ever filtered: provenance does that job. */
+static bool
+on_origin(LogicalDecodingContext *decoding, RepOriginId origin)
+{
+	return backlog_decode(decoding);
+}
+
 /* With no callbacks for two-phase commit, a prepared transaction is decoded when it commits. */
 void
 _PG_output_plugin_init(OutputPluginCallbacks *callbacks)
 {
 	callbacks->startup_cb = on_startup;
+	callbacks->filter_by_origin_cb = on_origin;
 	callbacks->begin_cb = on_begin;
 	callbacks->message_cb = on_message;
 	callbacks->change_cb = on_change;

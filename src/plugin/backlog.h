@@ -1,0 +1,19 @@
+/*
+ * backlog.h
+ *		Decoding a backlog of WAL in runs of many records.
+ */
+#ifndef DDLGATE_PLUGIN_BACKLOG_H
+#define DDLGATE_PLUGIN_BACKLOG_H
+
+#include "replication/logical.h"
+
+/* How far there is WAL to decode. */
+extern XLogRecPtr backlog_end(void);
+
+/*
+ * For the origin filter.  True if it has decoded the record in hand and some that follow, which
+ * the server must then be told to pass over.
+ */
+extern bool backlog_decode(LogicalDecodingContext *decoding);
+
+#endif
