@@ -109,7 +109,8 @@ rule_store_replace(const char *process, ProcessKind kind, const char *params)
 {
 	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));
 
-	read_params(rules, params, PARAMS_WRITTEN);
+	if (read_params(rules, params, PARAMS_WRITTEN) == 0)
+		ereport(NOTICE, (errmsg("the parameter text is empty, so \"%s\" has no rules", process)));
 	lock_process(process);
 	rule_store_delete(process);
 	insert_rules(rules, 0);

@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "rules/lexer.h"
 
@@ -51,6 +52,21 @@ blank_length(const char *at)
 			return (int) strlen(unicode_blanks[i]);
 	}
 	return 0;
+}
+
+char *
+lexer_plain_blanks(const char *text)
+{
+	char *plain = palloc0(strlen(text) + 1);
+
+	for (char *out = plain; *text != '\0'; out++)
+	{
+		int length = IS_HIGHBIT_SET(*text) ? blank_length(text) : 0;
+
+		*out = (char) (length > 0 ? ' ' : *text);
+		text += Max(length, 1);
+	}
+	return plain;
 }
 
 static const char *
@@ -321,6 +337,7 @@ lexer_take(Lexer *lexer)
 {
 	Token taken = lexer->token;
 
+	CHECK_FOR_INTERRUPTS();
 	if (token_ends_parameter(&taken))
 		return taken;
 	if (taken.kind != TOKEN_EQUALS)

@@ -53,6 +53,9 @@ extern bool lexer_next_parameter(Lexer *lexer);
 /* Return the token in hand and go to the next, but never past the end of a parameter. */
 extern Token lexer_take(Lexer *lexer);
 
+/* The text with a plain blank for each no-break space and the like. */
+extern char *lexer_plain_blanks(const char *text);
+
 extern bool token_is(const Token *token, const char *keyword);
 extern bool token_is_any(const Token *token, const char *const *keywords);
 extern bool token_ends_parameter(const Token *token);

@@ -5,7 +5,8 @@
  * A pattern is hashed by the text before the first wildcard and after the last one, in its schema
  * and in its object part.  The lengths of those four pieces are its shape.  A lookup cuts the name
  * to each shape in use and probes once, so its cost follows the number of shapes, which is small,
- * and not the number of patterns.
+ * and not the number of patterns.  A part such as "*log*" has neither piece, so it is hashed by
+ * the first text that it does have, and that is probed for at every offset.
  */
 #include "postgres.h"
 
@@ -21,6 +22,7 @@ typedef struct PartShape
 {
 	int prefix;
 	int suffix;
+	int floating; /* 1 if the prefix may start anywhere; not a bool, since padding is hashed too */
 } PartShape;
 
 typedef struct Shape
@@ -64,19 +66,24 @@ name_index_create(void)
 	return palloc0(sizeof(NameIndex));
 }
 
-/* Fold a part, cut to a shape, into the hash.  False if it is too short to have that shape. */
-static bool
-hash_part(uint64 *hash, const char *part, PartShape shape)
+/* At how many offsets a part can have the shape. */
+static int
+count_offsets(const char *part, PartShape shape)
+{
+	int spare = (int) strlen(part) - Max(shape.prefix, 0) - shape.suffix;
+
+	return shape.floating ? spare + 1 : spare >= 0;
+}
+
+static uint64
+hash_part(uint64 seed, const char *part, PartShape shape)
 {
 	int length = (int) strlen(part);
-	int prefix = shape.prefix == WHOLE ? length : shape.prefix;
 	const unsigned char *bytes = (const unsigned char *) part;
 
-	if (prefix + shape.suffix > length)
-		return false;
-	*hash = hash_bytes_extended(bytes, prefix, *hash + shape.prefix);
-	*hash = hash_bytes_extended(bytes + length - shape.suffix, shape.suffix, *hash);
-	return true;
+	seed = hash_bytes_extended(bytes, shape.prefix == WHOLE ? length : shape.prefix,
+							   seed + shape.prefix);
+	return hash_bytes_extended(bytes + length - shape.suffix, shape.suffix, seed);
 }
 
 static PartShape
@@ -85,7 +92,12 @@ hash_glob(uint64 *hash, const char *glob)
 	GlobLiterals literals = glob_literals(glob);
 	PartShape shape = {literals.exact ? WHOLE : literals.prefix, literals.suffix};
 
-	hash_part(hash, literals.text, shape);
+	if (shape.prefix == 0 && shape.suffix == 0 && literals.length > 0)
+	{
+		literals = glob_literals(glob + strspn(glob, "*?"));
+		shape = (PartShape){.prefix = literals.prefix, .floating = 1};
+	}
+	*hash = hash_part(*hash, literals.text, shape);
 	return shape;
 }
 
@@ -124,43 +136,60 @@ name_index_add(NameIndex *index, const NamePattern *pattern, const void *value)
 	bucket->entries = lappend(found ? bucket->entries : NIL, entry);
 }
 
-static const Entry *
-probe(const NameIndex *index, const Shape *shape, const char *database, QualifiedName name)
+/* One lookup, and the best entry that it has found so far. */
+typedef struct Search
 {
-	uint64 hash = 0;
-	const Bucket *bucket;
+	const NameIndex *index;
+	const char *database;
+	QualifiedName name;
+	const Entry *best;
+} Search;
+
+static void
+probe(Search *search, uint64 hash)
+{
+	const Bucket *bucket = hash_search(search->index->buckets, &hash, HASH_FIND, NULL);
 	ListCell *cell;
 
-	if (!hash_part(&hash, name.schema, shape->schema) ||
-		!hash_part(&hash, name.name != NULL ? name.name : "", shape->object))
-		return NULL;
-	bucket = hash_search(index->buckets, &hash, HASH_FIND, NULL);
 	if (bucket == NULL)
-		return NULL;
+		return;
 	foreach (cell, bucket->entries)
 	{
 		const Entry *entry = lfirst(cell);
 
-		if (pattern_matches(entry->pattern, database, name))
-			return entry;
+		if (search->best != NULL && search->best->rank <= entry->rank)
+			return;
+		if (pattern_matches(entry->pattern, search->database, search->name))
+			search->best = entry;
 	}
-	return NULL;
+}
+
+static void
+probe_shape(Search *search, const Shape *shape)
+{
+	const char *schema = search->name.schema;
+	const char *object = search->name.name != NULL ? search->name.name : "";
+	int schema_offsets = count_offsets(schema, shape->schema);
+	int object_offsets = count_offsets(object, shape->object);
+
+	for (int i = 0; i < schema_offsets; i++)
+	{
+		uint64 hash = hash_part(0, schema + i, shape->schema);
+
+		for (int j = 0; j < object_offsets; j++)
+			probe(search, hash_part(hash, object + j, shape->object));
+	}
 }
 
 const void *
 name_index_find(const NameIndex *index, const char *database, QualifiedName name)
 {
-	const Entry *best = NULL;
+	Search search = {index, database, name};
 	ListCell *cell;
 
 	if (name.schema == NULL)
 		return NULL;
 	foreach (cell, index->shapes)
-	{
-		const Entry *entry = probe(index, lfirst(cell), database, name);
-
-		if (entry != NULL && (best == NULL || entry->rank < best->rank))
-			best = entry;
-	}
-	return best != NULL ? best->value : NULL;
+		probe_shape(&search, lfirst(cell));
+	return search.best != NULL ? search.best->value : NULL;
 }

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "miscadmin.h"
-
 #include "rules/reader.h"
 
 #define ROWS(name, side, field, to)                                                                \
@@ -213,10 +211,7 @@ rules_read(RuleSet *rules, const ParamText *params)
 	initStringInfo(&reader.out);
 	lexer_start(&reader.lexer, params->text);
 	for (; lexer_next_parameter(&reader.lexer); count++)
-	{
-		CHECK_FOR_INTERRUPTS();
 		read_parameter(&reader);
-	}
 	if (params->origin != PARAMS_STORED)
 		check_whole(&reader);
 	pfree(reader.out.data);

@@ -49,7 +49,7 @@ static const char *const objtype_synonyms[][2] = {
 static const char *
 normal_type(const char *written)
 {
-	char *type = asc_toupper(written, strlen(written));
+	char *type = lexer_plain_blanks(asc_toupper(written, strlen(written)));
 	char *out = type;
 
 	for (const char *at = type; *at != '\0'; at++)
@@ -166,7 +166,8 @@ static const char *
 read_search(Reader *reader, Part part, Clause *clause)
 {
 	Token token = reader->lexer.token;
-	const char *text = read_string(reader, psprintf("a string after %s", part_names[part]));
+	const char *text =
+		lexer_plain_blanks(read_string(reader, psprintf("a string after %s", part_names[part])));
 	List **needles = part <= PART_INSTRWORDS ? &clause->in_code : &clause->in_comments;
 	List *added = list_make1(text_fold(text));
 

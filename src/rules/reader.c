@@ -149,14 +149,14 @@ distance_between(const char *a, const char *b)
 const char *
 hint_nearest(const char *word, List *candidates, bool always)
 {
-	int best = always ? PG_INT32_MAX : Max(5, (int) strlen(word));
+	const char *start = pnstrdup(word, pg_mbcliplen(word, (int) strlen(word), MAX_SHOWN_BYTES));
+	int best = always ? PG_INT32_MAX : Max(5, pg_mbstrlen(start));
 	const char *nearest = NULL;
 	ListCell *cell;
 
-	word = pnstrdup(word, pg_mbcliplen(word, (int) strlen(word), MAX_SHOWN_BYTES));
 	foreach (cell, candidates)
 	{
-		int distance = distance_between(word, lfirst(cell));
+		int distance = distance_between(start, lfirst(cell));
 
 		if (distance < best)
 		{
