@@ -92,7 +92,7 @@ class Subscription(Follower):
     worker = "SELECT pid FROM pg_stat_subscription"
 
     def _subscribe(self, options: str) -> None:
-        self.source.sql("CREATE PUBLICATION pub FOR ALL TABLES")
+        self.source.sql("CREATE PUBLICATION pub FOR TABLES IN SCHEMA public")
         self.target.sql(f"""CREATE SUBSCRIPTION sub CONNECTION '{self.source.conninfo}'
                             PUBLICATION pub WITH ({options})""")
 

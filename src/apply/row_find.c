@@ -4,8 +4,10 @@
  *
  * The best B-tree index narrows the search, and the rest of the key is compared byte for byte: many
  * types have no equality, and equal values such as 1.0 and 1.00 may stand for different rows.
- * Without an index, a scan goes on from where the last one stopped, so changes that come in the
- * table's own order cost one pass between them.
+ *
+ * A statement that changes many rows tends to go in the order in which they are stored, here as on
+ * the source.  So a table scan goes on from where it last stopped, and once two rows in turn were
+ * neighbours, the next in line is tried before the index.
  *
  * A quick search takes no snapshot and no lock, and keeps its scan for the next.  It can miss a row
  * that someone is updating, or whose value is the same but stored differently.  A thorough search
@@ -41,7 +43,10 @@ struct RowFinder
 	IndexFit fit;
 	ScanKey scan_keys;
 	Bitmapset *compared; /* the columns that the index does not settle */
+	Bitmapset *key;		 /* those and the index's */
 	CommandId spent_since;
+	ItemPointerData last_found;
+	bool in_order;
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */
@@ -121,6 +126,7 @@ RowFinder *
 row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 {
 	RowFinder *finder = palloc0(sizeof(RowFinder));
+	Bitmapset *indexed = NULL;
 
 	finder->target = target;
 	finder->context = CurrentMemoryContext;
@@ -139,9 +145,11 @@ row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 	/* With a key of the target's own, the other columns need not be what the source had. */
 	if (finder->fit.identifies && key->whole_row)
 		finder->compared = NULL;
-	for (int i = 0; !key->whole_row && i < finder->fit.ncolumns; i++)
-		finder->compared =
-			bms_del_member(finder->compared, finder->fit.index->rd_index->indkey.values[i]);
+	for (int i = 0; i < finder->fit.ncolumns; i++)
+		indexed = bms_add_member(indexed, finder->fit.index->rd_index->indkey.values[i]);
+	finder->key = bms_union(finder->compared, indexed);
+	if (!key->whole_row)
+		finder->compared = bms_del_members(finder->compared, indexed);
 	return finder;
 }
 
@@ -196,7 +204,7 @@ same_value(const RowFinder *finder, int column, TupleTableSlot *wanted, bool tho
 }
 
 static bool
-is_wanted(const RowFinder *finder, TupleTableSlot *wanted, bool thorough)
+is_wanted(const RowFinder *finder, const Bitmapset *columns, TupleTableSlot *wanted, bool thorough)
 {
 	EState *estate = finder->target->estate;
 	MemoryContext caller;
@@ -206,13 +214,13 @@ is_wanted(const RowFinder *finder, TupleTableSlot *wanted, bool thorough)
 	if (finder->spent_since != InvalidCommandId &&
 		row_written_since(finder->found, finder->spent_since))
 		return false;
-	if (bms_is_empty(finder->compared))
+	if (bms_is_empty(columns))
 		return true;
 
 	ResetPerTupleExprContext(estate);
 	caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(estate));
 	do
-		column = bms_next_member(finder->compared, column);
+		column = bms_next_member(columns, column);
 	while (column >= 0 && same_value(finder, column, wanted, thorough));
 	MemoryContextSwitchTo(caller);
 	return column < 0;
@@ -236,7 +244,7 @@ search_index(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, bool 
 	}
 	index_rescan(finder->index_scan, finder->scan_keys, fit->ncolumns, NULL, 0);
 	while (!found && index_getnext_slot(finder->index_scan, ForwardScanDirection, finder->found))
-		found = is_wanted(finder, wanted, thorough);
+		found = is_wanted(finder, finder->compared, wanted, thorough);
 
 	/* Give up its pins, which hold up vacuum and pruning. */
 	index_rescan(finder->index_scan, NULL, 0, NULL, 0);
@@ -248,7 +256,7 @@ scan_to_end(RowFinder *finder, TupleTableSlot *wanted, bool thorough)
 {
 	while (table_scan_getnextslot(finder->table_scan, ForwardScanDirection, finder->found))
 	{
-		if (is_wanted(finder, wanted, thorough))
+		if (is_wanted(finder, finder->compared, wanted, thorough))
 			return true;
 	}
 	end_scan(finder);
@@ -300,12 +308,44 @@ search_thoroughly(RowFinder *finder, TupleTableSlot *wanted)
 	return found;
 }
 
+/* Only a heap is sure to take a place where there may be no row. */
+static bool
+is_next_in_line(RowFinder *finder, TupleTableSlot *wanted)
+{
+	ItemPointerData next = finder->last_found;
+
+	if (!finder->in_order || finder->fit.index == NULL || !TTS_IS_BUFFERTUPLE(finder->found))
+		return false;
+	next.ip_posid++;
+	if (table_tuple_fetch_row_version(finder->target->relation, &next, SnapshotSelf,
+									  finder->found) &&
+		is_wanted(finder, finder->key, wanted, false))
+		return true;
+	ExecClearTuple(finder->found);
+	return false;
+}
+
+static bool
+search_quickly(RowFinder *finder, TupleTableSlot *wanted)
+{
+	const ItemPointerData *found = &finder->found->tts_tid;
+
+	if (!is_next_in_line(finder, wanted) && !search(finder, wanted, SnapshotSelf, false))
+		return false;
+	finder->in_order =
+		ItemPointerIsValid(&finder->last_found) &&
+		ItemPointerGetBlockNumber(found) == ItemPointerGetBlockNumber(&finder->last_found) &&
+		found->ip_posid == finder->last_found.ip_posid + 1;
+	finder->last_found = *found;
+	return true;
+}
+
 TupleTableSlot *
 row_find(RowFinder *finder, TupleTableSlot *wanted, bool thorough)
 {
 	row_flush(finder->target);
 	row_role_enter(finder->target->role);
-	if (thorough ? search_thoroughly(finder, wanted) : search(finder, wanted, SnapshotSelf, false))
+	if (thorough ? search_thoroughly(finder, wanted) : search_quickly(finder, wanted))
 		return finder->found;
 	ExecClearTuple(finder->found);
 	return NULL;
