@@ -101,18 +101,21 @@ open_table(const char *name)
 	return OidIsValid(relid) ? try_table_open(relid, AccessShareLock) : NULL;
 }
 
-/* False if the extension is not here, or went while we waited for a lock. */
+/*
+ * False if the extension is not here, or went while we waited for a lock.  DROP EXTENSION locks the
+ * later table first, so we do too: a deadlock would fail a user's statement.
+ */
 static bool
 open_tables(Tables *tables)
 {
 	(void) rule_store_generation();
-	tables->processes = catalog_installed() ? open_table("process") : NULL;
-	if (tables->processes == NULL)
-		return false;
-	tables->rules = open_table("rule");
+	tables->rules = catalog_installed() ? open_table("rule") : NULL;
 	if (tables->rules == NULL)
+		return false;
+	tables->processes = open_table("process");
+	if (tables->processes == NULL)
 	{
-		table_close(tables->processes, AccessShareLock);
+		table_close(tables->rules, AccessShareLock);
 		return false;
 	}
 	watched = RelationGetRelid(tables->rules);
