@@ -86,6 +86,23 @@ sub _definitions
 	return grep { length } map { s/\A\s+|\s+\z//agr =~ s/\n\s*/ /agr } split /(?<=;)\n\n/, $dump;
 }
 
+# Takes out of a statement what only some versions print.
+sub _for_any_version
+{
+	my ($statement) = @_;
+
+	# pg_dump 18.6 adds this to each column that it reads from an older server.
+	$statement =~ s/ ?ALTER TABLE ONLY [^;]* SET \(pg_attver=\d+\);//g;
+
+	# NOT NULL has a name since 18, and a view of one table leaves its columns unqualified since 16.
+	$statement =~ s/ CONSTRAINT \w+_not_null\d* NOT NULL/ NOT NULL/g;
+	if (my ($table) = $statement =~ /\ACREATE [A-Z ]*VIEW .* FROM \w+[.](\w+)/)
+	{
+		$statement =~ s/(?<=[ (])$table[.]//g;
+	}
+	return $statement;
+}
+
 sub _sequences
 {
 	my ($side) = @_;
@@ -98,13 +115,18 @@ sub _sequences
 sub differences
 {
 	my ($source, $target, $login) = @_;
-	my ($newer) = sort { $b->pg_version <=> $a->pg_version } $source->{node}, $target->{node};
-	my $contents = "\\set login $login\n$ROWS$IDENTITIES$ROLES";
-	my $pg_dump  = $newer->installed_command('pg_dump');
+	my ($older, $newer) = sort { $a->pg_version <=> $b->pg_version } $source->{node}, $target->{node};
+	my $describe = sub {
+		my ($side) = @_;
+		my @definitions = _definitions($side, $newer->installed_command('pg_dump'));
+
+		@definitions = map { _for_any_version($_) } @definitions if $older->pg_version < $newer->pg_version;
+		return @definitions, _query($side, "\\set login $login\n$ROWS$IDENTITIES$ROLES");
+	};
 	my %surplus;
 
-	$surplus{$_}++ for _definitions($source, $pg_dump), _query($source, $contents);
-	$surplus{$_}-- for _definitions($target, $pg_dump), _query($target, $contents);
+	$surplus{$_}++ for $describe->($source);
+	$surplus{$_}-- for $describe->($target);
 
 	my %wanted  = _sequences($source);
 	my %reached = _sequences($target);
