@@ -87,6 +87,16 @@ ALTER TABLE lapsed SET LOGGED;
 SQL
 same_ok($source, $target, 'SET LOGGED brings the rows that were never sent');
 
+sql($source, <<'SQL');
+CREATE FUNCTION pg_temp.tidy(text) RETURNS int LANGUAGE sql IMMUTABLE RETURN length($1);
+ALTER TABLE stock ALTER label TYPE int USING pg_temp.tidy(label);
+CREATE TABLE span (at float8) PARTITION BY RANGE (at);
+CREATE TABLE span_low PARTITION OF span FOR VALUES FROM (MINVALUE) TO (random());
+CREATE TABLE span_high (LIKE span);
+ALTER TABLE span ATTACH PARTITION span_high FOR VALUES FROM (1 + random()) TO (MAXVALUE);
+SQL
+same_ok($source, $target, 'a temporary function in USING, and computed partition bounds');
+
 # A row that was changed on the target alone shows whether the source's rows were sent.
 sql($source, 'CREATE TABLE own (id int PRIMARY KEY, n int); INSERT INTO own VALUES (1, 1)');
 sync($target);

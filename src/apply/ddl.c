@@ -1,6 +1,6 @@
 /*
  * ddl.c
- *		Records and facts as they arrive.  An ALTER TABLE that awaits facts is held until they do.
+ *		Records and facts as they arrive.  A statement that awaits facts is held until they do.
  */
 #include "postgres.h"
 

@@ -5,13 +5,16 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
+#include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "apply/ddl_job.h"
@@ -125,6 +128,55 @@ adjust_defaults(Node *tree, List *values)
 	foreach (cell, OidIsValid(table) ? values : NIL)
 		follow_ups = list_concat(follow_ups, use_value(alter, table, lfirst(cell)));
 	return follow_ups;
+}
+
+static bool
+holds_nothing(const RangeVar *name)
+{
+	Oid relid = RangeVarGetRelid(name, AccessExclusiveLock, true);
+	List *tables = OidIsValid(relid) ? find_all_inheritors(relid, AccessExclusiveLock, NULL) : NIL;
+	bool empty = true;
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		Relation table = relation_open(lfirst_oid(cell), NoLock);
+
+		if (table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0)
+			empty = false;
+		relation_close(table, NoLock);
+	}
+	return empty;
+}
+
+/* A table that was emptied for the source's rows needs no USING, which may call what is not here.
+ */
+void
+adjust_conversions(Node *tree)
+{
+	AlterTableStmt *alter = (AlterTableStmt *) tree;
+	ListCell *cell;
+
+	if (!ddl_subcommand(tree, AT_AlterColumnType) || !holds_nothing(alter->relation))
+		return;
+	foreach (cell, alter->cmds)
+	{
+		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
+
+		if (command->subtype == AT_AlterColumnType && ((ColumnDef *) command->def)->raw_default)
+			((ColumnDef *) command->def)->raw_default = literal(NULL);
+	}
+}
+
+void
+adjust_bound(Node *tree, const char *clause)
+{
+	Node *model = ddl_parse(psprintf("CREATE TABLE t PARTITION OF p %s", clause));
+	RangeVar *partition;
+	PartitionBoundSpec **written = ddl_partition_bound(tree, &partition);
+
+	if (written)
+		*written = *ddl_partition_bound(model, &partition);
 }
 
 static bool

@@ -49,6 +49,8 @@ extern void run_tree(const DdlJob *job, Node *tree, const char *text, bool top_l
 
 /* ddl_adjust.c: changes to the tree that make the result the source's */
 extern List *adjust_defaults(Node *tree, List *values);
+extern void adjust_conversions(Node *tree);
+extern void adjust_bound(Node *tree, const char *clause);
 extern bool adjust_sequences(Node *tree, bool restart);
 extern void adjust_index_names(const Applier *applier, List *chosen);
 extern void adjust_roles(Node *tree, const char *role);

@@ -103,7 +103,7 @@ static void
 finish_onward(const DdlJob *job, Publication *publication)
 {
 	List *refilled = job->facts->rewritten ? refill_tables() : NIL;
-	DdlFacts facts = {.values = job->facts->values};
+	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound};
 	ListCell *cell;
 
 	foreach (cell, refilled)
@@ -134,6 +134,10 @@ run_statement(const DdlJob *job)
 		((DropStmt *) tree)->missing_ok = true;
 	if (job->restart_sequences)
 		(void) adjust_sequences(tree, true);
+	if (job->facts->rewritten)
+		adjust_conversions(tree);
+	if (job->facts->bound)
+		adjust_bound(tree, job->facts->bound);
 	concurrent_adjust(job, tree);
 	follow_ups = adjust_defaults(tree, job->facts->values);
 

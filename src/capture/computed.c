@@ -25,6 +25,7 @@
 #include "utils/rel.h"
 
 #include "capture/frame.h"
+#include "catalog/session.h"
 #include "ddl/clauses.h"
 
 typedef enum Variance
@@ -56,6 +57,19 @@ open_altered(const Frame *frame)
 	return OidIsValid(relid) ? relation_open(relid, NoLock) : NULL;
 }
 
+static bool
+is_temporary_function(Oid function, void *context)
+{
+	return isTempNamespace(get_func_namespace(function));
+}
+
+static bool
+calls_temporary(Node *node, void *context)
+{
+	return node && (check_functions_in_node(node, is_temporary_function, context) ||
+					expression_tree_walker(node, calls_temporary, context));
+}
+
 /* The server has already analyzed the same expression without error. */
 static bool
 conversion_varies(Relation table, const AlterTableCmd *command)
@@ -77,7 +91,7 @@ conversion_varies(Relation table, const AlterTableCmd *command)
 	typenameTypeIdAndMod(NULL, column->typeName, &type, &typmod);
 	value = coerce_to_target_type(state, value, exprType(value), type, typmod, COERCION_ASSIGNMENT,
 								  COERCE_IMPLICIT_CAST, -1);
-	return value == NULL || contain_mutable_functions(value);
+	return value == NULL || contain_mutable_functions(value) || calls_temporary(value, NULL);
 }
 
 /* At the first change, while the table still has its old columns. */
@@ -148,20 +162,14 @@ added_columns(const Frame *frame, Relation table, Variance variance)
 	return names;
 }
 
-/* Text that reads back to the same value under any connection's settings. */
 static char *
 portable_text(Oid type, Datum value)
 {
-	static const Setting pinned[] = {
-		{"DateStyle", "ISO"}, {"IntervalStyle", "iso_8601"}, {"extra_float_digits", "3"}};
-	int nest_level = NewGUCNestLevel();
+	int nest_level = session_write_portably();
 	Oid output;
 	bool is_varlena;
 	char *text;
 
-	for (size_t i = 0; i < lengthof(pinned); i++)
-		(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
 	getTypeOutputInfo(type, &output, &is_varlena);
 	text = OidOutputFunctionCall(output, value);
 	AtEOXact_GUC(false, nest_level);

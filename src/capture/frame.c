@@ -205,8 +205,8 @@ describe(Frame *frame, void *argument)
 	frame->statement = ddl_describe(frame->text, frame->tree);
 	record->may_be_missing =
 		indexes_names_invalid(frame->statement) || fleeting_is_named(frame->statement);
-	record->awaits_facts = computed_may_differ(frame->tree);
-	if (record->awaits_facts)
+	record->awaits_facts = computed_may_differ(frame->tree) || bound_is_computed(frame->tree);
+	if (computed_may_differ(frame->tree))
 		computed_begin(frame);
 }
 
@@ -292,7 +292,7 @@ see_new_relation(Frame *frame, Oid relid)
 	if (OidIsValid(rewritten))
 	{
 		indexes_watch(frame, rewritten);
-		if (frame->publication && frame->record.awaits_facts)
+		if (frame->publication && computed_may_differ(frame->tree))
 			as_statement(frame, rewrite, &rewritten);
 	}
 }
@@ -353,8 +353,10 @@ conclude(Frame *frame, void *argument)
 		publish(frame, NULL);
 	if (frame->publication == NULL)
 		return;
-	if (frame->record.awaits_facts)
+	if (computed_may_differ(frame->tree))
 		computed_finish(frame);
+	if (bound_is_computed(frame->tree))
+		frame->facts.bound = bound_as_stored(frame);
 	frame->facts.chosen = indexes_chosen(frame);
 	publish_finish(frame->publication, &frame->facts);
 }

@@ -70,6 +70,10 @@ extern void computed_begin(Frame *frame);
 extern void computed_rewrite(Frame *frame, Oid relid);
 extern void computed_finish(Frame *frame);
 
+/* bounds.c: partition bounds that are expressions */
+extern bool bound_is_computed(Node *tree);
+extern char *bound_as_stored(const Frame *frame);
+
 /* indexes.c: invalid indexes, and names that the server numbered */
 extern void indexes_watch(Frame *frame, Oid table);
 extern void indexes_watch_one(Frame *frame, Oid index);

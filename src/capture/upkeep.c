@@ -9,6 +9,8 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -18,11 +20,12 @@
 #include "catalog/session.h"
 #include "ddl/clauses.h"
 
-/* Send a statement on a table as if its owner had run it. */
+/* Send a statement on a table, under a role that may alter it. */
 void
 upkeep_publish(const char *text, Oid table)
 {
 	HeapTuple tuple;
+	Oid owner;
 	DdlRecord record = {0};
 	Offer offer = {.record = &record};
 
@@ -31,8 +34,9 @@ upkeep_publish(const char *text, Oid table)
 	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
 	if (!HeapTupleIsValid(tuple))
 		return;
-	session_record(&record, ((Form_pg_class) GETSTRUCT(tuple))->relowner);
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
 	ReleaseSysCache(tuple);
+	session_record(&record, has_privs_of_role(GetUserId(), owner) ? GetUserId() : owner);
 
 	offer.statement = ddl_describe(text, ddl_parse(text));
 	publish_finish(publish_statement(&offer), &(DdlFacts){0});

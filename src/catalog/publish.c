@@ -70,21 +70,6 @@ sends_inserts(const RuleSet *extract, const DdlStatement *statement, const Prove
 	return rules->replicates && !tag_is_excluded(extract, provenance);
 }
 
-static void
-refuse(Verdict *verdict, const char *reason)
-{
-	ListCell *cell;
-
-	foreach (cell, verdict->objects)
-	{
-		ObjectVerdict *object = lfirst(cell);
-
-		if (object->included)
-			object->rule = reason;
-		object->included = false;
-	}
-}
-
 Verdict *
 publish_filter(const RuleSet *rules, const DdlStatement *statement, const DdlRecord *record)
 {
@@ -112,7 +97,7 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 	DdlRecord *record;
 
 	if (refusal)
-		refuse(verdict, refusal);
+		verdict_refuse(verdict, refusal);
 	if (!verdict_passes(verdict))
 		return NULL;
 

@@ -81,3 +81,16 @@ session_record(DdlRecord *record, Oid role)
 			record->settings = lappend(record->settings, &values[i]);
 	}
 }
+
+int
+session_write_portably(void)
+{
+	static const Setting pinned[] = {
+		{"DateStyle", "ISO"}, {"IntervalStyle", "iso_8601"}, {"extra_float_digits", "3"}};
+	int nest_level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(pinned); i++)
+		(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	return nest_level;
+}

@@ -20,4 +20,7 @@ extern SettingUse session_setting_use(const char *name);
 /* Fill in the role, the settings and the clock. */
 extern void session_record(DdlRecord *record, Oid role);
 
+/* Have values print so that any connection reads them back alike.  Returns the GUC nest level. */
+extern int session_write_portably(void);
+
 #endif

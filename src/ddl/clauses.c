@@ -30,6 +30,25 @@ ddl_column_default(const ColumnDef *column)
 	return NULL;
 }
 
+PartitionBoundSpec **
+ddl_partition_bound(Node *tree, RangeVar **partition)
+{
+	AlterTableCmd *attach = ddl_subcommand(tree, AT_AttachPartition);
+	PartitionBoundSpec **bound = NULL;
+
+	if (IsA(tree, CreateStmt) || IsA(tree, CreateForeignTableStmt))
+	{
+		*partition = ((CreateStmt *) tree)->relation;
+		bound = &((CreateStmt *) tree)->partbound;
+	}
+	else if (attach)
+	{
+		*partition = castNode(PartitionCmd, attach->def)->name;
+		bound = &castNode(PartitionCmd, attach->def)->bound;
+	}
+	return bound && *bound ? bound : NULL;
+}
+
 bool
 ddl_is_concurrent(const Node *tree)
 {

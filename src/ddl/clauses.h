@@ -13,6 +13,9 @@ extern AlterTableCmd *ddl_subcommand(const Node *tree, AlterTableType kind);
 /* The DEFAULT clause of a column as written, or NULL. */
 extern Constraint *ddl_column_default(const ColumnDef *column);
 
+/* Where the tree keeps the bound of the partition that it makes or attaches; else NULL. */
+extern PartitionBoundSpec **ddl_partition_bound(Node *tree, RangeVar **partition);
+
 /* Whether the statement commits on its own: it says CONCURRENTLY, and is no REFRESH. */
 extern bool ddl_is_concurrent(const Node *tree);
 

@@ -214,6 +214,7 @@ wire_put_facts(StringInfo out, const DdlFacts *facts)
 	put_list(out, facts->values, put_value);
 	put_list(out, facts->rewritten, put_rewritten);
 	put_list(out, facts->chosen, put_chosen);
+	wire_put_string(out, facts->bound);
 }
 
 DdlFacts *
@@ -226,5 +227,6 @@ wire_get_facts(WireReader *in)
 	facts->values = get_list(in, get_value);
 	facts->rewritten = get_list(in, get_rewritten);
 	facts->chosen = get_list(in, get_chosen);
+	facts->bound = wire_get_optional_string(in);
 	return facts;
 }

@@ -63,10 +63,11 @@ typedef struct ChosenName
 
 typedef struct DdlFacts
 {
-	bool awaited;	 /* by the latest record that is still waiting */
-	List *values;	 /* of ColumnValue */
-	List *rewritten; /* of RewrittenTable */
-	List *chosen;	 /* of ChosenName */
+	bool awaited;	   /* by the latest record that is still waiting */
+	List *values;	   /* of ColumnValue */
+	List *rewritten;   /* of RewrittenTable */
+	List *chosen;	   /* of ChosenName */
+	const char *bound; /* a partition's FOR VALUES clause as it was computed; else NULL */
 } DdlFacts;
 
 extern void wire_put_record(StringInfo out, const DdlRecord *record);
