@@ -66,13 +66,17 @@ scope_of(const RuleSet *rules, const char *database, const DdlObject *object)
 }
 
 static const char *
-why_local(DdlLocality locality)
+why_local(const DdlStatement *statement, DdlLocality locality)
 {
 	static const char *const reasons[] = {
 		[DDL_LOCAL_TEMPORARY] = "temporary objects are never replicated",
 		[DDL_LOCAL_MISSING] = "the object does not exist on the source",
 		[DDL_LOCAL_NEVER] = "this object is never replicated"};
 
+	if (ddl_policy(statement->tree) == DDL_POLICY_NONE)
+		return "it is not DDL; any DDL that it runs is judged by itself";
+	if (ddl_policy(statement->tree) == DDL_POLICY_LOCAL)
+		return "this statement is never replicated";
 	return reasons[locality];
 }
 
@@ -147,7 +151,7 @@ judge_object(const RuleSet *rules, const DdlObject *source, SearchText *text)
 	judged->objname = name_for_display(object->base.schema != NULL ? object->base : object->name);
 	judged->scope = scope_of(rules, statement->names->database, source);
 	if (source->locality != DDL_TRAVELS)
-		judged->rule = why_local(source->locality);
+		judged->rule = why_local(statement, source->locality);
 	else if (ddl_policy(statement->tree) == DDL_POLICY_ROWS)
 		apply_row_rules(rules, judged, statement->names->database);
 	else
