@@ -82,6 +82,25 @@ INSERT INTO late.parent VALUES (3);
 SQL
 same_ok($source, $target, 'rows follow a schema that is renamed before they commit');
 
+# Each kind of WAL record, often enough for some to start a run of decoding and some to be in one.
+sql($source, 'CREATE TABLE mixed (id int PRIMARY KEY, n int)');
+while_stopped(<<'SQL');
+DO $$ BEGIN
+	FOR i IN 1 .. 1500 LOOP
+		INSERT INTO mixed VALUES (i, 0), (i + 1, 0) ON CONFLICT (id) DO UPDATE SET n = mixed.n + i;
+		BEGIN
+			DELETE FROM mixed WHERE id = i - 7;
+			PERFORM 1 / (i % 3);
+		EXCEPTION WHEN division_by_zero THEN
+		END;
+		IF i = 400 THEN TRUNCATE mixed; END IF;
+		IF i % 11 = 0 THEN ROLLBACK; ELSIF i % 5 = 0 THEN COMMIT; END IF;
+	END LOOP;
+END $$;
+COPY mixed (id) FROM PROGRAM 'seq 2001 9000';
+SQL
+same_ok($source, $target, 'a backlog of upserts, savepoints, rollbacks and COPY');
+
 sql($source, 'CREATE TABLE counted (id int PRIMARY KEY)');
 my $ten     = 'DO $$ BEGIN FOR i IN %d..%d LOOP INSERT INTO counted VALUES (i); COMMIT; END LOOP; END $$';
 my $commits = 'SELECT count(DISTINCT xmin::text) FROM counted WHERE id > ';

@@ -13,29 +13,19 @@
 #include "access/xlog.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/pg_lsn.h"
 #include "utils/varlena.h"
 
+#include "admin/answer.h"
 #include "catalog/key.h"
 #include "catalog/process.h"
-#include "catalog/rule_store.h"
 #include "catalog/tables.h"
 #include "wire/stream.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_greet_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_sync_point);
-
-static void
-require_replication(void)
-{
-	if (!superuser() && !has_rolreplication(GetUserId()))
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("permission denied: only a role with the REPLICATION attribute may act as a "
-					   "replicat"));
-}
 
 /* Older minor releases have no such list. */
 static void
@@ -55,18 +45,6 @@ require_trusted_plugin(void)
 			errhint("Set output_plugin_libraries = '%s%sddlgate' on the source and reload its "
 					"configuration.",
 					trusted, names ? ", " : ""));
-}
-
-static void
-require_extract(const char *name)
-{
-	ListCell *cell;
-
-	foreach (cell, rule_store_extracts())
-		if (strcmp(((const RuleSet *) lfirst(cell))->process, name) == 0)
-			return;
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("extract \"%s\" does not exist", name),
-			errhint("Call ddlgate.add_extract() in the source database first."));
 }
 
 static Datum
@@ -99,9 +77,9 @@ ddlgate_greet_replicat(PG_FUNCTION_ARGS)
 {
 	TupleDesc shape;
 
-	require_replication();
+	answer_require_replication();
 	catalog_require();
-	require_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	answer_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
 	require_trusted_plugin();
 	get_call_result_type(fcinfo, NULL, &shape);
 	return greeting(shape);
@@ -124,7 +102,7 @@ ddlgate_sync_point(PG_FUNCTION_ARGS)
 {
 	XLogRecPtr point;
 
-	require_replication();
+	answer_require_replication();
 	if (RecoveryInProgress())
 		PG_RETURN_LSN(GetXLogReplayRecPtr(NULL));
 	point = end_of_last_record();
