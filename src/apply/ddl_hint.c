@@ -38,12 +38,23 @@ exclusion_behind(const DdlJob *job, const ErrorData *error)
 	return rows ? linitial(rows) : NULL;
 }
 
+static bool
+may_be_too_new(const DdlJob *job, int sqlstate)
+{
+	return job->applier->server_version / 10000 > PG_VERSION_NUM / 10000 &&
+		   (sqlstate == ERRCODE_SYNTAX_ERROR || sqlstate == ERRCODE_FEATURE_NOT_SUPPORTED);
+}
+
 static const char *
 cause_of(const DdlJob *job, const ErrorData *error)
 {
 	const char *role = job->record->role;
 	char **exclusion;
 
+	if (may_be_too_new(job, error->sqlerrcode))
+		return psprintf("The source runs PostgreSQL %d and the target %d, which may lack this; "
+						"DDLSUBST can rewrite it.",
+						job->applier->server_version / 10000, PG_VERSION_NUM / 10000);
 	if (!says_missing(error->sqlerrcode))
 		return error->hint ? error->hint : "Mend the cause on the target.";
 	if (role && !OidIsValid(job->applier->run_as) && !OidIsValid(get_role_oid(role, true)))

@@ -43,14 +43,12 @@ typedef struct Beginning
 
 /*
  * Run a step in the frame's memory, as the user and under the search_path that its statement
- * began with.  Parsing the text again would repeat the parser's notices, so those are silenced.
+ * began with, and reading strings as it was read.
  */
 static void
 as_statement(Frame *frame, FrameStep step, void *argument)
 {
 	MemoryContext caller = MemoryContextSwitchTo(frame->context);
-	int client_level = client_min_messages;
-	int log_level = log_min_messages;
 	bool conforming = standard_conforming_strings;
 	int nest_level = 0;
 	Oid user;
@@ -64,8 +62,6 @@ as_statement(Frame *frame, FrameStep step, void *argument)
 		(void) set_config_option("search_path", frame->search_path, PGC_USERSET, PGC_S_SESSION,
 								 GUC_ACTION_SAVE, true, 0, false);
 	}
-	client_min_messages = ERROR;
-	log_min_messages = Max(log_level, ERROR);
 	standard_conforming_strings = frame->conforming_strings;
 	PG_TRY();
 	{
@@ -73,8 +69,6 @@ as_statement(Frame *frame, FrameStep step, void *argument)
 	}
 	PG_FINALLY();
 	{
-		client_min_messages = client_level;
-		log_min_messages = log_level;
 		standard_conforming_strings = conforming;
 	}
 	PG_END_TRY();
