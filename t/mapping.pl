@@ -68,7 +68,8 @@ CREATE TABLE src1.tab AS SELECT * FROM tab;
 SQL
 is(on_target('SELECT * FROM dst.tab, dst1.tab'), '7|7', 'a filter on target names sees them mapped');
 
-use_rules('MAP shop.t, TARGET store.u; MAP shop.d, TARGET store.e; MAP shop.*, TARGET store.*;',
+use_rules('MAP shop.t, TARGET store.u; MAP shop.d, TARGET store.e; MAP shop.*, TARGET store.*;'
+	  . 'MAP shop.copy, TARGET store.twin;',
 	['shop'], ['store']);
 sql($source, <<'SQL');
 SET search_path = shop;
@@ -85,13 +86,16 @@ CREATE TABLE w (id int PRIMARY KEY DEFAULT nextval('t_id_seq'), many _t);
 ALTER TABLE t DROP CONSTRAINT t_a_check, DROP CONSTRAINT t_a_key, CLUSTER ON t_pkey;
 ALTER TABLE t ALTER CONSTRAINT t_b_fkey DEFERRABLE;
 CREATE INDEX IF NOT EXISTS t_b_idx ON t (b);
+CREATE STATISTICS s ON a, b FROM t;
+CREATE TABLE copy (LIKE t INCLUDING STATISTICS);
+DROP STATISTICS copy_a_b_stat;
 ALTER DOMAIN d DROP CONSTRAINT d_check;
 ALTER INDEX t_b_idx1 RENAME TO second;
 DROP INDEX t_b_idx2;
 ALTER SEQUENCE t_id_seq INCREMENT 5;
 INSERT INTO t (a) VALUES (-10), (10), (10);
 SQL
-is(relations_in('store'), 'second u u_b_idx u_id_seq u_pkey v w w_pkey whole',
+is(relations_in('store'), 'second twin u u_b_idx u_id_seq u_pkey v w w_pkey whole',
 	'names that the server chose lead to their counterparts');
 is( sql($target, <<'SQL'), "nextval('store.u_id_seq'::regclass)|5|u_b_fkey", 'in literals too');
 SELECT pg_get_expr(adbin, adrelid), seqincrement, conname FROM pg_attrdef, pg_sequence, pg_constraint

@@ -129,6 +129,13 @@ DROP TABLE [origin.a.t|b.t], [A . "u"|b.u], [U&"\0076"|b.v], [cascade|b.cascade]
 ALTER ROLE a IN DATABASE [origin|app] SET search_path = "$user", [a|b]
 CASES
 
+mapped_ok('in the syntax of newer versions too', 'MAP a.*, TARGET b.*;', <<'CASES') if $node->pg_version >= 18;
+ALTER TABLE [t|b.t] ALTER x SET EXPRESSION AS ([f|b.f](y)), ALTER CONSTRAINT t NOT ENFORCED, ADD NOT NULL y
+CREATE STATISTICS ON x, ([f|b.f](y)) FROM [t|b.t]
+CREATE VIEW [v|b.v] AS SELECT json_array(TABLE [t|b.t]) FROM json_table([f|b.f](), '$' COLUMNS (t [ty|b.ty])) t
+CREATE FUNCTION [f|b.f]() RETURNS int BEGIN ATOMIC MERGE INTO [t|b.t] USING [u|b.u] ON true WHEN MATCHED THEN DELETE RETURNING WITH (OLD AS o) [g|b.g](o.x); END
+CASES
+
 mapped_ok('so are literals that name an object', 'MAP a.*, TARGET b.*;', <<'CASES');
 ALTER TABLE [t|b.t] ALTER x SET DEFAULT nextval(['a.s'|'b.s']) + nextval([$$S$$|'b.s']::text)
 CREATE VIEW [v|b.v] AS SELECT ['a."T x"'|'b."T x"']::regclass, regtype '[a.ty|b.ty][]', 'integer'::regtype, '1259'::regclass
@@ -155,6 +162,7 @@ CREATE VIEW v AS SELECT [a.t|b.u].x, z.t.x FROM [a.t|b.u], z.t
 CREATE VIEW v AS SELECT (SELECT [a.t|b.u].x + t.x FROM z.t) FROM [t|b.u]
 CREATE POLICY p ON [t|b.u] USING (EXISTS (SELECT FROM other WHERE other.x = [t|u].x))
 CREATE TABLE [t|b.u] (t int CHECK ([t|u].t > t), up int REFERENCES [t|b.u])
+CREATE TABLE [t|b.u] (x int CHECK (f([t|u]))) PARTITION BY LIST ((ROW(x)::[t|b.u]))
 CREATE VIEW v AS TABLE [t|b.u] UNION TABLE u
 CREATE RECURSIVE VIEW [t|b.u] (n) AS SELECT 1 UNION SELECT [t|u].n + 1 FROM [t|u]
 CASES

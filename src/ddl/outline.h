@@ -100,10 +100,11 @@ typedef struct Outline
 	List *subjects; /* of DdlSubject */
 	bool if_exists;
 	bool renames;
-	List *aliases;		 /* of char *: every name that a query gives to something in FROM */
-	List *new_columns;	 /* of char * */
-	List *session_users; /* of RoleSpec */
-	List *from_current;	 /* of VariableSetStmt */
+	List *aliases;		  /* of char *: every name that a query gives to something in FROM */
+	List *new_columns;	  /* of char * */
+	bool borrows_columns; /* a new table has others besides: LIKE, INHERITS, OF */
+	List *session_users;  /* of RoleSpec */
+	List *from_current;	  /* of VariableSetStmt */
 } Outline;
 
 /* user is whom CURRENT_USER stands for, or NULL. */

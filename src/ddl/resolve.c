@@ -221,13 +221,19 @@ routine_objtype(Oid routine)
 	return prokind == PROKIND_PROCEDURE ? OBJECT_PROCEDURE : OBJECT_FUNCTION;
 }
 
-static bool
-is_on_temporary_table(Oid statistics)
+/* Those that the server names are in their table's schema. */
+static void
+describe_statistics(NameEntry *entry, Oid statistics)
 {
 	Oid table =
 		GetSysCacheOid1(STATEXTOID, Anum_pg_statistic_ext_stxrelid, ObjectIdGetDatum(statistics));
+	QualifiedName name = relation_name(table);
 
-	return isAnyTempNamespace(get_rel_namespace(table));
+	entry->temporary = same_name(name.schema, TEMP_SCHEMA);
+	if (!same_name(name.schema, entry->schema))
+		return;
+	entry->owner = name.name;
+	entry->shape = shape_of_statistics(table, statistics);
 }
 
 static void
@@ -243,7 +249,7 @@ describe_object(NameEntry *entry, const NameSlot *slot, Oid object)
 	else if (slot->kind == NAME_FUNCTION && slot->signature)
 		entry->objtype = ddl_objtype_word(routine_objtype(object));
 	else if (slot->kind == NAME_STATISTICS)
-		entry->temporary = is_on_temporary_table(object);
+		describe_statistics(entry, object);
 	entry->extension = extension_of(catalogs[slot->kind], object);
 }
 

@@ -17,6 +17,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_statistic_ext.h"
 #include "commands/defrem.h"
 #include "lib/stringinfo.h"
 #include "optimizer/optimizer.h"
@@ -146,6 +147,19 @@ constraint_form(HeapTuple tuple)
 }
 
 static char *
+statistics_form(HeapTuple tuple)
+{
+	Form_pg_statistic_ext statistics = (Form_pg_statistic_ext) GETSTRUCT(tuple);
+	StringInfoData form;
+
+	initStringInfo(&form);
+	appendStringInfoString(&form, "statistics");
+	for (int i = 0; i < statistics->stxkeys.dim1; i++)
+		append_column(&form, statistics->stxrelid, statistics->stxkeys.values[i]);
+	return form.data;
+}
+
+static char *
 sequence_form(Oid sequence)
 {
 	StringInfoData form;
@@ -169,6 +183,9 @@ static const MemberSource table_constraints = {ConstraintRelationId,
 static const MemberSource domain_constraints = {ConstraintRelationId, ConstraintTypidIndexId,
 												Anum_pg_constraint_contypid, constraint_form};
 
+static const MemberSource table_statistics = {StatisticExtRelationId, StatisticExtRelidIndexId,
+											  Anum_pg_statistic_ext_stxrelid, statistics_form};
+
 static List *
 add_member(List *members, Oid id, char *form)
 {
@@ -181,7 +198,7 @@ add_member(List *members, Oid id, char *form)
 	return lappend(members, member);
 }
 
-/* Both catalogs have the member's OID first. */
+/* Each of the catalogs has the member's OID first. */
 static List *
 scan_members(const MemberSource *source, Oid owner)
 {
@@ -274,6 +291,25 @@ Oid
 shape_find_in_domain(Oid domain, const char *shape)
 {
 	return find_among(scan_members(&domain_constraints, domain), shape);
+}
+
+char *
+shape_of_statistics(Oid table, Oid statistics)
+{
+	return shape_among(scan_members(&table_statistics, table), statistics);
+}
+
+QualifiedName
+shape_find_statistics(Oid table, const char *shape)
+{
+	Oid found = find_among(scan_members(&table_statistics, table), shape);
+	HeapTuple tuple = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(found));
+	Form_pg_statistic_ext statistics;
+
+	if (!HeapTupleIsValid(tuple))
+		return (QualifiedName){NULL, NULL};
+	statistics = (Form_pg_statistic_ext) GETSTRUCT(tuple);
+	return (QualifiedName){schema_name(statistics->stxnamespace), NameStr(statistics->stxname)};
 }
 
 char *

@@ -62,7 +62,7 @@ slot_add(Walk *walk, NameKind kind, const char *name)
 	slot->number = list_length(walk->outline->slots);
 	slot->location = -1;
 	slot->arity = ANY_ARITY;
-	slot->may_be_created = walk->new_schema != NULL;
+	slot->may_be_created = walk->new_schema || walk->has_created;
 	walk->outline->slots = lappend(walk->outline->slots, slot);
 	return slot;
 }

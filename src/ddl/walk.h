@@ -26,6 +26,7 @@ typedef struct Walk
 	DdlSubject *subject;	/* the latest */
 	const char *new_schema; /* while in the elements of CREATE SCHEMA */
 	const char *method;		/* while in the columns of an index */
+	bool has_created;		/* while in what the server reads once the new table exists */
 	bool fills_table;		/* while in the query of CREATE TABLE AS */
 	QueryScope *scope;
 	List *qualifiers; /* of PendingQualifier */

@@ -24,7 +24,10 @@ walk_create_table(Walk *walk, Node *tree)
 	walk_node(walk, create->ofTypename);
 	walk_node(walk, create->tableElts);
 	walk_node(walk, create->partbound);
+	walk->has_created = true;
 	walk_node(walk, create->partspec);
+	walk->has_created = false;
+	walk->outline->borrows_columns |= create->inhRelations || create->ofTypename;
 }
 
 static void

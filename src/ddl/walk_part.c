@@ -174,11 +174,10 @@ walk_column(Walk *walk, ColumnDef *column)
 static void
 walk_constraint(Walk *walk, Constraint *constraint)
 {
-	NameSlot *referenced = slot_of_range(walk, constraint->pktable);
 	ListCell *cell;
 
-	if (referenced)
-		referenced->may_be_created = true;
+	walk->has_created = walk->objtype == OBJECT_TABLE;
+	slot_of_range(walk, constraint->pktable);
 	walk_node(walk, constraint->raw_expr);
 	walk_node(walk, constraint->where_clause);
 	slot_of_member(walk, NAME_INDEX, walk->subject->own, &constraint->indexname);
@@ -192,6 +191,14 @@ walk_constraint(Walk *walk, Constraint *constraint)
 		slot_of_names(walk, NAME_OPERATOR, lsecond(lfirst(cell)), 0)->unqualifiable = true;
 	}
 	walk->method = NULL;
+	walk->has_created = false;
+}
+
+static void
+walk_like(Walk *walk, TableLikeClause *like)
+{
+	walk->outline->borrows_columns = true;
+	slot_of_range(walk, like->relation);
 }
 
 static void
@@ -266,7 +273,7 @@ walk_table_part(Walk *walk, Node *node)
 	else if (IsA(node, Constraint))
 		walk_constraint(walk, (Constraint *) node);
 	else if (IsA(node, TableLikeClause))
-		slot_of_range(walk, ((TableLikeClause *) node)->relation);
+		walk_like(walk, (TableLikeClause *) node);
 	else if (IsA(node, IndexElem))
 		walk_key(walk, ((IndexElem *) node)->expr, ((IndexElem *) node)->collation,
 				 ((IndexElem *) node)->opclass);

@@ -258,17 +258,25 @@ needs_alias(const Writer *writer, const NameSlot *table)
 	return false;
 }
 
+static bool
+has_column(const Outline *outline, Oid relid, const char *name)
+{
+	return name_position(outline->new_columns, name) >= 0 ||
+		   get_attnum(relid, name) != InvalidAttrNumber;
+}
+
 /* Whether the name of the statement's own table, standing alone, is not also one of its columns. */
 static bool
 means_whole_row(const Writer *writer, const NameSlot *table)
 {
+	const Outline *outline = writer->mapper.statement->outline;
 	QualifiedName place = place_name(&writer->mapper, table);
 	Oid relid = lookup_object(table, lookup_schema(place.schema), place.name, NIL);
 
-	if (!OidIsValid(relid) || get_attnum(relid, table->name) != InvalidAttrNumber ||
-		name_position(writer->mapper.statement->outline->new_columns, table->name) >= 0)
+	if ((table->creates ? outline->borrows_columns : !OidIsValid(relid)) ||
+		has_column(outline, relid, table->name))
 		return false;
-	if (get_attnum(relid, place.name) != InvalidAttrNumber)
+	if (has_column(outline, relid, place.name))
 		mapping_refuse(&writer->mapper, (QualifiedName){table->entry->schema, table->name}, place,
 					   "a column of that name would be taken for the whole row", BY_HAND);
 	return true;

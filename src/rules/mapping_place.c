@@ -286,6 +286,23 @@ place_derived_type(const Mapper *mapper, const NameSlot *slot)
 	return place.name ? place : place_overload(mapper, slot, entry);
 }
 
+/* Statistics that were given a name go by that, wherever their table is. */
+static QualifiedName
+place_statistics(const Mapper *mapper, const NameSlot *slot)
+{
+	const NameEntry *entry = slot->entry;
+	QualifiedName place = place_overload(mapper, slot, entry);
+	QualifiedName table;
+	QualifiedName counterpart;
+
+	if (!entry->shape || OidIsValid(find(slot, place)))
+		return place;
+	table = by_rules(mapper, slot, (QualifiedName){entry->schema, entry->owner}, NIL);
+	counterpart = shape_find_statistics(get_relname_relid(table.name, lookup_schema(table.schema)),
+										entry->shape);
+	return counterpart.name ? counterpart : place;
+}
+
 /* From now on its rows will go where its new ancestors say, so it has to be there. */
 static QualifiedName
 place_attached(const Mapper *mapper, const NameSlot *slot)
@@ -315,7 +332,7 @@ place_new(const Mapper *mapper, const NameSlot *slot)
 	QualifiedName place = place_name(mapper, old);
 	QualifiedName mapped = source;
 	bool has_map = by_map(mapper, &mapped, old->entry->ancestors);
-	bool keeps_name = old->kind == NAME_OPERATOR || old->entry->extension || old->entry->owner;
+	bool keeps_name = old->kind == NAME_OPERATOR || old->entry->extension || old->entry->shape;
 
 	if (has_map && (moves ? !keeps_name && !same_name(mapped.name, place.name)
 						  : !same_name(mapped.schema, place.schema)))
@@ -366,6 +383,8 @@ place_name(const Mapper *mapper, const NameSlot *slot)
 		return place_member(mapper, slot);
 	if (slot->entry->owner && slot->kind == NAME_TYPE)
 		return place_derived_type(mapper, slot);
+	if (slot->entry->owner && slot->kind == NAME_STATISTICS)
+		return place_statistics(mapper, slot);
 	return slot->attaches ? place_attached(mapper, slot)
 						  : place_overload(mapper, slot, slot->entry);
 }
