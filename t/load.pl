@@ -85,7 +85,9 @@ SQL
 
 # From version 17 a function in an index or a materialized view gets no search_path anywhere.
 sql($source, <<'SQL') if $target->pg_version < 17;
-CREATE INDEX ON frame (needs_path(id));
+CREATE FUNCTION run_needs_path(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE
+    AS 'BEGIN RETURN doubled(n); END';
+CREATE INDEX ON frame (run_needs_path(id));
 CREATE MATERIALIZED VIEW pathless AS SELECT needs_path(1);
 SQL
 

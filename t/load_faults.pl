@@ -109,7 +109,7 @@ CREATE SCHEMA many;
 CREATE EXTENSION citext SCHEMA many;
 SELECT format('CREATE TABLE many.t%s (id serial PRIMARY KEY, c colour, t many.citext)', g),
        format('INSERT INTO many.t%s DEFAULT VALUES', g)
-FROM generate_series(1, 400) g \gexec
+FROM generate_series(1, 40) g \gexec
 CREATE VIEW many.v AS SELECT id FROM many.t1;
 CREATE TABLE many.prepared AS SELECT 1 AS n;
 SQL

@@ -36,8 +36,14 @@ CREATE TABLE public.given (id int PRIMARY KEY);
 ALTER TABLE public.given OWNER TO author;
 SQL
 
-sql($target, 'CREATE ROLE author SUPERUSER');
-replicate($source, $target, initial_load => 'all');
+replicate($source, $target, initial_load => 'all',
+	replicat => "DDL INCLUDE MAPPED\nDDLERROR DEFAULT IGNORE\nMAP *.*, TARGET *.*;");
+like(wait_for_abend($target), qr/"author" cannot be left to a superuser/, 'a missing owner cannot be ignored');
+
+sql($target, <<'SQL');
+CREATE ROLE author SUPERUSER;
+SELECT ddlgate.set_params('rep', 'MAP *.*, TARGET *.*;'), ddlgate.start_replicat('rep');
+SQL
 like(
 	wait_for_abend($target),
 	qr/"author" is a superuser on the target/,
@@ -92,7 +98,7 @@ wait_until($target, 'SHOW ddlgate.pg_dump', '/no/such/pg_dump');
 like(refusal('all'), qr{/no/such/pg_dump" is missing.*ddlgate\.pg_dump}s, 'a missing pg_dump is named');
 
 # A stand-in that keeps its command line, and says that it is of the version in a file.
-my $folder = $target->basedir;
+my $folder = PostgreSQL::Test::Utils::tempdir_short();
 my $real   = $target->config_data('--bindir') . '/pg_dump';
 PostgreSQL::Test::Utils::append_to_file("$folder/pg_dump", <<"SH");
 #!/bin/sh

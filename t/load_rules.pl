@@ -109,6 +109,11 @@ sql($target, q{DELETE FROM shop.item; SELECT ddlgate.start_replicat('rep')}, 'oc
 is(synced('occupied', 'TABLE shop.item'), "9|fig|1\n9|nut|2", 'an empty one is filled as it is');
 finish('occupied');
 
+load('flat', 'CREATE SCHEMA shop; CREATE TABLE shop.sale (day int)', extract => 'TABLE shop.sale;');
+is(synced('flat', "$RELATIONS; SELECT count(*) FROM shop.sale"), "shop.sale\n2",
+	q{and takes the rows of the source's partitions});
+finish('flat');
+
 load('picky', <<'SQL', extract => 'TABLE shop.item;', replicat => "REPERROR (23514, IGNORE)\nMAP *.*, TARGET *.*;");
 CREATE SCHEMA shop;
 CREATE TABLE shop.item (id int CHECK (id > 1));

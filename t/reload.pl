@@ -79,6 +79,18 @@ same_ok($source, $target, 'missing tables are created, with their partitions and
 is(sql($target, q{SELECT state, rows_copied FROM ddlgate.load_progress WHERE table_name = 'later.low'}),
 	'done|1', 'load_progress shows it');
 
+# The table is missing only because the statement that creates it has yet to be applied.
+sql($target, q{SELECT ddlgate.stop_replicat('rep')});
+sql($source, <<'SQL');
+CREATE TABLE fresh AS SELECT 1 AS n;
+CREATE VIEW over_fresh AS TABLE fresh;
+ALTER TABLE fresh ADD PRIMARY KEY (n);
+INSERT INTO fresh VALUES (2);
+SQL
+reload('fresh');
+sql($target, q{SELECT ddlgate.start_replicat('rep')});
+same_ok($source, $target, 'a table that the backlog creates');
+
 # A crash, after changes to the table were dropped and before it was replaced.
 sql($target, <<'SQL');
 SELECT ddlgate.stop_replicat('rep');

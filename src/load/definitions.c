@@ -85,7 +85,7 @@ prepare(LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
 	const Node *tree = definition->tree;
 	bool is_public = is_public_schema(definition, judged->source);
 
-	if (!is_public && existing_keeps(tree, judged->object))
+	if (!is_public && existing_keeps(job, tree, judged))
 	{
 		journal_kept(job, definition->source.record, judged);
 		return false;
@@ -126,7 +126,18 @@ apply(LoadJob *job, const Definition *definition, bool previous_applied)
 		return false;
 	set_place(job->applier, definition->source.record->statement.text);
 	made_note_statement();
-	return guard_apply(job->applier, &definition->source);
+	if (guard_apply(job->applier, &definition->source))
+		return true;
+	if (definition->owns_previous && !definition->source.owner_is_superuser)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("an object of role \"%s\" cannot be left to a superuser",
+				   definition->source.owner),
+			errdetail("This statement was ignored or skipped: %s",
+					  definition->source.record->statement.text),
+			errhint(
+				"Create the role on the target, exclude the object, or give the replicat a run_as role."));
+	return false;
 }
 
 void

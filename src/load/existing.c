@@ -50,21 +50,40 @@ keeps_role(const Node *tree, const DdlObject *target)
 }
 
 static bool
-keeps_relation(const DdlObject *target)
+relation_was_there(QualifiedName name)
 {
-	Oid relid = object_is_of_relation(target) ? relation_named(target->base) : InvalidOid;
+	Oid relid = relation_named(name);
 
 	return OidIsValid(relid) && !made_by_load(RelationRelationId, relid);
 }
 
-bool
-existing_keeps(const Node *tree, const DdlObject *target)
+/* A table that was there keeps its own partitions, and takes the rows of the source's. */
+static bool
+keeps_relation(const LoadJob *job, const ObjectVerdict *judged)
 {
-	if (strcmp(target->objtype, "ROLE") == 0)
-		return keeps_role(tree, target);
+	SourceTable ancestor = {.database = job->source->database,
+							.ancestors = judged->source->ancestors};
+
+	if (!object_is_of_relation(judged->object))
+		return false;
+	while (ancestor.ancestors != NIL)
+	{
+		const TableRules *line = rules_for_table(job->applier->rules, table_step_up(&ancestor));
+
+		if (line && relation_was_there(line->target))
+			return true;
+	}
+	return relation_was_there(judged->object->base);
+}
+
+bool
+existing_keeps(const LoadJob *job, const Node *tree, const ObjectVerdict *judged)
+{
+	if (strcmp(judged->object->objtype, "ROLE") == 0)
+		return keeps_role(tree, judged->object);
 	if (IsA(tree, CreateSchemaStmt))
-		return OidIsValid(get_namespace_oid(target->base.schema, true));
-	return keeps_relation(target);
+		return OidIsValid(get_namespace_oid(judged->object->base.schema, true));
+	return keeps_relation(job, judged);
 }
 
 static void

@@ -8,7 +8,7 @@
 #include "load/job.h"
 
 /* Whether a statement would define something that was there before, which is then kept as it is. */
-extern bool existing_keeps(const Node *tree, const DdlObject *target);
+extern bool existing_keeps(const LoadJob *job, const Node *tree, const ObjectVerdict *judged);
 
 /* Create the target's schema if it is missing, with the owner and grants of the source's. */
 extern void existing_ensure_schema(LoadJob *job, const char *source, const char *target);

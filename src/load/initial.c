@@ -86,13 +86,15 @@ plan(LoadJob *job, InitialLoad load, bool lock_tables)
 	job->takes_rows = takes_rows(load);
 	if (job->takes_rows)
 		choose_tables(job);
-	if (lock_tables)
-		copy_lock_tables(job);
 	if (takes_definitions(load))
 		definitions_fetch_all(job);
 	else
 		definitions_fetch_refreshes(job);
 	job_verify_snapshot(job);
+
+	/* Not sooner: pg_dump would queue behind DDL that waits for these locks. */
+	if (lock_tables)
+		copy_lock_tables(job);
 	progress_start(job);
 	job_commit(job);
 }
@@ -120,6 +122,7 @@ load_initial(Applier *applier, Source *source)
 	const Replicat *replicat = applier->replicat;
 	LoadJob *job;
 	XLogRecPtr start;
+	List *sequences;
 
 	if (latest)
 		MemoryContextDelete(latest);
@@ -128,11 +131,16 @@ load_initial(Applier *applier, Source *source)
 	latest = job->context;
 
 	source_drop_slot(source, replicat->slot_name);
-	made_undo(replicat->name);
+	made_undo(applier);
 	start = source_create_slot(source, replicat->slot_name, false, true);
+	sequences_forget();
+	sequences = sequences_read(applier, source);
 	plan(job, replicat->pending_load, ++attempts > ATTEMPTS_WITHOUT_LOCKS);
 	job_run(job);
 	complete(job, start);
+	if (job->takes_rows)
+		sequences_advance(applier, sequences);
+	sequences_forget();
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(latest);

@@ -26,6 +26,9 @@ extern List *sequences_read(Applier *applier, Source *source);
 /* Whether that reading left out a sequence that an open transaction has altered or dropped. */
 extern bool sequences_were_locked(void);
 
+/* Have the next reading leave out nothing, as the target's sequences may have changed. */
+extern void sequences_forget(void);
+
 /* Advance the target's to those, once the stream has passed the point where they were read. */
 extern void sequences_advance(Applier *applier, List *values);
 

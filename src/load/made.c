@@ -201,15 +201,15 @@ undo_some(const char *process)
 }
 
 void
-made_undo(const char *process)
+made_undo(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	bool more = true;
 
 	while (more)
 	{
-		StartTransactionCommand();
-		more = undo_some(process);
+		applier_begin(applier);
+		more = undo_some(applier->replicat->name);
 		CommitTransactionCommand();
 	}
 	MemoryContextSwitchTo(caller);

@@ -5,6 +5,8 @@
 #ifndef DDLGATE_LOAD_MADE_H
 #define DDLGATE_LOAD_MADE_H
 
+#include "apply/applier.h"
+
 /* Note each object that this process creates from now on, in that context. */
 extern void made_start(MemoryContext context);
 extern void made_stop(void);
@@ -25,6 +27,6 @@ extern void made_save(const char *process);
 extern void made_keep(const char *process);
 
 /* Take back what an interrupted load committed.  Called outside a transaction. */
-extern void made_undo(const char *process);
+extern void made_undo(Applier *applier);
 
 #endif

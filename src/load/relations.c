@@ -77,6 +77,14 @@ relation_is_under(const SourceTable *table, QualifiedName name)
 	return relation_same_name(table->name, name);
 }
 
+SourceTable *
+table_step_up(SourceTable *partition)
+{
+	partition->name = *(QualifiedName *) linitial(partition->ancestors);
+	partition->ancestors = list_copy_tail(partition->ancestors, 1);
+	return partition;
+}
+
 const char *
 relation_user_rows(Oid relid)
 {

@@ -25,6 +25,9 @@ extern bool relation_same_name(QualifiedName a, QualifiedName b);
 /* Whether it has that name, or is a partition of a table that has. */
 extern bool relation_is_under(const SourceTable *table, QualifiedName name);
 
+/* Turn a partition into its parent, and return it. */
+extern SourceTable *table_step_up(SourceTable *partition);
+
 /*
  * The WHERE clause for the rows of a relation that are its users' own: "" for all of them, NULL
  * for an extension's relation that is not configuration.

@@ -116,11 +116,8 @@ note_missing(const SourceTable *table)
 	reload.missing = with_name(reload.missing, table->name);
 	while (ancestor.ancestors != NIL)
 	{
-		const TableRules *line;
+		const TableRules *line = rules_for_table(rules, table_step_up(&ancestor));
 
-		ancestor.name = *(QualifiedName *) linitial(ancestor.ancestors);
-		ancestor.ancestors = list_copy_tail(ancestor.ancestors, 1);
-		line = rules_for_table(rules, &ancestor);
 		if (line && !OidIsValid(relation_named(line->target)))
 			reload.missing = with_name(reload.missing, ancestor.name);
 	}
@@ -178,30 +175,44 @@ reload_begin(Applier *applier)
 }
 
 static bool
-is_missing(const DdlObject *object)
+was_missing(QualifiedName name)
 {
 	ListCell *cell;
 
-	if (!object_is_of_relation(object) || object->base.name == NULL)
-		return false;
-	foreach (cell, reload.missing)
-		if (relation_same_name(*(QualifiedName *) lfirst(cell), object->base))
+	foreach (cell, name.name ? reload.missing : NIL)
+		if (relation_same_name(*(QualifiedName *) lfirst(cell), name))
 			return true;
 	return false;
+}
+
+/* If the stream itself creates the table, it goes on to define it, and later DDL may need it. */
+static bool
+is_left_to_reload(Applier *applier, const DdlStatement *statement, const DdlObject *object)
+{
+	SourceTable table = {statement->names->database, object->base, object->ancestors};
+
+	if (!object_is_of_relation(object) ||
+		!(was_missing(object->base) || was_missing(object->new_base)))
+		return false;
+	if (strcmp(object->optype, "CREATE") == 0 && strcmp(object->objtype, "TABLE") == 0)
+		return false;
+	return !OidIsValid(rows_target_table(applier, &table));
 }
 
 bool
 reload_covers_record(Applier *applier, const DdlRecord *record)
 {
 	const SourceText *text = record->definition.text ? &record->definition : &record->statement;
-	List *objects =
-		reload.missing == NIL ? NIL : ddl_describe_from(text->text, text->names)->objects;
+	const DdlStatement *statement;
 	ListCell *cell;
 
-	foreach (cell, objects)
-		if (!is_missing(lfirst(cell)))
+	if (reload.missing == NIL)
+		return false;
+	statement = ddl_describe_from(text->text, text->names);
+	foreach (cell, statement->objects)
+		if (!is_left_to_reload(applier, statement, lfirst(cell)))
 			return false;
-	return objects != NIL;
+	return true;
 }
 
 /* The target's table and, if it is a partition, those above it: the rows of all may lie in it. */
@@ -281,5 +292,6 @@ reload_finish(Applier *applier)
 	delete_requests();
 	job_commit(job);
 	MemoryContextSwitchTo(caller);
+	sequences_forget();
 	reload_reset();
 }

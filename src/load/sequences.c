@@ -93,6 +93,12 @@ sequences_read(Applier *applier, Source *source)
 	return values;
 }
 
+void
+sequences_forget(void)
+{
+	last_poll.applied = false;
+}
+
 bool
 sequences_were_locked(void)
 {
