@@ -44,6 +44,20 @@ $pair->source(<<~'SQL');
 $pair->agree('heap', 'many changes without a key, in and against the order of the table');
 
 $pair->source(<<~'SQL');
+	CREATE TABLE counter (id int PRIMARY KEY, n int);
+	INSERT INTO counter SELECT generate_series(1, 1000), 0;
+	BEGIN;
+	UPDATE counter SET n = id WHERE id % 10 > 1;
+	DO $$ BEGIN FOR i IN 1..600 LOOP UPDATE counter SET n = n + i WHERE id = i % 3; END LOOP; END $$;
+	UPDATE counter SET id = -id WHERE id < 3;
+	INSERT INTO counter VALUES (1, 0), (2, 0);
+	UPDATE counter SET n = 5 WHERE id = 1;
+	DELETE FROM counter WHERE id = 2 OR id % 7 > 2;
+	COMMIT;
+	SQL
+$pair->agree('counter', 'runs of neighbours with gaps, and keys that are used again and again');
+
+$pair->source(<<~'SQL');
 	CREATE TYPE size AS (width int);
 	CREATE TABLE crate (size size, n int);
 	INSERT INTO crate VALUES (ROW(1), 0), (ROW(2), 0);

@@ -30,7 +30,16 @@ row_change_insert(RowBinding *binding, const WireValue *new_row)
 	row_insert(leaf->target, row_route_convert(leaf, row));
 }
 
-/* These two return false if the row must be found again. */
+/* These three return false if the row must be found again. */
+static bool
+update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
+{
+	if (!row_update(holder->target, stored, row))
+		return false;
+	row_finder_moved(holder->finder, &row->tts_tid);
+	return true;
+}
+
 static bool
 delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
 {
@@ -57,7 +66,7 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 	}
 	leaf = row_route_for(binding->tree, row);
 	if (leaf == holder)
-		return row_update(leaf->target, stored, row_route_convert(leaf, row));
+		return update_in_place(holder, stored, row_route_convert(holder, row));
 	if (!row_delete(holder->target, stored))
 		return false;
 	row_insert(leaf->target, row_route_convert(leaf, row));

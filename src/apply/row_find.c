@@ -4,10 +4,8 @@
  *
  * The best B-tree index narrows the search, and the rest of the key is compared byte for byte: many
  * types have no equality, and equal values such as 1.0 and 1.00 may stand for different rows.
- *
- * A statement that changes many rows tends to go in the order in which they are stored, here as on
- * the source.  So a table scan goes on from where it last stopped, and once two rows in turn were
- * neighbours, the next in line is tried before the index.
+ * Without an index, a scan goes on from where the last one stopped, so changes that come in the
+ * table's own order cost one pass between them.
  *
  * A quick search takes no snapshot and no lock, and keeps its scan for the next.  It can miss a row
  * that someone is updating, or whose value is the same but stored differently.  A thorough search
@@ -24,6 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/row_find.h"
+#include "apply/row_guess.h"
 #include "apply/row_role.h"
 #include "apply/row_write.h"
 #include "compat.h"
@@ -45,8 +44,7 @@ struct RowFinder
 	Bitmapset *compared; /* the columns that the index does not settle */
 	Bitmapset *key;		 /* those and the index's */
 	CommandId spent_since;
-	ItemPointerData last_found;
-	bool in_order;
+	RowGuesser *guesser; /* or NULL */
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */
@@ -150,6 +148,10 @@ row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 	finder->key = bms_union(finder->compared, indexed);
 	if (!key->whole_row)
 		finder->compared = bms_del_members(finder->compared, indexed);
+
+	/* Only a heap can be asked for a place where there may be no row. */
+	if (finder->fit.index != NULL && TTS_IS_BUFFERTUPLE(finder->found))
+		finder->guesser = palloc0(sizeof(RowGuesser));
 	return finder;
 }
 
@@ -308,16 +310,14 @@ search_thoroughly(RowFinder *finder, TupleTableSlot *wanted)
 	return found;
 }
 
-/* Only a heap is sure to take a place where there may be no row. */
 static bool
-is_next_in_line(RowFinder *finder, TupleTableSlot *wanted)
+try_guess(RowFinder *finder, TupleTableSlot *wanted)
 {
-	ItemPointerData next = finder->last_found;
+	ItemPointerData tid;
 
-	if (!finder->in_order || finder->fit.index == NULL || !TTS_IS_BUFFERTUPLE(finder->found))
+	if (!row_guess(finder->guesser, wanted, finder->key, &tid))
 		return false;
-	next.ip_posid++;
-	if (table_tuple_fetch_row_version(finder->target->relation, &next, SnapshotSelf,
+	if (table_tuple_fetch_row_version(finder->target->relation, &tid, SnapshotSelf,
 									  finder->found) &&
 		is_wanted(finder, finder->key, wanted, false))
 		return true;
@@ -328,16 +328,19 @@ is_next_in_line(RowFinder *finder, TupleTableSlot *wanted)
 static bool
 search_quickly(RowFinder *finder, TupleTableSlot *wanted)
 {
-	const ItemPointerData *found = &finder->found->tts_tid;
-
-	if (!is_next_in_line(finder, wanted) && !search(finder, wanted, SnapshotSelf, false))
+	if (finder->guesser == NULL)
+		return search(finder, wanted, SnapshotSelf, false);
+	if (!try_guess(finder, wanted) && !search(finder, wanted, SnapshotSelf, false))
 		return false;
-	finder->in_order =
-		ItemPointerIsValid(&finder->last_found) &&
-		ItemPointerGetBlockNumber(found) == ItemPointerGetBlockNumber(&finder->last_found) &&
-		found->ip_posid == finder->last_found.ip_posid + 1;
-	finder->last_found = *found;
+	row_guess_found(finder->guesser, &finder->found->tts_tid);
 	return true;
+}
+
+void
+row_finder_moved(RowFinder *finder, const ItemPointerData *tid)
+{
+	if (finder->guesser != NULL)
+		row_guess_moved(finder->guesser, tid);
 }
 
 TupleTableSlot *

@@ -34,4 +34,7 @@ extern bool row_finder_identifies(const RowFinder *finder);
  */
 extern TupleTableSlot *row_find(RowFinder *finder, TupleTableSlot *wanted, bool thorough);
 
+/* The row that was last found has been updated, and is now there. */
+extern void row_finder_moved(RowFinder *finder, const ItemPointerData *tid);
+
 #endif
