@@ -68,6 +68,21 @@ COMMIT;
 SELECT optype, objtype FROM ddlgate.history;
 SELECT operations FROM ddlgate.stats;
 
+-- A publication of all tables is named, and forbids none of ddlgate's own updates and deletes.
+CREATE PUBLICATION everything FOR ALL TABLES;
+SELECT ddlgate.add_extract('published', 'DDL');
+SELECT item, ok FROM ddlgate.check_setup() WHERE item LIKE 'publication%';
+CREATE VIEW noted AS SELECT;
+DROP VIEW noted;
+SELECT ddlgate.drop_extract('published');
+DROP PUBLICATION everything;
+
+-- That takes a key, except in the two tables that are written directly.
+SELECT relname FROM pg_class c
+WHERE relnamespace = 'ddlgate'::regnamespace AND relkind = 'r'
+  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)
+ORDER BY 1;
+
 -- Every function and view says what it is for.
 SELECT pg_describe_object(classid, objid, 0) AS undescribed
 FROM pg_depend d

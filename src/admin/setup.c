@@ -26,6 +26,11 @@
 
 #define PLUGIN_SETTING "output_plugin_libraries"
 
+#define PUBLICATION_HINT                                                                           \
+	"A subscriber that lacks ddlgate's tables stops at their first change.  Run CREATE EXTENSION " \
+	"ddlgate on each subscriber without refreshing its subscription, or publish FOR TABLES IN "    \
+	"SCHEMA instead."
+
 PG_FUNCTION_INFO_V1(ddlgate_require_preload);
 PG_FUNCTION_INFO_V1(ddlgate_check_setup);
 
@@ -98,6 +103,27 @@ check_origins(void)
 						 count_of("SELECT count(*) FROM pg_replication_origin_status"));
 }
 
+/* Each row has a publication's name. */
+static List *
+publications_of_our_tables(void)
+{
+	return catalog_query("SELECT pubname FROM pg_publication WHERE puballtables ORDER BY 1", 0,
+						 NULL);
+}
+
+static void
+warn_of_publications(void)
+{
+	List *rows = publications_of_our_tables();
+	ListCell *cell;
+
+	foreach (cell, rows)
+		ereport(
+			WARNING,
+			errmsg("publication \"%s\" includes ddlgate's own tables", ((char **) lfirst(cell))[0]),
+			errhint(PUBLICATION_HINT));
+}
+
 static void
 require(const char *hint, int sqlstate, const char *message)
 {
@@ -120,6 +146,7 @@ setup_require_source(void)
 		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
 				errmsg("no replication slot is free for a replicat to read this extract"),
 				errhint("%s", slots_hint));
+	warn_of_publications();
 }
 
 void
@@ -130,6 +157,7 @@ setup_require_target(bool needs_worker)
 	if (needs_worker)
 		require(check_workers(), ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
 				"no background worker is free: max_worker_processes is too low");
+	warn_of_publications();
 }
 
 Datum
@@ -216,6 +244,16 @@ add_slot_items(ReturnSetInfo *result)
 }
 
 static void
+add_publication_items(ReturnSetInfo *result)
+{
+	List *rows = publications_of_our_tables();
+	ListCell *cell;
+
+	foreach (cell, rows)
+		add_item(result, psprintf("publication %s", ((char **) lfirst(cell))[0]), PUBLICATION_HINT);
+}
+
+static void
 add_source_items(ReturnSetInfo *result)
 {
 	add_item(result, "wal_level", check_wal_level());
@@ -259,5 +297,6 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 	if (is_target || !is_source)
 		add_target_items(result);
 	add_slot_items(result);
+	add_publication_items(result);
 	PG_RETURN_VOID();
 }
