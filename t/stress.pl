@@ -126,7 +126,10 @@ for my $number (1 .. $faults)
 	compare("equal after $number faults with seed $seed") or last;
 }
 
-cmp_ok(sql($target, q{SELECT count(*) FROM ddlgate.history WHERE optype = 'ALTER'}),
-	'>', 0, 'tables were altered along the way');
+my ($transactions, $statements) = split /[|]/, sql($target, <<'SQL');
+SELECT (SELECT count(*) FROM ledger), count(*) FROM ddlgate.history WHERE objname ~ '[.]t[0-9]$'
+SQL
+cmp_ok($statements, '>', 0, 'random DDL was among the changes');
+diag "$faults faults in $transactions transactions with $statements DDL statements" if $ENV{STRESS_FAULTS};
 
 done_testing;
