@@ -312,15 +312,15 @@ database_identity(void)
 {
 	List *rows = catalog_query("SELECT token FROM ddlgate.database_token", 0, NULL);
 
-	if (list_length(rows) != 1)
-		elog(ERROR, "table \"ddlgate.database_token\" must have one row");
 	return psprintf("%s.%u", ((char **) linitial(rows))[0], MyDatabaseId);
 }
 
 void
 database_identity_renew(void)
 {
-	catalog_execute("UPDATE ddlgate.database_token SET token = DEFAULT", 0, NULL);
+	catalog_execute("DELETE FROM ddlgate.renewed_token;"
+					"INSERT INTO ddlgate.renewed_token VALUES (right(gen_random_uuid()::text, 12))",
+					0, NULL);
 }
 
 char *

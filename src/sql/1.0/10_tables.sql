@@ -64,11 +64,19 @@ CREATE TABLE ddlgate.replicat_skip (
 );
 COMMENT ON TABLE ddlgate.replicat_skip IS 'what skip_ddl and skip_transaction asked to leave out';
 
-CREATE TABLE ddlgate.database_token (
-    token text PRIMARY KEY DEFAULT pg_catalog.right(pg_catalog.gen_random_uuid()::text, 12)
-);
-INSERT INTO ddlgate.database_token DEFAULT VALUES;
-COMMENT ON TABLE ddlgate.database_token IS 'tells this database from others, so that no change circles';
+-- The first token is no row, so that installing sends nothing to a publication of all tables.
+
+CREATE TABLE ddlgate.renewed_token (token text PRIMARY KEY);
+COMMENT ON TABLE ddlgate.renewed_token IS 'the token of a database that was found to be a clone';
+
+DO $$
+BEGIN
+    EXECUTE format('CREATE VIEW ddlgate.database_token AS '
+                   'SELECT coalesce(max(token), %L) AS token FROM ddlgate.renewed_token',
+                   right(gen_random_uuid()::text, 12));
+END
+$$;
+COMMENT ON VIEW ddlgate.database_token IS 'tells this database from others, so that no change circles';
 
 -- journal.c writes these two directly: it depends on their columns, and maintains no index.
 
