@@ -109,13 +109,23 @@ sql($source, 'ALTER TABLE shop.t ADD t int CHECK (t IS NULL)');
 is( on_target(q{SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'u_t_check'}),
 	'CHECK ((t IS NULL))', 'a new column is not taken for the table of its name');
 
-sql($target, 'DROP INDEX store.second; CREATE INDEX second ON store.w (many)');
+sql($target, 'ALTER INDEX store.second RENAME TO ours; CREATE INDEX second ON store.w (many)');
 sql($source, 'DROP INDEX shop.second');
 like(
 	wait_for_abend($target),
 	qr/cannot map shop\.second to store\.second.*DROP INDEX shop\.second/s,
-	'an index of another table is never taken for the counterpart');
+	'neither an index of another table nor one that a user named is taken for the counterpart');
 sql($target, q{SELECT ddlgate.skip_ddl('rep')});
+
+use_rules('MAP plain.*, TARGET marked.x_*;', ['plain'], ['marked']);
+sql($source, <<'SQL');
+CREATE TABLE plain.t (id int NOT NULL);
+CREATE UNIQUE INDEX one ON plain.t (id);
+CREATE INDEX two ON plain.t (id);
+ALTER TABLE plain.t ADD UNIQUE USING INDEX one;
+ALTER TABLE plain.t DROP CONSTRAINT one;
+SQL
+is(relations_in('marked'), 'x_t x_two', 'a constraint is found under the mapped name of its index');
 
 use_rules('MAP logs.event, TARGET archive.happening;', ['logs'], [qw(logs archive)]);
 sql($source, <<'SQL');

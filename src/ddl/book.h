@@ -74,10 +74,10 @@ typedef struct NameEntry
 	const char *objtype;   /* what a relation, type or routine really is; else NULL */
 	const char *extension; /* that it is a member of */
 	const char *owner;	   /* in the same schema: the table or type that it was made for */
-	const char *shape;	   /* what tells it from the others of that owner */
-	List *ancestors;	   /* of QualifiedName: if it, or its owner, is a partition */
-	List *overloads;	   /* of NameEntry: namesakes in later schemas that a call could mean */
-	List *literal_types;   /* of OIDs: the reg* type that a function takes at each position, or 0 */
+	const char *shape; /* what tells it from that owner's others, if the server may have named it */
+	List *ancestors;   /* of QualifiedName: if it, or its owner, is a partition */
+	List *overloads;   /* of NameEntry: namesakes in later schemas that a call could mean */
+	List *literal_types; /* of OIDs: the reg* type that a function takes at each position, or 0 */
 } NameEntry;
 
 /* Shapes of the types that the server makes for another. */

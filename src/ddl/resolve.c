@@ -176,10 +176,9 @@ describe_relation(NameEntry *entry, Oid relid)
 	entry->objtype = ddl_objtype_word(
 		relkind == RELKIND_COMPOSITE_TYPE ? OBJECT_TYPE : get_relkind_objtype(relkind));
 	if (OidIsValid(table))
-	{
 		entry->owner = get_rel_name(table);
+	if (entry->owner && name_looks_chosen(entry->key.name))
 		entry->shape = ddl_shape_of(RelationRelationId, relid, &table);
-	}
 	entry->ancestors = ancestors_of(entry->owner ? table : relid);
 	if (relkind == RELKIND_VIEW)
 		entry->extension = extension_of(RelationRelationId, relid);
@@ -230,7 +229,7 @@ describe_statistics(NameEntry *entry, Oid statistics)
 	QualifiedName name = relation_name(table);
 
 	entry->temporary = same_name(name.schema, TEMP_SCHEMA);
-	if (!same_name(name.schema, entry->schema))
+	if (!same_name(name.schema, entry->schema) || !name_looks_chosen(entry->key.name))
 		return;
 	entry->owner = name.name;
 	entry->shape = shape_of_statistics(table, statistics);
@@ -333,7 +332,7 @@ resolve_member(NameEntry *entry, const NameSlot *slot)
 	member = lookup_member(slot->kind, owner->kind, lookup_object(owner, schema, owner->name, NIL),
 						   slot->name);
 	entry->missing = !OidIsValid(member);
-	if (slot->kind == NAME_CONSTRAINT && !entry->missing)
+	if (slot->kind == NAME_CONSTRAINT && !entry->missing && name_looks_chosen(slot->name))
 		entry->shape = shape_of_constraint(member);
 }
 

@@ -48,6 +48,24 @@ typedef struct MemberSource
 	char *(*form)(HeapTuple tuple); /* NULL for one that does not count */
 } MemberSource;
 
+bool
+name_looks_chosen(const char *name)
+{
+	static const char *const endings[] = {"check", "excl", "fkey", "idx", "key",
+										  "null",  "pkey", "seq",  "stat"};
+	const char *ending = name ? strrchr(name, '_') : NULL;
+
+	for (size_t i = 0; ending && i < lengthof(endings); i++)
+	{
+		size_t length = strlen(endings[i]);
+
+		if (strncmp(ending + 1, endings[i], length) == 0 &&
+			strspn(ending + 1 + length, "0123456789") == strlen(ending + 1 + length))
+			return true;
+	}
+	return false;
+}
+
 static void
 append_column(StringInfo form, Oid table, AttrNumber column)
 {

@@ -7,6 +7,9 @@
 
 #include "ddl/statement.h"
 
+/* Whether a name ends as those that the server chooses do. */
+extern bool name_looks_chosen(const char *name);
+
 /* NULL if it is gone. */
 extern char *shape_of_constraint(Oid constraint);
 extern Oid shape_find_in_domain(Oid domain, const char *shape);

@@ -4,8 +4,9 @@
  *
  * by_rules() is the table in docs/mapping.md.  Indexes, triggers, constraints, owned sequences and
  * array types go with what they were made for, and the server may have named them after it.  No
- * record of that is kept: the counterpart is the one of the same name or else the same shape, on
- * the target's table.  An extension's objects are wherever the target has installed it.
+ * record of that is kept: the counterpart is the one of the same name on the target's table, or
+ * else, if both names look like the server's, of the same shape.  An extension's objects are
+ * wherever the target has installed it.
  */
 #include "postgres.h"
 
@@ -141,17 +142,23 @@ by_rules(const Mapper *mapper, const NameSlot *slot, QualifiedName name, List *a
 
 /* The object name of a MAP, for what must stay in its table's schema. */
 static const char *
-derived_name(const Mapper *mapper, const NameSlot *slot, const char *name)
+map_object_name(const Mapper *mapper, const NameSlot *slot, const char *name)
 {
 	QualifiedName own = {slot->entry->schema, name};
-	bool is_sequence =
-		slot->kind == NAME_RELATION && (slot->creates || !same_name(slot->entry->objtype, "INDEX"));
 
-	if (slot->kind != NAME_RELATION && slot->kind != NAME_INDEX && slot->kind != NAME_TRIGGER)
-		return name;
-	if (is_sequence || mapper->rules->options.map_derived)
-		by_map(mapper, &own, NIL);
+	by_map(mapper, &own, NIL);
 	return own.name;
+}
+
+/* NOMAPDERIVED speaks of indexes and triggers, not of sequences. */
+static const char *
+derived_name(const Mapper *mapper, const NameSlot *slot, const char *name)
+{
+	bool is_derived = slot->kind == NAME_INDEX || slot->kind == NAME_TRIGGER ||
+					  same_name(slot->entry->objtype, "INDEX");
+	bool is_mapped = is_derived ? mapper->rules->options.map_derived : slot->kind == NAME_RELATION;
+
+	return is_mapped ? map_object_name(mapper, slot, name) : name;
 }
 
 static Oid
@@ -248,8 +255,13 @@ find_counterpart(const Mapper *mapper, const NameSlot *slot, QualifiedName base,
 		return derived;
 	if (has_member(slot, owner, other))
 		return other;
+
+	/* A constraint has its index's name after USING INDEX or ALTER INDEX ... RENAME. */
+	other.name = map_object_name(mapper, slot, slot->name);
+	if (slot->kind == NAME_CONSTRAINT && has_member(slot, owner, other))
+		return other;
 	other.name = name_by_shape(slot, owner);
-	if (other.name)
+	if (name_looks_chosen(other.name))
 		return other;
 	if (is_relation(slot) && OidIsValid(lookup_owning_table(find(slot, derived))))
 		mapping_refuse(mapper, (QualifiedName){slot->entry->schema, slot->name}, derived,
@@ -300,7 +312,7 @@ place_statistics(const Mapper *mapper, const NameSlot *slot)
 	table = by_rules(mapper, slot, (QualifiedName){entry->schema, entry->owner}, NIL);
 	counterpart = shape_find_statistics(get_relname_relid(table.name, lookup_schema(table.schema)),
 										entry->shape);
-	return counterpart.name ? counterpart : place;
+	return name_looks_chosen(counterpart.name) ? counterpart : place;
 }
 
 /* From now on its rows will go where its new ancestors say, so it has to be there. */
