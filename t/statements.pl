@@ -223,6 +223,7 @@ DROP INDEX other_pkey                      => DROP, INDEX, pg_temp.other, local
 CREATE VIEW x AS TABLE other               => CREATE, VIEW, s.x, local
 CREATE VIEW x AS WITH other AS (TABLE t) TABLE other => CREATE, VIEW, s.x
 CREATE TABLE x (LIKE other)                => CREATE, TABLE, s.x
+CREATE FUNCTION x(other.id%TYPE) RETURNS int RETURN 1 => CREATE, FUNCTION, s.x
 CREATE FUNCTION x(other) RETURNS int RETURN 1 => CREATE, FUNCTION, s.x, local
 CASES
 

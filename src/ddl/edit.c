@@ -1,14 +1,11 @@
 /*
  * edit.c
- *		Narrowing a statement to some of its objects, and spelling out what its connection implied.
+ *		Narrowing a statement to some of its objects.
+ *
+ * The objects stand in one list, which is cut at its commas.  The result is described afresh, and
+ * must have just the objects that were asked for.
  */
 #include "postgres.h"
-
-#include "lib/stringinfo.h"
-#include "miscadmin.h"
-#include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/varlena.h"
 
 #include "ddl/edit.h"
 #include "ddl/outline.h"
@@ -129,93 +126,4 @@ ddl_narrow(const DdlStatement *statement, List *kept)
 				errdetail("The statement is: %s", statement->text),
 				errhint("Name each object in a statement of its own."));
 	return narrowed;
-}
-
-/* Some settings are lists, whose items SET takes one by one. */
-static const char *
-setting_as_sql(const char *name)
-{
-	char *value = GetConfigOptionByName(name, NULL, true);
-	StringInfoData sql;
-	List *items;
-	ListCell *cell;
-
-	if (!value)
-		return NULL;
-	if (!(GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) ||
-		!SplitIdentifierString(pstrdup(value), ',', &items) || !items)
-		return quote_literal_cstr(value);
-	if (pg_strcasecmp(name, "search_path") != 0 && pg_strcasecmp(name, "temp_tablespaces") != 0)
-		SplitGUCList(value, ',', &items); /* file names, which keep their case */
-	initStringInfo(&sql);
-	foreach (cell, items)
-		appendStringInfo(&sql, "%s%s", sql.len ? ", " : "", quote_literal_cstr(lfirst(cell)));
-	return sql.data;
-}
-
-/* The index of FROM in the next SET name FROM CURRENT, or the count. */
-static int
-find_from_current(const SqlTokens *tokens, int index)
-{
-	for (; index < tokens->count; index++)
-		if (tokens_match(tokens, index, "from") && tokens_match(tokens, index + 1, "current") &&
-			tokens_match(tokens, item_start(tokens, index - 1) - 1, "set"))
-			break;
-	return index;
-}
-
-static List *
-pin_settings(const SqlTokens *tokens, List *settings)
-{
-	List *edits = NIL;
-	ListCell *cell;
-	int from = 0;
-
-	foreach (cell, settings)
-	{
-		const char *value = setting_as_sql(lfirst_node(VariableSetStmt, cell)->name);
-
-		from = find_from_current(tokens, from + 1);
-		if (value && from < tokens->count)
-			edits = edits_add(edits, tokens->items[from].start, tokens->items[from + 1].end,
-							  psprintf("TO %s", value));
-	}
-	return edits;
-}
-
-static bool
-mentions(const char *text, const char *word)
-{
-	for (; *text; text++)
-		if ((char) pg_ascii_tolower(*text) == word[0] &&
-			pg_strncasecmp(text, word, strlen(word)) == 0)
-			return true;
-	return false;
-}
-
-const char *
-ddl_pin_session(const char *text, Node *tree)
-{
-	const Outline *outline;
-	const SqlTokens *tokens;
-	List *edits;
-	ListCell *cell;
-
-	if (!mentions(text, "session_user") && !mentions(text, "current"))
-		return text;
-	outline = outline_of(tree, NULL);
-	if (!outline->session_users && !outline->from_current)
-		return text;
-
-	tokens = tokens_scan(text);
-	edits = pin_settings(tokens, outline->from_current);
-	foreach (cell, outline->session_users)
-	{
-		int index = tokens_at(tokens, lfirst_node(RoleSpec, cell)->location);
-
-		if (tokens_match(tokens, index, "session_user"))
-			edits = edits_add(edits, tokens->items[index].start, tokens->items[index].end,
-							  quote_identifier(GetUserNameFromId(GetSessionUserId(), false)));
-	}
-	return edits_apply(text, edits);
 }

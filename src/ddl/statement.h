@@ -94,7 +94,10 @@ extern DdlStatement *ddl_describe(const char *text, Node *tree);
  */
 extern DdlStatement *ddl_describe_from(const char *text, NameBook *names);
 
-/* The text with SESSION_USER and SET ... FROM CURRENT spelled out; text itself if it has none. */
+/*
+ * The text with SESSION_USER, SET ... FROM CURRENT and the %TYPE of a temporary table's column
+ * spelled out; text itself if it has none.
+ */
 extern const char *ddl_pin_session(const char *text, Node *tree);
 
 /*

@@ -1,0 +1,145 @@
+/*
+ * pin.c
+ *		Spelling out what a statement took from its connection, which the target cannot ask.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/varlena.h"
+
+#include "ddl/lookup.h"
+#include "ddl/resolve.h"
+#include "ddl/tokens.h"
+
+/* Some settings are lists, whose items SET takes one by one. */
+static const char *
+setting_as_sql(const char *name)
+{
+	char *value = GetConfigOptionByName(name, NULL, true);
+	StringInfoData sql;
+	List *items;
+	ListCell *cell;
+
+	if (!value)
+		return NULL;
+	if (!(GetConfigOptionFlags(name, true) & GUC_LIST_QUOTE) ||
+		!SplitIdentifierString(pstrdup(value), ',', &items) || !items)
+		return quote_literal_cstr(value);
+	if (pg_strcasecmp(name, "search_path") != 0 && pg_strcasecmp(name, "temp_tablespaces") != 0)
+		SplitGUCList(value, ',', &items); /* file names, which keep their case */
+	initStringInfo(&sql);
+	foreach (cell, items)
+		appendStringInfo(&sql, "%s%s", sql.len ? ", " : "", quote_literal_cstr(lfirst(cell)));
+	return sql.data;
+}
+
+/* The index of FROM in the next SET name FROM CURRENT, or the count. */
+static int
+find_from_current(const SqlTokens *tokens, int index)
+{
+	for (; index < tokens->count; index++)
+		if (tokens_match(tokens, index, "from") && tokens_match(tokens, index + 1, "current") &&
+			(tokens_match(tokens, index - 2, "set") || tokens_match(tokens, index - 2, ".")))
+			break;
+	return index;
+}
+
+static List *
+pin_settings(const SqlTokens *tokens, List *settings)
+{
+	List *edits = NIL;
+	ListCell *cell;
+	int from = 0;
+
+	foreach (cell, settings)
+	{
+		const char *value = setting_as_sql(lfirst_node(VariableSetStmt, cell)->name);
+
+		from = find_from_current(tokens, from + 1);
+		if (value && from < tokens->count)
+			edits = edits_add(edits, tokens->items[from].start, tokens->items[from + 1].end,
+							  psprintf("TO %s", value));
+	}
+	return edits;
+}
+
+static bool
+mentions(const char *text, const char *word)
+{
+	for (; *text; text++)
+		if ((char) pg_ascii_tolower(*text) == word[0] &&
+			pg_strncasecmp(text, word, strlen(word)) == 0)
+			return true;
+	return false;
+}
+
+static List *
+pin_roles(List *edits, const SqlTokens *tokens, List *roles)
+{
+	ListCell *cell;
+
+	foreach (cell, roles)
+	{
+		int index = tokens_at(tokens, lfirst_node(RoleSpec, cell)->location);
+
+		if (tokens_match(tokens, index, "session_user"))
+			edits = edits_add(edits, tokens->items[index].start, tokens->items[index].end,
+							  quote_identifier(GetUserNameFromId(GetSessionUserId(), false)));
+	}
+	return edits;
+}
+
+/* The type of the column that a slot ends with, if its table is temporary; else InvalidOid. */
+static Oid
+temporary_column_type(const NameSlot *slot)
+{
+	Oid schema = slot->schema ? lookup_schema(slot->schema)
+							  : lookup_first_schema(slot, resolve_search_path().searched);
+	Oid table = isTempNamespace(schema) ? lookup_object(slot, schema, slot->name, NIL) : InvalidOid;
+
+	return get_atttype(table, get_attnum(table, strVal(llast(slot->names))));
+}
+
+/* A routine keeps the type that %TYPE gave it, and outlives the table. */
+static List *
+pin_column_types(List *edits, const SqlTokens *tokens, List *slots)
+{
+	ListCell *cell;
+
+	foreach (cell, slots)
+	{
+		const NameSlot *slot = lfirst(cell);
+		int first =
+			slot->kind == NAME_RELATION && slot->trailing ? tokens_at(tokens, slot->location) : -1;
+		int percent = first + 2 * list_length(slot->names) - 1;
+		Oid type = first >= 0 && tokens_match(tokens, percent, "%") ? temporary_column_type(slot)
+																	: InvalidOid;
+
+		if (OidIsValid(type))
+			edits = edits_add(edits, slot->location, tokens->items[percent + 1].end,
+							  format_type_be_qualified(type));
+	}
+	return edits;
+}
+
+const char *
+ddl_pin_session(const char *text, Node *tree)
+{
+	const Outline *outline;
+	const SqlTokens *tokens;
+	List *edits;
+
+	if (!mentions(text, "session_user") && !mentions(text, "current") && !strchr(text, '%'))
+		return text;
+	outline = outline_of(tree, NULL);
+	tokens = tokens_scan(text);
+	edits = pin_settings(tokens, outline->from_current);
+	edits = pin_roles(edits, tokens, outline->session_users);
+	edits = pin_column_types(edits, tokens, outline->slots);
+	return edits ? edits_apply(text, edits) : text;
+}
