@@ -164,4 +164,21 @@ sync($source, 'rep', 'utf8');
 is(sql($source, qq{$in_utf8 TABLE "café"}, 'utf8'),
 	'naïve|{größe}', 'names and values cross encodings, between two databases of one server');
 
+replicate(
+	$source, $source,
+	source_db     => 'utf8',
+	target_db     => 'latin1',
+	extract_name  => 'back',
+	replicat_name => 'narrow');
+sql($source, <<"SQL", 'utf8');
+$in_utf8
+BEGIN; INSERT INTO "café" VALUES ('skipped'); COMMENT ON TABLE "café" IS '€'; COMMIT;
+INSERT INTO "café" VALUES ('später');
+SQL
+like(wait_for_abend($source, 'narrow', 'latin1'), qr/22P05/, 'a character that the target lacks abends');
+sql($source, q{SELECT ddlgate.skip_transaction('narrow')}, 'latin1');
+sync($source, 'narrow', 'latin1');
+is(sql($source, qq{$in_utf8 SELECT "clé" FROM "café" ORDER BY 1}, 'latin1'),
+	"naïve\nspäter", 'and a transaction that cannot even be read can be skipped');
+
 done_testing;

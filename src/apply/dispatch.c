@@ -129,8 +129,6 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 {
 	Applier *applier = dispatcher->applier;
 
-	if (dispatcher->skipping && message->kind != WIRE_TABLE && message->kind != WIRE_TABLE_GONE)
-		return;
 	switch (message->kind)
 	{
 		case WIRE_TABLE:

@@ -23,7 +23,7 @@ typedef struct Dispatcher
 	Applier *applier;
 	bool in_hand;  /* a source transaction has begun and is not yet complete */
 	bool alone;	   /* its group ends with it */
-	bool skipping; /* skip_transaction named it */
+	bool skipping; /* skip_transaction named it: pass in none of its messages */
 	XLogRecPtr end_lsn;
 	TimestampTz commit_time;
 	XLogRecPtr source_end;

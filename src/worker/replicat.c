@@ -49,6 +49,13 @@ typedef struct Worker
 	long delay;
 } Worker;
 
+typedef enum NextStep
+{
+	STEP_RECONNECT,
+	STEP_BACK_OFF,
+	STEP_STOP
+} NextStep;
+
 static bool synchronous_commits;
 
 void
@@ -229,7 +236,7 @@ attempt(Worker *worker)
 	stream_follow(stream);
 }
 
-/* The error lives in the attempt's context. */
+/* The error, if there was one, lives in the attempt's context. */
 static ErrorData *
 attempt_until_error(Worker *worker)
 {
@@ -344,30 +351,26 @@ back_off(long delay)
 	}
 }
 
-/* False once the replicat has abended. */
-static bool
-run_once(Worker *worker)
+static NextStep
+recover(Worker *worker, ErrorData *error)
 {
 	const Dispatcher *dispatcher = &worker->stream.dispatcher;
-	Fault fault = examine(worker, attempt_until_error(worker));
+	Fault fault = examine(worker, error);
 	bool shared = dispatcher->members > (dispatcher->in_hand ? 1 : 0);
-	bool passing = is_passing(&fault);
 	bool got_further = feed_got_further(&worker->stream.feed);
 
 	clean_up(worker);
-	if (passing)
-		prepare_retry(worker, &fault, got_further);
-	else if (!prepare_replay(worker, &fault, shared))
+	if (error == NULL)
+		return STEP_RECONNECT;
+	if (is_passing(&fault))
 	{
-		abend(worker->name, &fault);
-		return false;
+		prepare_retry(worker, &fault, got_further);
+		return STEP_BACK_OFF;
 	}
-	applier_clear_failure();
-	MemoryContextSwitchTo(worker->context);
-	MemoryContextReset(worker->attempt_context);
-	if (passing)
-		back_off(worker->delay);
-	return true;
+	if (prepare_replay(worker, &fault, shared))
+		return STEP_RECONNECT;
+	abend(worker->name, &fault);
+	return STEP_STOP;
 }
 
 void
@@ -380,6 +383,13 @@ replicat_run(const char *name)
 		AllocSetContextCreate(TopMemoryContext, "ddlgate replicat", ALLOCSET_DEFAULT_SIZES);
 	worker->attempt_context =
 		AllocSetContextCreate(worker->context, "ddlgate attempt", ALLOCSET_DEFAULT_SIZES);
-	while (run_once(worker))
-		;
+	for (NextStep step = STEP_RECONNECT; step != STEP_STOP;)
+	{
+		if (step == STEP_BACK_OFF)
+			back_off(worker->delay);
+		step = recover(worker, attempt_until_error(worker));
+		applier_clear_failure();
+		MemoryContextSwitchTo(worker->context);
+		MemoryContextReset(worker->attempt_context);
+	}
 }

@@ -92,7 +92,7 @@ take_batch(Stream *stream, WireBatch *batch)
 		begin_transaction(stream, batch, now);
 	if (batch->has_ddl || dispatcher->applier->place.commit_lsn == stream->caution.hold)
 		feed_hold(&stream->feed, batch);
-	while (wire_get_message(&batch->messages, &message))
+	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
 		if (errands_let_pass(&stream->errands, &message))
@@ -144,7 +144,7 @@ stream_follow(Stream *stream)
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate batch", ALLOCSET_DEFAULT_SIZES);
 	WireBatch batch;
 
-	for (;;)
+	while (stream->dispatcher.in_hand || !stream->dispatcher.skipping)
 	{
 		MemoryContextSwitchTo(batch_context);
 		MemoryContextReset(batch_context);

@@ -27,7 +27,10 @@ typedef struct Stream
 	bool backlog; /* the last transaction had much WAL behind it */
 } Stream;
 
-/* Returns only by an error. */
+/*
+ * Ends by an error, or returns after a skipped transaction.  Nothing of that is read, since it may
+ * be unreadable here, so the tables that it described must be described again on a new connection.
+ */
 extern void stream_follow(Stream *stream);
 
 /* Reload the configuration if asked to, and heed the other signals. */
