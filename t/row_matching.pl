@@ -115,6 +115,9 @@ $pair->abends(
 	q{INSERT INTO seat VALUES (51, 50, 'd')},
 	qr/duplicate key.*seat_place_key/s,
 	'one that stays broken is noticed');
+$pair->source('DELETE FROM seat WHERE id = 51');
+$pair->resume;
+$pair->abends('SELECT', qr/seat_place_key/, 'though the next transaction would mend it');
 $pair->resume('DELETE FROM seat WHERE id = 50');
 
 $pair->source(<<~'SQL');

@@ -161,6 +161,7 @@ dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
 		wire_corrupt("a transaction ends while a statement awaits its facts");
 	if (applier->place.statement > 0)
 		apply_ddl_reset();
+	rows_end_transaction(applier);
 	if (dispatcher->alone || dispatcher->operations >= applier->rules->options.group_operations ||
 		TimestampDifferenceExceeds(dispatcher->opened, now, GROUP_MILLISECONDS))
 		end_group(dispatcher);

@@ -4,8 +4,8 @@
  *
  * The source's rows may break one for a moment, and the trigger that would look again does not
  * fire on a replica, so a clash with a row of the target's own would pass unseen.  The suspect rows
- * are kept here and given to that trigger's function just before the commit.  The trigger queue
- * would not do: a table with queued events cannot be altered.
+ * are kept here and given to that trigger's function when their transaction ends.  The trigger
+ *queue would not do: a table with queued events cannot be altered.
  */
 #include "postgres.h"
 
@@ -92,20 +92,33 @@ recheck(const Suspects *suspects)
 	table_close(relation, NoLock);
 }
 
+bool
+row_recheck_is_pending(void)
+{
+	return all_suspects != NIL;
+}
+
+void
+row_recheck_all(void)
+{
+	ListCell *cell;
+
+	if (all_suspects == NIL)
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach (cell, all_suspects)
+		recheck(lfirst(cell));
+	all_suspects = NIL;
+	row_role_finish();
+	PopActiveSnapshot();
+}
+
 static void
 at_transaction_end(XactEvent event, void *argument)
 {
-	List *pending = all_suspects;
-	ListCell *cell;
-
+	if (event == XACT_EVENT_PRE_COMMIT)
+		row_recheck_all();
 	all_suspects = NIL;
-	if (event != XACT_EVENT_PRE_COMMIT || pending == NIL)
-		return;
-	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, pending)
-		recheck(lfirst(cell));
-	row_role_finish();
-	PopActiveSnapshot();
 }
 
 static Suspects *

@@ -53,10 +53,10 @@ row_triggers_open(RowTarget *target)
 	rows_init_epq(&target->epq, target->estate);
 }
 
-bool
-row_triggers_deferred_by_another(Oid role)
+Oid
+row_triggers_deferring_role(void)
 {
-	return OidIsValid(deferring_role) && deferring_role != role;
+	return deferring_role;
 }
 
 bool

@@ -23,8 +23,8 @@ extern void row_triggers_open(RowTarget *target);
 extern bool row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row);
 extern void row_triggers_after(RowTarget *target, ItemPointer old, TupleTableSlot *row);
 
-/* If so, they must be fired before the role's own triggers run. */
-extern bool row_triggers_deferred_by_another(Oid role);
+/* Whose may be deferred, or InvalidOid.  They must be fired before another role's triggers run. */
+extern Oid row_triggers_deferring_role(void);
 
 /* Fire those that were deferred, leaving no role in effect if there were any. */
 extern void row_triggers_fire_deferred(void);

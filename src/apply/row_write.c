@@ -160,7 +160,7 @@ begin_write(RowTarget *target)
 	if (target->runs_code)
 	{
 		row_flush_all();
-		if (row_has_triggers(target) && row_triggers_deferred_by_another(target->role))
+		if (row_has_triggers(target) && row_triggers_deferring_role() != target->role)
 			row_triggers_fire_deferred();
 		row_settle();
 	}

@@ -20,6 +20,7 @@
 #include "apply/refill_spool.h"
 #include "apply/row_change.h"
 #include "apply/row_error.h"
+#include "apply/row_recheck.h"
 #include "apply/row_role.h"
 #include "apply/row_triggers.h"
 #include "apply/row_truncate.h"
@@ -272,6 +273,15 @@ rows_release(Applier *applier)
 		counts[counter] = 0;
 	}
 	MemoryContextSwitchTo(caller);
+}
+
+void
+rows_end_transaction(Applier *applier)
+{
+	if (!OidIsValid(row_triggers_deferring_role()) && !row_recheck_is_pending())
+		return;
+	rows_release(applier);
+	row_recheck_all();
 }
 
 void

@@ -27,6 +27,9 @@ extern Oid rows_target_table(Applier *applier, const SourceTable *table);
 extern void rows_apply(Applier *applier, const RowChange *change);
 extern void rows_truncate(Applier *applier, const WireTruncate *truncate);
 
+/* A source transaction has ended: what it deferred must not wait for the rest of its group. */
+extern void rows_end_transaction(Applier *applier);
+
 /* Finish and close everything: before DDL, ddlgate's own SQL, and commit. */
 extern void rows_release(Applier *applier);
 
