@@ -61,6 +61,9 @@ DELETE FROM keyless WHERE a = 1;
 SQL
 same_ok($source, $target, 'many batches, large and unchanged values, and old rows with defaults');
 
+is(sql($source, 'SELECT inserts, updates, deletes, truncates FROM ddlgate.stats'),
+	'20004|6|1|0', 'the extract counts what it sent');
+
 prepare('waiting', 'INSERT INTO keyless VALUES (3)');
 prepare('undone',  'INSERT INTO keyless VALUES (4)');
 sync($target);

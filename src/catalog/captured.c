@@ -18,6 +18,7 @@
 
 #include "catalog/captured.h"
 #include "catalog/tables.h"
+#include "rules/text.h"
 
 static bool
 oid_array_holds(Datum array, Oid oid)
@@ -70,17 +71,6 @@ table_can_be_captured(Oid relid)
 }
 
 static bool
-is_listed(List *names, Form_pg_attribute attribute)
-{
-	ListCell *cell;
-
-	foreach (cell, names)
-		if (strcmp(lfirst(cell), NameStr(attribute->attname)) == 0)
-			return true;
-	return false;
-}
-
-static bool
 is_stored(Form_pg_attribute attribute)
 {
 	return !attribute->attisdropped &&
@@ -95,7 +85,7 @@ find_columns(TupleDesc descriptor, List *names)
 
 	for (int i = 0; i < descriptor->natts; i++)
 		if (is_stored(TupleDescAttr(descriptor, i)) &&
-			is_listed(names, TupleDescAttr(descriptor, i)))
+			text_is_listed(names, NameStr(TupleDescAttr(descriptor, i)->attname)))
 			found = bms_add_member(found, i);
 	return found;
 }

@@ -14,12 +14,11 @@
 #include "postgres.h"
 
 #include "access/rmgr.h"
-#include "access/xlogrecovery.h"
 #include "miscadmin.h"
 #include "replication/decode.h"
-#include "replication/walsender.h"
 
 #include "plugin/backlog.h"
+#include "plugin/output.h"
 
 #define RECORDS_PER_RUN 1000
 
@@ -27,12 +26,6 @@
 #define BACKLOG_MARGIN (2 * XLOG_BLCKSZ)
 
 static bool running;
-
-XLogRecPtr
-backlog_end(void)
-{
-	return RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
-}
 
 /* False if the server is shutting down. */
 static bool
@@ -61,22 +54,17 @@ decode_run(LogicalDecodingContext *decoding, XLogRecPtr end)
 	} while (--left > 0 && reader->EndRecPtr + BACKLOG_MARGIN < end && read_record(reader));
 }
 
-/* The SQL functions that decode have a loop of their own, which must stop where it is told to. */
-static bool
-is_streaming(const LogicalDecodingContext *decoding)
-{
-	return am_walsender && decoding->output_plugin_private && !decoding->output_writer_private;
-}
-
 bool
 backlog_decode(LogicalDecodingContext *decoding)
 {
 	RmgrId manager = XLogRecGetRmid(decoding->reader);
 	XLogRecPtr end;
 
-	if (running || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) || !is_streaming(decoding))
+	/* The SQL functions that decode have a loop of their own, which must stop where it is told. */
+	if (running || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) ||
+		!output_is_streaming(decoding))
 		return false;
-	end = backlog_end();
+	end = output_wal_end();
 	if (decoding->reader->EndRecPtr + BACKLOG_MARGIN >= end)
 		return false;
 	running = true;

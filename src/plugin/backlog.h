@@ -7,9 +7,6 @@
 
 #include "replication/logical.h"
 
-/* How far there is WAL to decode. */
-extern XLogRecPtr backlog_end(void);
-
 /*
  * For the origin filter.  True if it has decoded the record in hand and some that follow, which
  * the server must then be told to pass over.

@@ -7,7 +7,9 @@
  */
 #include "postgres.h"
 
-#include "plugin/backlog.h"
+#include "access/xlogrecovery.h"
+#include "replication/walsender.h"
+
 #include "plugin/output.h"
 
 /* Enough to make the cost of a send small, and little enough to fit a socket's buffer twice. */
@@ -20,10 +22,22 @@ output_init(Output *output, LogicalDecodingContext *decoding)
 	initStringInfo(&output->messages);
 }
 
+bool
+output_is_streaming(const LogicalDecodingContext *decoding)
+{
+	return am_walsender && decoding->output_plugin_private && !decoding->output_writer_private;
+}
+
+XLogRecPtr
+output_wal_end(void)
+{
+	return RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
+}
+
 void
 output_begin(Output *output, const ReorderBufferTXN *txn)
 {
-	XLogRecPtr end = backlog_end();
+	XLogRecPtr end = output_wal_end();
 
 	output->batch = (WireBatch){.first = true};
 	output->batch.transaction = (WireTransaction){
@@ -51,6 +65,28 @@ send_batch(Output *output)
 	resetStringInfo(messages);
 }
 
+static void
+count(Output *output, const WireMessage *message)
+{
+	static const Counter counters[] = {[ROW_INSERT] = COUNTER_INSERTS,
+									   [ROW_UPDATE] = COUNTER_UPDATES,
+									   [ROW_DELETE] = COUNTER_DELETES};
+
+	if (message->kind == WIRE_CHANGE && message->change.action != ROW_REWRITE)
+		output->counts[counters[message->change.action]]++;
+	else if (message->kind == WIRE_TRUNCATE)
+		output->counts[COUNTER_TRUNCATES] += list_length(message->truncate->tables);
+}
+
+static void
+publish_counts(Output *output, const char *extract)
+{
+	for (int counter = 0; counter < COUNTER_COUNT; counter++)
+		if (output->counts[counter] > 0 && output_is_streaming(output->decoding))
+			stats_add_now(extract, (Counter) counter, output->counts[counter]);
+	memset(output->counts, 0, sizeof(output->counts));
+}
+
 void
 output_add(Output *output, const WireMessage *message)
 {
@@ -59,16 +95,18 @@ output_add(Output *output, const WireMessage *message)
 	if (message->kind == WIRE_RECORD || message->kind == WIRE_FACTS)
 		output->batch.has_ddl = true;
 	wire_put_message(&output->messages, message);
+	count(output, message);
 }
 
 void
-output_commit(Output *output)
+output_commit(Output *output, const char *extract)
 {
 	bool empty = output->messages.len == 0;
 
 	OutputPluginUpdateProgress(output->decoding, empty);
 	if (empty)
 		return;
+	publish_counts(output, extract);
 	output->batch.last = true;
 	send_batch(output);
 }

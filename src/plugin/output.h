@@ -5,6 +5,7 @@
 #ifndef DDLGATE_PLUGIN_OUTPUT_H
 #define DDLGATE_PLUGIN_OUTPUT_H
 
+#include "catalog/stats.h"
 #include "replication/logical.h"
 #include "wire/stream.h"
 
@@ -13,11 +14,18 @@ typedef struct Output
 	LogicalDecodingContext *decoding;
 	WireBatch batch;
 	StringInfoData messages;
+	int64 counts[COUNTER_COUNT]; /* of the transaction's changes */
 } Output;
 
 extern void output_init(Output *output, LogicalDecodingContext *decoding);
 extern void output_begin(Output *output, const ReorderBufferTXN *txn);
 extern void output_add(Output *output, const WireMessage *message);
-extern void output_commit(Output *output);
+extern void output_commit(Output *output, const char *extract);
+
+/* Whether the output goes to a replicat, rather than to a SQL function or nowhere. */
+extern bool output_is_streaming(const LogicalDecodingContext *decoding);
+
+/* How far there is WAL to decode. */
+extern XLogRecPtr output_wal_end(void);
 
 #endif

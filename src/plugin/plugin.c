@@ -20,6 +20,7 @@
 #include "plugin/backlog.h"
 #include "plugin/extract.h"
 #include "plugin/tables.h"
+#include "rules/text.h"
 
 /* A transaction that outgrows logical_decoding_work_mem costs several system calls a row. */
 #define DEFAULT_DECODING_MEMORY "256MB"
@@ -109,18 +110,7 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 	Plugin *plugin = decoding->output_plugin_private;
 
 	tables_recheck();
-	output_commit(&plugin->output);
-}
-
-static bool
-holds_string(List *strings, const char *wanted)
-{
-	ListCell *cell;
-
-	foreach (cell, strings)
-		if (strcmp(lfirst(cell), wanted) == 0)
-			return true;
-	return false;
+	output_commit(&plugin->output, plugin->extract.name);
 }
 
 static void
@@ -130,9 +120,9 @@ note_provenance(Plugin *plugin, WireReader *payload)
 	List *excluded = plugin->extract.rules->options.excluded_tags;
 
 	plugin->transaction.replicated = true;
-	plugin->transaction.dropped = holds_string(provenance->path, plugin->destination);
+	plugin->transaction.dropped = text_is_listed(provenance->path, plugin->destination);
 	plugin->transaction.tag_excluded =
-		holds_string(excluded, provenance->tag) || holds_string(excluded, "+");
+		text_is_listed(excluded, provenance->tag) || text_is_listed(excluded, "+");
 	plugin->output.batch.transaction.path = provenance->path;
 }
 
