@@ -114,6 +114,21 @@ is(synced('flat', "$RELATIONS; SELECT count(*) FROM shop.sale"), "shop.sale\n2",
 	q{and takes the rows of the source's partitions});
 finish('flat');
 
+# A configuration table, as an extension's script would leave it.
+my $CONFIGURED = <<'SQL';
+CREATE EXTENSION citext;
+CREATE TABLE hr.setting (name text PRIMARY KEY, own boolean);
+INSERT INTO hr.setting VALUES ('shipped', false);
+ALTER EXTENSION citext ADD TABLE hr.setting;
+UPDATE pg_extension SET extconfig = ARRAY['hr.setting'::regclass::oid], extcondition = '{WHERE own}'
+WHERE extname = 'citext';
+SQL
+sql($source, "$CONFIGURED INSERT INTO hr.setting VALUES ('added', true)");
+load('configured', "CREATE SCHEMA hr; $CONFIGURED", extract => 'TABLE hr.setting;');
+is(synced('configured', 'TABLE hr.setting'), "shipped|f\nadded|t",
+	q{of an extension's table, the users' own rows come});
+finish('configured');
+
 load('picky', <<'SQL', extract => 'TABLE shop.item;', replicat => "REPERROR (23514, IGNORE)\nMAP *.*, TARGET *.*;");
 CREATE SCHEMA shop;
 CREATE TABLE shop.item (id int CHECK (id > 1));
@@ -121,7 +136,7 @@ SQL
 is(synced('picky', 'TABLE shop.item'), 2, 'REPERROR holds');
 finish('picky');
 
-load('lacking', q{}, extract => 'TABLE shop.stock; TABLE hr.*;');
+load('lacking', q{}, extract => 'TABLE shop.stock; TABLE hr.wage;');
 like(wait_for_abend($target, 'rep', 'lacking'), qr/"shop\.item" does not exist/,
 	'a statement that fails abends');
 is(sql($target, $RELATIONS, 'lacking'), q{}, 'and nothing of the load is left');

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "executor/spi.h"
@@ -54,7 +55,8 @@ relation_was_there(QualifiedName name)
 {
 	Oid relid = relation_named(name);
 
-	return OidIsValid(relid) && !made_by_load(RelationRelationId, relid);
+	/* Every database has the catalogs, and the source's grants on them hold here too. */
+	return relid >= FirstNormalObjectId && !made_by_load(RelationRelationId, relid);
 }
 
 /* A table that was there keeps its own partitions, and takes the rows of the source's. */
