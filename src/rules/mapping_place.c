@@ -381,7 +381,7 @@ place_name(const Mapper *mapper, const NameSlot *slot)
 {
 	if (slot->creation)
 		return place_name(mapper, slot->creation);
-	if (slot->role == ROLE_NEW_SCHEMA)
+	if (slot->owner && slot->role == ROLE_NEW_SCHEMA)
 		return place_new(mapper, slot);
 	if (slot->kind == NAME_SCHEMA)
 		return (QualifiedName){NULL, place_schema(mapper, slot->name)};
@@ -389,7 +389,7 @@ place_name(const Mapper *mapper, const NameSlot *slot)
 		return (QualifiedName){NULL, get_database_name(MyDatabaseId)};
 	if (!slot->entry->schema || slot->kind == NAME_GLOBAL || slot->kind == NAME_DATABASE)
 		return (QualifiedName){NULL, slot->name};
-	if (slot->role == ROLE_NEW_NAME)
+	if (slot->owner && slot->role == ROLE_NEW_NAME)
 		return place_renamed(mapper, slot);
 	if (slot->owner || (slot->kind == NAME_RELATION && slot->entry->owner))
 		return place_member(mapper, slot);
