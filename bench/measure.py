@@ -76,7 +76,8 @@ def start_stage(stack: ExitStack, home: Path, size: float) -> trials.Stage:
         return server
 
     ddlgate = (home / "ddlgate.conf").read_text()
-    return trials.Stage(start("source", ddlgate), start("target", ddlgate), start("plain", ""), size)
+    return trials.Stage(start("source", ddlgate), start("target", ddlgate), start("plain", ""),
+                        size)
 
 
 def main() -> None:

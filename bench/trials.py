@@ -1,4 +1,4 @@
-"""What is measured. A trial returns two times in seconds: ddlgate's, and what it is held against."""
+"""What is measured. A trial returns two times in seconds: ddlgate's, and its rival's."""
 
 from __future__ import annotations
 
@@ -53,7 +53,8 @@ def script(text: str) -> Step:
 
 def insert_events(count: int) -> str:
     return f"""INSERT INTO events
-               SELECT n, n % 1000, md5(n::text) || 'abcdefgh', '2020-01-01Z'::timestamptz + n * interval '1 s'
+               SELECT n, n % 1000, md5(n::text) || 'abcdefgh',
+                      '2020-01-01Z'::timestamptz + n * interval '1 s'
                FROM generate_series(1, {count}) n"""
 
 
@@ -182,15 +183,15 @@ def initial_load(stage: Stage) -> Times:
 def delay(follower: Follower, change: str, arrived: str) -> float:
     """From the end of the source's commit until a loop on the target sees the change."""
     now = "SELECT extract(epoch FROM clock_timestamp())"
-    follower.target.send(f"""DO $$ BEGIN WHILE NOT EXISTS ({arrived}) LOOP END LOOP; END $$; {now}""")
+    follower.target.send(f"DO $$ BEGIN WHILE NOT EXISTS ({arrived}) LOOP END LOOP; END $$; {now}")
     time.sleep(0.02)
     committed = float(follower.source.sql(f"{change}; {now}"))
     return float(follower.target.receive()) - committed
 
 
 def median_delay(follower: Follower, samples: int, change: str, arrived: str) -> float:
-    follower.source.sql("TRUNCATE events")
-    build_backlog(script("TRUNCATE mark"), follower)
+    follower.source.sql("TRUNCATE events, mark")
+    build_backlog(script("SELECT"), follower)
     follower.catch_up()
     delays = [delay(follower, change.format(n), arrived.format(n)) for n in range(samples)]
     follower.finish()
@@ -227,7 +228,8 @@ def more_rows(stage: Stage) -> Times:
 def more_tables(stage: Stage) -> Times:
     def measure(count: int) -> float:
         tables = "".join(f"CREATE TABLE t{n} (id int PRIMARY KEY);" for n in range(count))
-        rows = "".join(f"INSERT INTO t{n} VALUES ({row});" for row in range(50) for n in range(count))
+        rows = "".join(f"INSERT INTO t{n} VALUES ({row});"
+                       for row in range(50) for n in range(count))
         return catch_up_alone(stage, script(tables),
                               script(f"SET synchronous_commit = off; {rows}"))
 

@@ -16,7 +16,6 @@
 
 #include "apply/refill_write.h"
 #include "apply/row_change.h"
-#include "apply/row_error.h"
 #include "apply/row_role.h"
 #include "apply/row_write.h"
 #include "compat.h"
@@ -102,7 +101,6 @@ bind_spool(Applier *applier, const Filling *filling)
 	RowBinding *binding;
 
 	row_table_prepare(applier, table);
-	row_label(table, "ALTER", NULL);
 	binding = row_bind(applier, table, true);
 
 	/* The rights that count are those to run the statement. */
@@ -171,7 +169,6 @@ fill(Applier *applier, const Filling *filling)
 	}
 	PG_FINALLY();
 	{
-		row_in_hand.table = NULL;
 		row_bindings_forget();
 		row_role_forget();
 	}

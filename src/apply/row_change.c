@@ -7,7 +7,9 @@
  */
 #include "postgres.h"
 
+#include "access/tableam.h"
 #include "miscadmin.h"
+#include "utils/snapmgr.h"
 
 #include "apply/row_change.h"
 #include "apply/row_rights.h"
@@ -69,7 +71,10 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 		return update_in_place(holder, stored, row_route_convert(holder, row));
 	if (!row_delete(holder->target, stored))
 		return false;
-	row_insert(leaf->target, row_route_convert(leaf, row));
+
+	/* A trigger may have kept the row where it was. */
+	if (!table_tuple_satisfies_snapshot(holder->target->relation, stored, SnapshotSelf))
+		row_insert(leaf->target, row_route_convert(leaf, row));
 	return true;
 }
 

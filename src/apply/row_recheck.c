@@ -51,7 +51,7 @@ recheck_rows(Relation relation, Trigger trigger, const StringInfoData *tids)
 {
 	TriggerData event = {
 		.type = T_TriggerData,
-		.tg_event = TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW | TRIGGER_EVENT_AFTER,
+		.tg_event = TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW,
 		.tg_relation = relation,
 		.tg_trigger = &trigger,
 		.tg_trigslot = table_slot_create(relation, NULL),

@@ -35,6 +35,18 @@ open_partitions(RowRoute *route)
 		ExecPrepareExprList(RelationGetPartitionKey(relation)->partexprs, estate);
 }
 
+static void
+map_columns(RowRoute *route, TupleDesc root)
+{
+	TupleDesc own = route->target->columns;
+
+	route->from_root = convert_tuples_by_name(root, own);
+	if (route->from_root == NULL)
+		return;
+	route->to_root = convert_tuples_by_name(own, root);
+	route->own_slot = MakeSingleTupleTableSlot(own, &TTSOpsVirtual);
+}
+
 static RowRoute *
 open_route(RowTree *tree, Oid relid)
 {
@@ -44,14 +56,7 @@ open_route(RowTree *tree, Oid relid)
 	route->tree = tree;
 	route->target = row_target_open(tree->applier, relid, tree->refill);
 	if (tree->root != NULL)
-		route->from_root =
-			convert_tuples_by_name(tree->root->target->columns, route->target->columns);
-	if (route->from_root != NULL)
-	{
-		route->to_root =
-			convert_tuples_by_name(route->target->columns, tree->root->target->columns);
-		route->own_slot = MakeSingleTupleTableSlot(route->target->columns, &TTSOpsVirtual);
-	}
+		map_columns(route, tree->root->target->columns);
 	if (route->target->relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 		open_partitions(route);
 	tree->routes = lappend(tree->routes, route);

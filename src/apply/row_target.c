@@ -92,13 +92,16 @@ prepare_checks(RowTarget *target, bool only_valid)
 }
 
 static void
-open_indexes(ResultRelInfo *result)
+open_indexes(RowTarget *target)
 {
-	ExecOpenIndices(result, false);
+	ResultRelInfo *result = target->result;
 
-	/* The stream does not say which columns changed; this hint lets a B-tree shed old versions. */
+	ExecOpenIndices(result, false);
 	for (int i = 0; i < result->ri_NumIndices; i++)
 	{
+		target->defers_constraints |= !result->ri_IndexRelationDescs[i]->rd_index->indimmediate;
+
+		/* We are not told which columns changed; this hint lets a B-tree shed old versions. */
 		result->ri_IndexRelationInfo[i]->ii_CheckedUnchanged = true;
 		result->ri_IndexRelationInfo[i]->ii_IndexUnchanged = true;
 	}
@@ -126,7 +129,7 @@ create_result(EState *estate, Relation relation)
 }
 
 static void
-build_target(RowTarget *target, bool refill)
+build_target(const Applier *applier, RowTarget *target, bool refill)
 {
 	MemoryContext caller = MemoryContextSwitchTo(open_context);
 
@@ -136,8 +139,8 @@ build_target(RowTarget *target, bool refill)
 	target->result = create_result(target->estate, target->relation);
 	if (target->relation->rd_rel->relkind == RELKIND_RELATION)
 	{
-		open_indexes(target->result);
-		prepare_checks(target, refill);
+		open_indexes(target);
+		prepare_checks(target, refill || applier->loading);
 		if (refill)
 			target->result->ri_TrigDesc = NULL;
 		row_triggers_open(target);
@@ -162,7 +165,7 @@ row_target_open(const Applier *applier, Oid relid, bool refill)
 	/* Even preparing an expression may call the functions in it. */
 	row_role_enter(entry->target.role);
 	if (!found)
-		build_target(&entry->target, refill);
+		build_target(applier, &entry->target, refill);
 	return &entry->target;
 }
 

@@ -17,8 +17,9 @@ typedef struct RowTarget
 	ResultRelInfo *result;
 	EPQState epq;
 
-	bool runs_code;		  /* a user's, which may look at other rows or change settings */
-	bool defers_triggers; /* some that fire here are deferrable */
+	bool runs_code;			 /* a user's, which may look at other rows or change settings */
+	bool defers_triggers;	 /* some that fire here are deferrable */
+	bool defers_constraints; /* it has a deferrable unique or exclusion constraint */
 	bool checked_identity[2];
 	List *waiting; /* inserts in the buffer */
 } RowTarget;
@@ -31,7 +32,8 @@ extern MemoryContext row_targets_memory(void);
 
 /*
  * The target for a table that is already locked, with its role in effect.  One that is opened for
- * a refill fires no triggers and, like a rewrite, passes over NOT VALID constraints.
+ * a refill fires no triggers.  A refill or a load passes over NOT VALID constraints, which the
+ * rows that a table already has need not meet.
  */
 extern RowTarget *row_target_open(const Applier *applier, Oid relid, bool refill);
 

@@ -22,6 +22,7 @@ init_conversion(ValueReader *reader, Oid source_type)
 	Oid parameter;
 	bool varlena;
 
+	reader->form = VALUE_BINARY_OF_OTHER_TYPE;
 	getTypeBinaryInputInfo(source_type, &function, &parameter);
 	fmgr_info(function, &reader->source_receive);
 	getTypeOutputInfo(source_type, &function, &varlena);
@@ -42,15 +43,15 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 	type = getBaseTypeAndTypmod(reader->attribute->atttypid, &reader->typmod);
 	reader->is_domain = type != reader->attribute->atttypid;
 
-	if (source != NULL && source->binary)
-		reader->form = source->type == type ? VALUE_BINARY : VALUE_BINARY_OF_OTHER_TYPE;
+	if (source != NULL && source->binary && source->type == type)
+		reader->form = VALUE_BINARY;
+	else if (source != NULL && source->binary)
+		init_conversion(reader, source->type);
 	if (reader->form == VALUE_BINARY)
 		getTypeBinaryInputInfo(type, &function, &reader->read_parameter);
 	else
 		getTypeInputInfo(type, &function, &reader->read_parameter);
 	fmgr_info(function, &reader->read);
-	if (reader->form == VALUE_BINARY_OF_OTHER_TYPE)
-		init_conversion(reader, source->type);
 }
 
 static Datum

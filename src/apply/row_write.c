@@ -200,7 +200,9 @@ row_insert(RowTarget *target, TupleTableSlot *row)
 	if (row_has_triggers(target) && !row_triggers_before(target, NULL, row))
 		return;
 	complete_and_check(target, row);
-	if (!target->runs_code)
+
+	/* A deferred clash must be known of when its own source transaction ends. */
+	if (!target->runs_code && !target->defers_constraints)
 	{
 		buffer_row(target, row);
 		return;
