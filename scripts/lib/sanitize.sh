@@ -5,7 +5,7 @@ source "${BASH_SOURCE[0]%/*}/postgres.sh"
 
 # install_sanitized BINDIR
 install_sanitized() {
-	install_ddlgate "$1" COPT="-O1 -g -fsanitize=address,undefined"
+	install_ddlgate "$1" COPT="-O1 -g -fsanitize=address,undefined -Wp,-U_FORTIFY_SOURCE"
 	mkdir -p "$work/reports"
 	give_to_server "$work/reports"
 
