@@ -52,7 +52,8 @@ sql($target, q{ALTER ROLE author NOSUPERUSER; SELECT ddlgate.start_replicat('rep
 same_ok($source, $target, q{a role's code runs as that role, also if it could not create its table});
 
 sql($source, 'CREATE TABLE public.plain AS SELECT 1 AS n');
-sql($_, 'CREATE ROLE capped') for $source, $target;
+sql($source, 'CREATE ROLE capped');
+sync($target);
 sql($target, 'CREATE DATABASE capped');
 sql($target, 'CREATE EXTENSION ddlgate', 'capped');
 replicate(

@@ -165,7 +165,7 @@ follow_set(Reader *reader, VariableSetStmt *set)
 		reader->access_method = value;
 }
 
-/* Blank out an element of CREATE TABLE, with the comma after it, or else the one before. */
+/* Blank out an element of a list, with the comma after it, or else the one before. */
 static void
 blank_element(char *start, size_t length)
 {
@@ -203,23 +203,29 @@ take_not_nulls(char *text, const CreateStmt *create)
 	return alters;
 }
 
-/* pg_dump 18.6 makes up a column option pg_attver for an older server, and no server takes it. */
+/*
+ * pg_dump 18.6 makes up a column option pg_attver for an older server, and no server takes it.
+ * False if nothing is left of the statement without it.
+ */
 static bool
-sets_only_attver(const Node *tree)
+take_attver(char *text, const Node *tree)
 {
 	const AlterTableCmd *action = statement_sole_action(tree, AT_SetOptions);
 	List *options = action ? (List *) action->def : NIL;
+	char *start;
 
-	return list_length(options) == 1 &&
-		   strcmp(linitial_node(DefElem, options)->defname, "pg_attver") == 0;
+	if (options == NIL || strcmp(linitial_node(DefElem, options)->defname, "pg_attver") != 0)
+		return true;
+	start = text + linitial_node(DefElem, options)->location;
+	blank_element(start, strcspn(start, ",)"));
+	return list_length(options) > 1;
 }
 
 /* A login that is no superuser is not shown a user mapping's options: the source lists those. */
 static bool
 is_left_out(const Node *tree)
 {
-	return IsA(tree, SelectStmt) || IsA(tree, CreatedbStmt) || IsA(tree, CreateUserMappingStmt) ||
-		   sets_only_attver(tree);
+	return IsA(tree, SelectStmt) || IsA(tree, CreatedbStmt) || IsA(tree, CreateUserMappingStmt);
 }
 
 /* Returns the statements that must follow once the object has its owner. */
@@ -233,7 +239,7 @@ read_statement(Reader *reader, char *text)
 		later = take_not_nulls(text, (CreateStmt *) tree);
 	if (tree && IsA(tree, VariableSetStmt))
 		follow_set(reader, (VariableSetStmt *) tree);
-	else if (tree == NULL || !is_left_out(tree))
+	else if (tree == NULL || (!is_left_out(tree) && take_attver(text, tree)))
 		add(reader, text, tree);
 	return later;
 }
