@@ -20,7 +20,6 @@
 #include "admin/removal.h"
 #include "catalog/identity.h"
 #include "catalog/process.h"
-#include "catalog/rule_store.h"
 #include "catalog/tables.h"
 #include "worker/control.h"
 
@@ -104,7 +103,6 @@ restart_replicats(void)
 	ListCell *cell;
 
 	catalog_invalidate();
-	rule_store_invalidate();
 	CommandCounterIncrement();
 	states = catalog_usable() ? replicat_states() : NIL;
 	foreach (cell, states)

@@ -16,6 +16,7 @@
 #include "catalog/identity.h"
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
+#include "catalog/tables.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_set_params);
 PG_FUNCTION_INFO_V1(ddlgate_get_params);
@@ -184,6 +185,6 @@ ddlgate_rules_changed(PG_FUNCTION_ARGS)
 {
 	if (!CALLED_AS_TRIGGER(fcinfo))
 		elog(ERROR, "ddlgate.rules_changed() was not called as a trigger");
-	rule_store_invalidate();
+	catalog_invalidate();
 	PG_RETURN_POINTER(NULL);
 }

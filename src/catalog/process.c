@@ -104,15 +104,20 @@ process_exists(const char *name)
 	return process_row(name) != NULL;
 }
 
+void
+process_report_missing(const char *name)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("process \"%s\" does not exist", name),
+			errhint("The view ddlgate.status lists the extracts and replicats."));
+}
+
 ProcessKind
 process_kind(const char *name)
 {
 	char **row = process_row(name);
 
 	if (row == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("process \"%s\" does not exist", name),
-				errhint("The view ddlgate.status lists this database's extracts and replicats."));
+		process_report_missing(name);
 	return row[0][0] == 'e' ? PROCESS_EXTRACT : PROCESS_REPLICAT;
 }
 

@@ -2,8 +2,8 @@
  * rule_changes.c
  *		Writing ddlgate.rule.
  *
- * Every change compiles the rules that result, so what is stored always reads back.
- *  Changes to one process queue on its row in ddlgate.process.
+ * Every change compiles the rules that result, so what is stored always reads back.  Changes to
+ * one process queue on its row in ddlgate.process.
  */
 #include "postgres.h"
 
@@ -31,7 +31,7 @@ static void
 lock_process(const char *process)
 {
 	if (catalog_execute("UPDATE ddlgate.process SET kind = kind WHERE name = $1", 1, &process) == 0)
-		(void) rule_store_require(process);
+		process_report_missing(process);
 }
 
 static int

@@ -14,12 +14,12 @@
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/process.h"
 #include "catalog/rule_store.h"
 #include "catalog/tables.h"
 
@@ -50,11 +50,6 @@ typedef struct StoredRule
 	char *definition;
 } StoredRule;
 
-static uint64 generation = 1;
-
-/* ddlgate.rule as last read.  While it is not known, any invalidation might be for it. */
-static Oid watched = InvalidOid;
-
 static struct
 {
 	uint64 generation;
@@ -62,35 +57,10 @@ static struct
 	List *rule_sets;
 } extracts;
 
-static void
-note_invalidation(Datum argument, Oid relid)
-{
-	if (OidIsValid(relid) && OidIsValid(watched) && relid != watched)
-		return;
-	generation++;
-	watched = InvalidOid;
-}
-
 uint64
 rule_store_generation(void)
 {
-	static bool registered = false;
-
-	if (!registered)
-	{
-		CacheRegisterRelcacheCallback(note_invalidation, 0);
-		registered = true;
-	}
-	return generation;
-}
-
-void
-rule_store_invalidate(void)
-{
-	Oid relid = get_relname_relid("rule", catalog_schema());
-
-	if (OidIsValid(relid))
-		CacheInvalidateRelcacheByRelid(relid);
+	return catalog_generation();
 }
 
 static Relation
@@ -108,7 +78,6 @@ open_table(const char *name)
 static bool
 open_tables(Tables *tables)
 {
-	(void) rule_store_generation();
 	tables->rules = catalog_installed() ? open_table("rule") : NULL;
 	if (tables->rules == NULL)
 		return false;
@@ -118,8 +87,7 @@ open_tables(Tables *tables)
 		table_close(tables->rules, AccessShareLock);
 		return false;
 	}
-	watched = RelationGetRelid(tables->rules);
-	tables->snapshot = RegisterSnapshot(GetCatalogSnapshot(watched));
+	tables->snapshot = RegisterSnapshot(GetCatalogSnapshot(RelationGetRelid(tables->rules)));
 	return true;
 }
 
@@ -253,9 +221,7 @@ rule_store_require(const char *process)
 	RuleSet *rules = rule_store_load(process);
 
 	if (rules == NULL)
-		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_OBJECT),
-						errmsg("process \"%s\" does not exist", process),
-						errhint("The view ddlgate.status lists the extracts and replicats.")));
+		process_report_missing(process);
 	return rules;
 }
 
@@ -286,7 +252,7 @@ rule_store_extracts(void)
 {
 	if (!catalog_installed())
 		return NIL;
-	if (extracts.generation != generation)
+	if (extracts.generation != rule_store_generation())
 		reload_extracts();
 	return extracts.rule_sets;
 }

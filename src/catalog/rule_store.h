@@ -2,7 +2,7 @@
  * rule_store.h
  *		Rules at rest, in ddlgate.rule, and a cache of them compiled.
  *
- * Any change to ddlgate.rule or ddlgate.process sends a relcache invalidation for ddlgate.rule.
+ * Any change to ddlgate.rule or ddlgate.process calls catalog_invalidate(), by a trigger.
  * Reading takes a catalog snapshot, so it needs no privilege and works in the output plugin.
  */
 #ifndef DDLGATE_CATALOG_RULE_STORE_H
@@ -22,9 +22,6 @@ extern int64 rule_store_add(const char *process, const char *text, ParamOrigin o
 
 /* Raises an error if there is no such rule, or the others need it.  Returns its process. */
 extern char *rule_store_drop(int64 id);
-
-/* Tell every connection, and every output plugin, that the rules have changed. */
-extern void rule_store_invalidate(void);
 
 /* Read and compile in the current memory context; NULL if there is no such process. */
 extern RuleSet *rule_store_load(const char *process);

@@ -48,13 +48,27 @@ typedef struct Caller
 } Caller;
 
 static Installation installation;
+static uint64 generation = 1;
 static bool hidden;
 
+/* While the marker is not known, any invalidation might be for it. */
 static void
 forget_installation(Datum argument, Oid relid)
 {
-	if (!OidIsValid(relid) || relid == installation.marker)
-		installation.marker = InvalidOid;
+	if (OidIsValid(relid) && OidIsValid(installation.marker) && relid != installation.marker)
+		return;
+	installation.marker = InvalidOid;
+	generation++;
+}
+
+static void
+watch_invalidations(void)
+{
+	static bool registered = false;
+
+	if (!registered)
+		CacheRegisterRelcacheCallback(forget_installation, 0);
+	registered = true;
 }
 
 static bool
@@ -90,17 +104,12 @@ read_extension(void)
 static bool
 find_installation(void)
 {
-	static bool registered = false;
 	Oid schema = catalog_schema();
 	Oid marker = OidIsValid(schema) ? get_relname_relid("version", schema) : InvalidOid;
 
 	if (!OidIsValid(marker) || !read_extension() || installation.schema != schema)
 		return false;
-	if (!registered)
-	{
-		CacheRegisterRelcacheCallback(forget_installation, 0);
-		registered = true;
-	}
+	watch_invalidations();
 	installation.marker = marker;
 	return true;
 }
@@ -134,6 +143,13 @@ catalog_invalidate(void)
 {
 	if (catalog_installed())
 		CacheInvalidateRelcacheByRelid(installation.marker);
+}
+
+uint64
+catalog_generation(void)
+{
+	watch_invalidations();
+	return generation;
 }
 
 static void

@@ -37,8 +37,11 @@ extern bool catalog_usable(void);
 /* While hidden, for its own update or removal, the extension counts as not installed. */
 extern void catalog_hide(bool hide);
 
-/* Have every connection read the extension's version afresh. */
+/* Have every connection and output plugin read the extension's version and its rules afresh. */
 extern void catalog_invalidate(void);
+
+/* Goes up whenever that may have been asked for. */
+extern uint64 catalog_generation(void);
 
 /* The version of the catalog that this library reads. */
 #define CATALOG_VERSION "1.0"
