@@ -15,7 +15,6 @@ sync($target);
 $target->backup('base');
 my $standby = PostgreSQL::Test::Cluster->new('standby', port => $target->port + 1);
 $standby->init_from_backup($target, 'base', has_streaming => 1);
-chmod 0600, $standby->data_dir . '/ddlgate.key';
 $standby->start;
 
 sql($source, 'INSERT INTO t VALUES (2)');

@@ -222,7 +222,6 @@ subtest 'a physical clone' => sub {
 	$target->backup('clone');
 	my $clone = PostgreSQL::Test::Cluster->new('clone', port => $target->port + 1);
 	$clone->init_from_backup($target, 'clone');
-	chmod 0600, $clone->data_dir . '/ddlgate.key';
 	$clone->start;
 
 	my $original = quote_literal(conninfo($target));
