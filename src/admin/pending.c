@@ -26,6 +26,7 @@ typedef enum ActionKind
 	ACTION_ENTER,
 	ACTION_ORIGIN,
 	ACTION_SLOT,
+	ACTION_DROP_SLOT,
 	ACTION_HALT,
 	ACTION_DROP
 } ActionKind;
@@ -38,8 +39,9 @@ typedef struct Action
 	const char *name; /* of the process or slot */
 	XLogRecPtr position;
 	Source *source;
-	bool halted;		  /* a worker was sent away, and a rollback must bring it back */
-	ReplicatState *state; /* as it commits */
+	const char *shown_source; /* masked; set if a slot that cannot be dropped is to be left */
+	bool halted;			  /* a worker was sent away, and a rollback must bring it back */
+	ReplicatState *state;	  /* as it commits */
 } Action;
 
 /* In TopTransactionContext, in the order of the calls. */
@@ -116,12 +118,13 @@ after_commit(const Action *action)
 		shared_forget(action->database, action->name);
 }
 
-/* A rollback is under way, so an error must not get out. */
-static void
-drop_new_slot(const Action *action)
+/* Returns the error, if there is one.  Only the connection is used, so nothing needs undoing. */
+static ErrorData *
+try_drop_slot(const Action *action)
 {
 	MemoryContext context = CurrentMemoryContext;
 	uint32 holdoff = InterruptHoldoffCount;
+	ErrorData *volatile error = NULL;
 
 	PG_TRY();
 	{
@@ -131,11 +134,46 @@ drop_new_slot(const Action *action)
 	{
 		InterruptHoldoffCount = holdoff;
 		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
 		FlushErrorState();
-		ereport(WARNING, errmsg("could not drop the new slot \"%s\" on the source", action->name),
-				errhint("Run SELECT pg_drop_replication_slot('%s') there.", action->name));
 	}
 	PG_END_TRY();
+	return error;
+}
+
+/* A rollback is under way, so an error must not get out. */
+static void
+drop_new_slot(const Action *action)
+{
+	if (try_drop_slot(action) != NULL)
+		ereport(WARNING, errmsg("could not drop the new slot \"%s\" on the source", action->name),
+				errhint("Run SELECT pg_drop_replication_slot('%s') there.", action->name));
+}
+
+static void
+drop_old_slot(const Action *action)
+{
+	ErrorData *error = try_drop_slot(action);
+
+	if (error == NULL)
+		return;
+	if (action->shown_source == NULL || error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	slot_warn_left(action->name, action->shown_source);
+}
+
+static void
+prepare_commit(void)
+{
+	ListCell *cell;
+
+	foreach (cell, actions)
+		before_commit(lfirst(cell));
+	foreach (cell, actions)
+	{
+		if (((const Action *) lfirst(cell))->kind == ACTION_DROP_SLOT)
+			drop_old_slot(lfirst(cell));
+	}
 }
 
 static void
@@ -162,10 +200,7 @@ end_transaction(XactEvent event, void *argument)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot PREPARE a transaction that has changed ddlgate's processes"));
 	if (event == XACT_EVENT_PRE_COMMIT)
-	{
-		foreach (cell, actions)
-			before_commit(lfirst(cell));
-	}
+		prepare_commit();
 	else if (event == XACT_EVENT_COMMIT)
 	{
 		foreach (cell, actions)
@@ -233,6 +268,16 @@ void
 pending_slot(Source *source, const char *slot)
 {
 	add_action(ACTION_SLOT, MyDatabaseId, slot)->source = source;
+}
+
+void
+pending_drop_slot(Source *source, const ReplicatState *state, bool force)
+{
+	Action *action = add_action(ACTION_DROP_SLOT, MyDatabaseId, state->slot_name);
+
+	action->source = source;
+	if (force)
+		action->shown_source = MemoryContextStrdup(TopTransactionContext, state->source);
 }
 
 void

@@ -8,6 +8,7 @@
 #ifndef DDLGATE_ADMIN_PENDING_H
 #define DDLGATE_ADMIN_PENDING_H
 
+#include "catalog/process.h"
 #include "load/source.h"
 
 /* End the replicat's worker, and start another if the catalog then says so. */
@@ -25,6 +26,12 @@ extern bool pending_has_origin(const char *name);
 
 /* A slot has been made: a rollback drops it.  The source must last as long as the transaction. */
 extern void pending_slot(Source *source, const char *slot);
+
+/*
+ * Drop a replicat's slot as the last step before the commit, since nothing can bring it back.  With
+ * force a failure is a warning.  The source must last as long as the transaction.
+ */
+extern void pending_drop_slot(Source *source, const ReplicatState *state, bool force);
 
 /*
  * End the worker now, then drop the origin and the entry.  Name NULL is all of the database's, with

@@ -29,7 +29,7 @@ PG_FUNCTION_INFO_V1(ddlgate_add_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_alter_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_drop_replicat);
 
-/* The connection lasts to the end of the transaction, for a rollback to drop a new slot with. */
+/* The connection lasts to the end of the transaction, when a slot may have to be dropped. */
 static Source *
 connect_source(const Replicat *replicat)
 {
@@ -234,20 +234,18 @@ replicat_adopt(const ReplicatState *state)
 	slot_warn_left(state->slot_name, state->source);
 }
 
-/* The slot goes last, since nothing can bring it back. */
 static void
-drop_with_slot(const char *name)
+doom_slot(const ReplicatState *state, bool force)
 {
-	const Replicat *replicat = replicat_read(name);
-	Source *source = source_connect(replicat->conninfo, name, NULL);
+	Replicat *replicat = replicat_read(state->name);
 
-	process_delete(name);
-	source_drop_slot(source, replicat->slot_name);
+	replicat->extract = NULL; /* it may be gone */
+	pending_drop_slot(connect_source(replicat), state, force);
 }
 
 /* Returns the error, if there is one.  A cancel is raised. */
 static ErrorData *
-try_drop_with_slot(const char *name)
+try_doom_slot(const ReplicatState *state, bool force)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -256,7 +254,7 @@ try_drop_with_slot(const char *name)
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
 	{
-		drop_with_slot(name);
+		doom_slot(state, force);
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
@@ -287,7 +285,7 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 
 	/* The slot of a copy is the original's, which may still need it. */
 	if (!state->copied)
-		error = try_drop_with_slot(state->name);
+		error = try_doom_slot(state, PG_GETARG_BOOL(1));
 	if (error != NULL && !PG_GETARG_BOOL(1))
 		ereport(
 			ERROR, errcode(error->sqlerrcode),
@@ -296,9 +294,7 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 			errhint("If the source is gone, call drop_replicat('%s', force => true).",
 					state->name));
 	if (error != NULL || state->copied)
-	{
-		process_delete(state->name);
 		slot_warn_left(state->slot_name, state->source);
-	}
+	process_delete(state->name);
 	PG_RETURN_VOID();
 }
