@@ -120,6 +120,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	replicat = replicat_from_arguments(fcinfo);
 	params = call_text(fcinfo, 3, "params");
 	call_require_argument(fcinfo, 5, "start");
+	rule_store_check(replicat.name, PROCESS_REPLICAT, params);
 	setup_require_target(PG_GETARG_BOOL(5));
 
 	source = connect_source(&replicat);

@@ -105,6 +105,13 @@ rule_store_delete(const char *process)
 }
 
 void
+rule_store_check(const char *process, ProcessKind kind, const char *params)
+{
+	rules_read(rules_create(process, kind, get_database_name(MyDatabaseId)),
+			   &(ParamText){.text = params, .origin = PARAMS_WRITTEN, .quiet = true});
+}
+
+void
 rule_store_replace(const char *process, ProcessKind kind, const char *params)
 {
 	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));

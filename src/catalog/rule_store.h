@@ -10,6 +10,9 @@
 
 #include "rules/params.h"
 
+/* Raise the error that rule_store_replace would for this text, writing nothing. */
+extern void rule_store_check(const char *process, ProcessKind kind, const char *params);
+
 /* Parse params and replace the process's rules.  Errors give the line. */
 extern void rule_store_replace(const char *process, ProcessKind kind, const char *params);
 extern void rule_store_delete(const char *process);

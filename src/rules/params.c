@@ -301,7 +301,7 @@ params_word(const char *text, const char *what)
 		reader_fail(&reader, &word, NULL, "a quote in %s is not closed", token_shown(&word));
 	reader_expect_token(&reader, TOKEN_WORD, what);
 	if (!reader_at_end(&reader) || lexer_next_parameter(&reader.lexer))
-		reader_expected(&reader, psprintf("nothing after %s", what),
+		reader_expected(&reader, psprintf("only %s", what),
 						"ddlgate.add_param() takes a whole parameter.");
 	return word.text;
 }

@@ -23,6 +23,7 @@ typedef struct ParamText
 {
 	const char *text;
 	ParamOrigin origin;
+	bool quiet;										/* only errors are reported */
 	const char *source_database;					/* for warnings; NULL if it is not known */
 	char *(*encrypt)(const char *clear, Cipher to); /* NULL leaves a password in clear */
 } ParamText;

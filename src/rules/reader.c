@@ -61,7 +61,7 @@ reader_tell(const Reader *reader, int level, const Token *at, const char *format
 	char message[MAX_MESSAGE_BYTES];
 	va_list arguments;
 
-	if (reader->params->origin == PARAMS_STORED)
+	if (reader->params->origin == PARAMS_STORED || reader->params->quiet)
 		return;
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
