@@ -7,10 +7,14 @@
  * steps of a concurrent index build, has not.  So it holds a lock that conflicts with nothing, and
  * add_replicat watches pg_locks for it.  To queue for that lock instead would hold a snapshot on
  * the source, for which the index build would wait in turn.
+ *
+ * Nor could add_extract see the tables that such a statement made or left without a key.  Their
+ * replica identity matters only once a slot reads them, so add_replicat then asks for a review.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/pg_extension.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
@@ -19,8 +23,11 @@
 #include "utils/inval.h"
 #include "utils/wait_event.h"
 
+#include "admin/answer.h"
 #include "admin/in_flight.h"
+#include "catalog/identity.h"
 #include "catalog/rule_store.h"
+#include "catalog/tables.h"
 
 #define POLL_INTERVAL_MS 100
 
@@ -28,6 +35,8 @@
 	"SELECT coalesce('process ' || pid, 'a prepared transaction') FROM pg_locks"                   \
 	" WHERE locktype = 'object' AND classid = 'pg_extension'::regclass AND objid = 0"              \
 	" AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+
+PG_FUNCTION_INFO_V1(ddlgate_review_identities);
 
 static ProcessUtility_hook_type next_utility;
 
@@ -58,7 +67,10 @@ mark_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	next_utility(statement, text, read_only_tree, context, params, environment, destination,
 				 completion);
 	if (may_commit)
+	{
+		LockAcquire(&tag, AccessShareLock, false, false); /* until its last step commits */
 		LockRelease(&tag, AccessShareLock, true);
+	}
 }
 
 void
@@ -85,4 +97,16 @@ in_flight_await(Source *source)
 		CHECK_FOR_INTERRUPTS();
 		holders = source_query(source, HOLDERS_QUERY, 1);
 	}
+	source_query(source, "SELECT ddlgate.review_identities()::text", 1);
+}
+
+/* Open to every role with REPLICATION: it does only what the extracts' rules already ask for. */
+Datum
+ddlgate_review_identities(PG_FUNCTION_ARGS)
+{
+	answer_require_replication();
+	catalog_require();
+	if (!RecoveryInProgress())
+		identity_review_all();
+	PG_RETURN_VOID();
 }

@@ -52,6 +52,12 @@ RETURNS SETOF record
 LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_check_setup';
 COMMENT ON FUNCTION ddlgate.check_setup IS 'what stands in the way of replication, and how to mend it';
 
+CREATE FUNCTION ddlgate.review_identities() RETURNS void
+LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_review_identities';
+GRANT EXECUTE ON FUNCTION ddlgate.review_identities TO PUBLIC;
+COMMENT ON FUNCTION ddlgate.review_identities IS
+    'internal, for roles with REPLICATION: gives a replica identity to tables that add_extract could not see';
+
 REVOKE ALL ON ROUTINE
     ddlgate.add_extract, ddlgate.drop_extract, ddlgate.add_replicat, ddlgate.alter_replicat,
     ddlgate.start_replicat, ddlgate.stop_replicat, ddlgate.drop_replicat, ddlgate.skip_ddl,
