@@ -7,10 +7,13 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "admin/answer.h"
 #include "admin/call.h"
+#include "admin/extract.h"
 #include "admin/pending.h"
 #include "admin/setup.h"
 #include "catalog/identity.h"
+#include "catalog/journal.h"
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
 #include "catalog/slots.h"
@@ -19,6 +22,13 @@
 
 PG_FUNCTION_INFO_V1(ddlgate_add_extract);
 PG_FUNCTION_INFO_V1(ddlgate_drop_extract);
+
+void
+extract_take_up_rules(const char *name)
+{
+	identity_review_all();
+	journal_rules(answer_extract(name));
+}
 
 Datum
 ddlgate_add_extract(PG_FUNCTION_ARGS)
@@ -35,7 +45,7 @@ ddlgate_add_extract(PG_FUNCTION_ARGS)
 
 	process_insert(name, PROCESS_EXTRACT);
 	rule_store_replace(name, PROCESS_EXTRACT, params);
-	identity_review_all();
+	extract_take_up_rules(name);
 	pending_enter(name);
 	PG_RETURN_VOID();
 }

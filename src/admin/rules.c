@@ -12,8 +12,8 @@
 #include "utils/builtins.h"
 
 #include "admin/call.h"
+#include "admin/extract.h"
 #include "admin/pending.h"
-#include "catalog/identity.h"
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
 #include "catalog/tables.h"
@@ -45,7 +45,7 @@ static void
 after_change(const char *process)
 {
 	if (process_kind(process) == PROCESS_EXTRACT)
-		identity_review_all();
+		extract_take_up_rules(process);
 	else
 		pending_wake(process);
 }

@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "catalog/journal.h"
+#include "catalog/rule_store.h"
 #include "catalog/shared.h"
 #include "catalog/stats.h"
 #include "catalog/tables.h"
@@ -169,6 +170,32 @@ mask_entry(HistoryEntry *entry)
 	entry->error = ddl_mask_secrets(entry->error);
 }
 
+/* The last step of a statement that passed the rules. */
+static void
+report_outcome(const HistoryEntry *entry)
+{
+	const char *text = entry->final_statement ? entry->final_statement : entry->statement;
+	const char *line = psprintf("DDL %s: %s", outcome_names[entry->outcome], text);
+
+	if (entry->error != NULL)
+		line = psprintf("%s; error: %s", line, entry->error);
+	if (entry->rule != NULL)
+		line = psprintf("%s; rule: %s", line, entry->rule);
+	journal_report(entry->process, line);
+}
+
+/* Its earlier steps were rolled back with it. */
+static void
+report_failure(const HistoryEntry *entry)
+{
+	const RuleSet *rules = rule_store_load(entry->process);
+
+	if (rules == NULL || !rules->options.report)
+		return;
+	journal_report(entry->process, psprintf("DDL found: %s", entry->statement));
+	report_outcome(entry);
+}
+
 void
 journal_history(const HistoryEntry *entry)
 {
@@ -176,6 +203,8 @@ journal_history(const HistoryEntry *entry)
 
 	mask_entry(&shown);
 	insert_history(&shown);
+	if (shown.outcome == OUTCOME_FAILED && shown.scope != NULL)
+		report_failure(&shown);
 }
 
 void
@@ -186,6 +215,15 @@ journal_report(const char *process, const char *message)
 	start_row(&row, process);
 	set_text(&row, COLUMN_MESSAGE, ddl_mask_secrets(message));
 	insert_row(REPORT_TABLE, &row, REPORT_COLUMNS);
+}
+
+void
+journal_rules(const RuleSet *rules)
+{
+	ListCell *cell;
+
+	foreach (cell, rules->options.report ? rules->definitions : NIL)
+		journal_report(rules->process, psprintf("rule in use: %s", (char *) lfirst(cell)));
 }
 
 static void
@@ -209,7 +247,7 @@ journal_object(HistoryEntry entry, const ObjectVerdict *verdict)
 	stats_add(entry.process, scope_counters[verdict->scope], 1);
 	if (entry.outcome == OUTCOME_EXCLUDED)
 		stats_add(entry.process, COUNTER_EXCLUDED, 1);
-	else if (entry.outcome == OUTCOME_IGNORED)
+	else if (entry.outcome == OUTCOME_IGNORED || entry.outcome == OUTCOME_SKIPPED)
 		stats_add(entry.process, COUNTER_IGNORED, 1);
 	else if (entry.outcome == OUTCOME_DISCARDED)
 		stats_add(entry.process, COUNTER_DISCARDED, 1);
@@ -231,6 +269,8 @@ journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 		journal_object(shown, lfirst(cell));
 	foreach (cell, verdict->steps)
 		journal_report(entry->process, lfirst(cell));
+	if (verdict->steps != NIL && verdict_passes(verdict))
+		report_outcome(&shown);
 }
 
 /* A row that someone else deletes meanwhile is no error. */

@@ -42,6 +42,9 @@ typedef struct HistoryEntry
 extern void journal_history(const HistoryEntry *entry);
 extern void journal_report(const char *process, const char *message);
 
+/* Under DDLOPTIONS REPORT, list the rules in the report. */
+extern void journal_rules(const RuleSet *rules);
+
 /*
  * A history row for each object of a verdict, its steps in the report, and its counts in the
  * stats.  entry gives what the verdict does not; its outcome, and its rule unless NULL, are for
