@@ -15,13 +15,19 @@
 #include "worker/control.h"
 
 void
-call_require_manager(void)
+call_require_superuser(void)
 {
 	if (!superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied to manage ddlgate's processes"),
 				errdetail("Only superusers may manage extracts and replicats."));
 	catalog_require();
+}
+
+void
+call_require_manager(void)
+{
+	call_require_superuser();
 	PreventCommandIfReadOnly("a change to ddlgate's processes");
 }
 

@@ -10,6 +10,9 @@
 #include "catalog/process.h"
 
 /* Raises an error unless the caller is a superuser and the extension is fit for use. */
+extern void call_require_superuser(void);
+
+/* The same, and unless the transaction may write. */
 extern void call_require_manager(void);
 
 /* Raises an error, giving the argument's name, if it is NULL. */

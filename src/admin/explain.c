@@ -4,7 +4,7 @@
  *
  * The statement is described and judged by the code that capture and apply use, and never run.
  * An extract resolves its names in this database.  A replicat has no source to ask, so it takes
- * unqualified names to be in one schema.
+ * unqualified names to be in one schema, as does an extract if that schema is yet to be made.
  */
 #include "postgres.h"
 
@@ -29,7 +29,7 @@ PG_FUNCTION_INFO_V1(ddlgate_explain_ddl);
 typedef struct Explanation
 {
 	const RuleSet *rules;
-	NameBook *names; /* a replicat's stand-in for the source's answers */
+	NameBook *names; /* stands in for catalogs that cannot be asked */
 	ReturnSetInfo *result;
 } Explanation;
 
@@ -77,10 +77,10 @@ current_schema_name(void)
 }
 
 static NameBook *
-assume_names(const char *replicat, const char *schema)
+assume_names(const char *process, const char *schema)
 {
 	NameBook *names = palloc0(sizeof(NameBook));
-	const ReplicatState *state = replicat_state(replicat);
+	const ReplicatState *state = replicat_state(process);
 
 	names->database = state != NULL ? state->source_database : get_database_name(MyDatabaseId);
 	names->search_path = list_make1(pstrdup(schema != NULL ? schema : current_schema_name()));
@@ -90,18 +90,21 @@ assume_names(const char *replicat, const char *schema)
 static DdlStatement *
 describe(const Explanation *explanation, const char *text)
 {
-	const char *stripped = ddl_strip_password(text, ddl_parse(text));
-	Node *tree;
+	Node *tree = ddl_parse(text);
 
-	if (stripped != NULL)
-		text = stripped;
-	if (explanation->names != NULL)
+	if (IsA(tree, ExplainStmt) && text_explain_executes((ExplainStmt *) tree))
+		text = text_without_explain(text);
+	else if (ddl_sets_password(tree))
+		text = ddl_strip_password(text, tree);
+	if (explanation->rules->kind == PROCESS_REPLICAT)
 		return ddl_describe_from(text, explanation->names);
 	text = ddl_pin_session(text, ddl_parse(text));
 	tree = ddl_parse(text);
 	if (explanation->rules->options.capture_global_temp && IsA(tree, CreateStmt) &&
 		text_is_global_temp(text))
 		text = text_as_unlogged(text, ((CreateStmt *) tree)->relation);
+	if (explanation->names != NULL)
+		return ddl_describe_from(text, explanation->names);
 	return ddl_describe(text, ddl_parse(text));
 }
 
@@ -131,6 +134,7 @@ explain_statement(const Explanation *explanation, const char *text)
 	if (!explanation->rules->options.ddl_applops &&
 		ddl_policy(verdict->statement->tree) != DDL_POLICY_ROWS)
 		verdict_refuse(verdict, "DDLOPTIONS IGNOREAPPLOPS");
+	verdict->dry_run = true;
 	rules_finish(explanation->rules, verdict, NULL);
 	foreach (cell, verdict->objects)
 		put_row(explanation, verdict, lfirst(cell));
@@ -158,11 +162,16 @@ ddlgate_explain_ddl(PG_FUNCTION_ARGS)
 	int guc_level;
 
 	log_hide_statement();
-	call_require_manager();
+	call_require_superuser();
 	explanation.rules = rule_store_require(call_text(fcinfo, 0, "process"));
+	if (schema != NULL && schema[0] == '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"session_schema\" must not be empty"),
+				errhint("Leave it null for the current schema."));
 	InitMaterializedSRF(fcinfo, 0);
 	guc_level = NewGUCNestLevel();
-	if (explanation.rules->kind == PROCESS_REPLICAT)
+	if (explanation.rules->kind == PROCESS_REPLICAT ||
+		(schema != NULL && !OidIsValid(get_namespace_oid(schema, true))))
 		explanation.names = assume_names(explanation.rules->process, schema);
 	else if (schema != NULL)
 		set_config_option("search_path", quote_identifier(schema), PGC_USERSET, PGC_S_SESSION,

@@ -76,8 +76,10 @@ ddlgate_set_params(PG_FUNCTION_ARGS)
 Datum
 ddlgate_get_params(PG_FUNCTION_ARGS)
 {
-	const RuleSet *rules = rule_store_require(process_argument(fcinfo));
+	const RuleSet *rules;
 
+	call_require_superuser();
+	rules = rule_store_require(call_text(fcinfo, 0, "process"));
 	PG_RETURN_TEXT_P(cstring_to_text(rules_text(rules)));
 }
 

@@ -56,6 +56,8 @@ extern bool capture_enabled;
 /* text.c: a statement's own text */
 extern void text_take(Frame *frame, const PlannedStmt *planned, const char *source);
 extern const char *text_as_unlogged(const char *text, const RangeVar *table);
+extern bool text_explain_executes(const ExplainStmt *explain);
+extern char *text_without_explain(const char *text);
 extern bool text_is_global_temp(const char *text);
 
 /* create_as.c: tables made from a query or from a temporary table */

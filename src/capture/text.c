@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "commands/defrem.h"
 #include "parser/parser.h"
 #include "parser/scansup.h"
 #include "utils/builtins.h"
@@ -64,8 +65,20 @@ cut(const PlannedStmt *planned, const char *source)
 	return pnstrdup(source + start, end - start);
 }
 
-static char *
-without_explain(const char *text)
+bool
+text_explain_executes(const ExplainStmt *explain)
+{
+	bool analyze = false;
+	ListCell *cell;
+
+	foreach (cell, explain->options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "analyze") == 0)
+			analyze = defGetBoolean(lfirst(cell));
+	return analyze;
+}
+
+char *
+text_without_explain(const char *text)
 {
 	SqlTokens *tokens = tokens_scan(text);
 	int next = 1;
@@ -120,7 +133,7 @@ text_take(Frame *frame, const PlannedStmt *planned, const char *source)
 	const char *edited = text;
 
 	if (tree && IsA(tree, ExplainStmt))
-		tree = ddl_parse(edited = text = without_explain(text));
+		tree = ddl_parse(edited = text = text_without_explain(text));
 	if (tree == NULL || (frame->into ? !IsA(tree, CreateTableAsStmt) && !IsA(tree, SelectStmt)
 									 : nodeTag(tree) != nodeTag(executed)))
 		return;

@@ -75,6 +75,8 @@ why_local(const DdlStatement *statement, DdlLocality locality)
 
 	if (ddl_policy(statement->tree) == DDL_POLICY_NONE)
 		return "it is not DDL; any DDL that it runs is judged by itself";
+	if (IsA(statement->tree, ClusterStmt))
+		return "CLUSTER is never replicated; its choice of index is judged as an ALTER TABLE";
 	if (ddl_policy(statement->tree) == DDL_POLICY_LOCAL)
 		return "this statement is never replicated";
 	return reasons[locality];
@@ -268,15 +270,17 @@ narrow(const Verdict *verdict)
 static void
 check_substituted(const RuleSet *rules, Verdict *verdict, const Substitution *last)
 {
+	bool fails = rules->kind == PROCESS_REPLICAT || verdict->dry_run;
+
 	verdict->malformed = ddl_try_parse(verdict->final_text) == NULL;
 	if (!verdict->malformed)
 		return;
-	ereport(rules->kind == PROCESS_REPLICAT ? ERROR : WARNING,
+	ereport(fails ? ERROR : WARNING,
 			(errcode(ERRCODE_SYNTAX_ERROR),
 			 errmsg("the result of DDLSUBST in \"%s\" is not one statement: %s", rules->process,
 					ddl_mask_secrets(verdict->final_text)),
 			 errdetail("The last rule to change it is: %s", ddl_mask_secrets(last->text)),
-			 rules->kind == PROCESS_REPLICAT
+			 fails
 				 ? errhint("Mend that rule, or limit it with INCLUDE and EXCLUDE clauses.")
 				 : errhint("Mend that rule.  Replicats will stop at this statement: run it on the "
 						   "target by hand, then call ddlgate.skip_ddl().")));

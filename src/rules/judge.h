@@ -34,6 +34,7 @@ typedef struct Verdict
 	List *search_path;		/* of char *: mapped on a replicat */
 	List *steps;			/* of char *: lines for the report, under DDLOPTIONS REPORT */
 	bool malformed;			/* DDLSUBST made of final_text something other than one statement */
+	bool dry_run;			/* set by the caller: no statement of a user's is at stake */
 } Verdict;
 
 /* Scope and filter.  Leaves final_text NULL. */
@@ -50,8 +51,8 @@ extern void verdict_refuse(Verdict *verdict, const char *reason);
  * substitute.  stand_in, unless NULL, is a statement on the same object to be sent through those
  * steps in place of the judged one, such as the column list of a CREATE TABLE AS.
  *
- * A malformed result is an error on a replicat.  An extract must not fail its user's statement, so
- * it warns and leaves the text for the replicat to stop at.
+ * A malformed result is an error on a replicat and in a dry run.  An extract must not fail its
+ * user's statement, so it warns and leaves the text for the replicat to stop at.
  */
 extern void rules_finish(const RuleSet *rules, Verdict *verdict, const DdlStatement *stand_in);
 
