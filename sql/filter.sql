@@ -119,9 +119,23 @@ SELECT final('rep', $$MAP app.*, TARGET copy.*;
                       DDLSUBST 'copy.' WITH 'copy.v_' INCLUDE OBJTYPE 'VIEW' EXCLUDE OBJNAME copy.b$$,
              'DROP VIEW app.a; DROP VIEW app.b; DROP TABLE app.a');
 
--- Its result must be one statement, but an extract only warns.
+-- Its result must be one statement.
 SELECT final('rep', $$DDLSUBST 'x' WITH 'x; DROP TABLE y'$$, 'DROP TABLE app.x');
 SELECT final('ext', $$DDL; DDLSUBST 'TABLE' WITH 'TABEL'$$, 'DROP TABLE app.a');
+
+-- EXPLAIN ANALYZE runs its statement.
+SELECT final('ext', 'DDL', $$EXPLAIN ANALYZE CREATE TABLE app.c AS SELECT 1;
+                             EXPLAIN (COSTS off, ANALYZE) SELECT 1 INTO app.c;
+                             EXPLAIN (ANALYZE off) CREATE TABLE app.c AS SELECT 1;
+                             EXPLAIN ANALYZE SELECT 1$$);
+
+-- A dry run writes nothing, and its schema need not exist yet.
+SELECT ddlgate.set_params('ext', 'DDL INCLUDE MAPPED; TABLE later.*;');
+BEGIN READ ONLY;
+SELECT ddlgate.get_params('ext');
+SELECT objname, scope, included FROM ddlgate.explain_ddl('ext', 'CREATE TABLE t ()', 'later');
+SELECT * FROM ddlgate.explain_ddl('ext', 'CREATE TABLE t ()', '');
+ROLLBACK;
 
 -- Passwords are not shown.
 SELECT final('ext', 'DDL', $$CREATE ROLE jo PASSWORD 'hunter2'$$) !~ 'hunter2';

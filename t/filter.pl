@@ -96,10 +96,36 @@ is(sql($target, 'SELECT array_agg(id ORDER BY id) FROM app.orders'), '{1,4}', 'r
 is(sql($target, q{SELECT count(*) FROM pg_constraint WHERE conname = 'orders_id_check'}), 0, 'rows can flow without DDL');
 
 set_params($source, 'ext', "DDL\nDDLSUBST 'broken ()' WITH 'broken ('");
-sql($source, 'CREATE TABLE app.broken (); CREATE TABLE app.later ()');
-like(wait_for_abend($target), qr/syntax error/, 'a DDLSUBST that breaks a statement stops the replicat');
+like(sql_error($source, 'CREATE TABLE app.broken (); CREATE TABLE app.later ()'),
+	qr/WARNING: +the result of DDLSUBST in "ext" is not one statement/, 'a DDLSUBST that breaks a statement warns');
+like(relations($source), qr/ app[.]broken /, 'and does not fail it');
+like(wait_for_abend($target), qr/syntax error/, 'but stops the replicat');
 sql($target, q{SELECT ddlgate.skip_ddl('rep')});
 like(arrived(), qr/^app[.]later app[.]orders/, 'which can go past it');
+
+subtest 'the report' => sub {
+	my $lines = q{SELECT message FROM ddlgate.report WHERE message ~ 'taken' ORDER BY at};
+	my $create = 'CREATE TABLE app.taken ()';
+	my $ignored = 'SELECT ignored FROM ddlgate.stats';
+	my $before = sql($target, $ignored);
+
+	sql($target, $create);
+	set_params($source, 'ext', 'DDL; DDLOPTIONS REPORT; TABLE app.taken;');
+	set_params($target, 'rep', 'DDLOPTIONS REPORT; MAP app.*, TARGET app.*;');
+	sql($source, $create);
+	is(sql($source, $lines), <<~"TEXT" =~ s/\n\z//r, q{has an extract's rules, steps and outcome});
+		rule in use: TABLE app.taken;
+		DDL found: $create
+		DDL included: CREATE TABLE app.taken, scope MAPPED, rule: INCLUDE ALL
+		DDL captured: $create
+		TEXT
+	wait_for_abend($target);
+	like(sql($target, $lines), qr/^DDL failed: \Q$create\E; error: .*already exists/m, 'a failure');
+	sql($target, q{SELECT ddlgate.skip_ddl('rep')});
+	sync($target);
+	like(sql($target, $lines), qr/^DDL skipped: \Q$create\E; rule: skip_ddl$/m, 'and a skip');
+	is(sql($target, $ignored), $before + 1, 'which the stats count');
+};
 
 # Each of two changes is right alone, but together they would leave only an EXCLUDE.
 set_params($source, 'ext', 'DDL INCLUDE MAPPED INCLUDE OTHER EXCLUDE OPTYPE DROP');

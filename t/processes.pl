@@ -43,13 +43,21 @@ subtest 'DDL that began before the extract' => sub {
 	sql($source, q{BEGIN; LOCK early IN ROW EXCLUSIVE MODE; PREPARE TRANSACTION 'writer'});
 	my $build = spawn($source, 'CREATE INDEX CONCURRENTLY ON early ((id + 1))');
 	wait_until($source, "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'", 1);
-	sql($source, "SELECT ddlgate.add_extract('ext', 'DDL; TABLE *.*;')");
+	sql($source, q{BEGIN; CREATE TABLE keyless (n int); PREPARE TRANSACTION 'unseen'});
+	sql($source, "SELECT ddlgate.add_extract('ext', 'DDL; TABLE *.*;'); COMMIT PREPARED 'unseen'");
 
 	like(sql_error($target, q{SET statement_timeout = '500 ms';} . add_call('rep', 'start => false')),
 		qr/waiting for DDL that process \d+ began.*statement timeout/s, 'holds add_replicat back');
 	sql($source, q{COMMIT PREPARED 'writer'});
 	ok($build->finish, 'and is not disturbed');
-	sql($source, 'DROP TABLE early');
+
+	sql($target, 'CREATE TABLE keyless (n int);' . add_call('rep'));
+	sql($source, 'INSERT INTO keyless VALUES (1), (2); UPDATE keyless SET n = 3 WHERE n = 1');
+	sync($target);
+	is(sql($target, 'SELECT array_agg(n ORDER BY n) FROM keyless'),
+		'{2,3}', 'a table that it made without a key gets a replica identity');
+	sql($target, "SELECT ddlgate.drop_replicat('rep'); DROP TABLE keyless");
+	sql($source, 'DROP TABLE early, keyless');
 };
 
 subtest 'a refused or rolled-back call leaves nothing' => sub {
@@ -62,6 +70,8 @@ subtest 'a refused or rolled-back call leaves nothing' => sub {
 	like(sql_error($target, add_call('rep', $_)), $refused{$_}, $_) for sort keys %refused;
 	like(sql_error($target, "SELECT ddlgate.add_replicat('rep', $conninfo, 'other')"),
 		qr/extract "other"/, 'an extract that the source lacks');
+	like(sql_error($target, "SELECT ddlgate.add_replicat('rep', 'unread', 'ext', 'MAP nonsense')"),
+		qr/line 1/, 'parameters are checked before the source is asked');
 	like(sql_error($target, 'BEGIN;' . add_call('rep') . q{PREPARE TRANSACTION 'p'}),
 		qr/cannot PREPARE/, 'a prepared transaction');
 	sql($target, 'BEGIN;' . add_call('rep') . 'ROLLBACK');
@@ -186,6 +196,11 @@ subtest 'dropping' => sub {
 
 	like(sql_error($target, "BEGIN; SELECT ddlgate.drop_replicat('rep')"),
 		qr/inside a transaction block/, 'drop_replicat refuses in a transaction block');
+	like(sql_error($target, q{DO $$ BEGIN PERFORM ddlgate.drop_replicat('rep'); RAISE 'late'; END $$}),
+		qr/late/, 'a block fails after it');
+	sql($source, 'INSERT INTO t VALUES (0)');
+	same_ok($source, $target, 'and the replicat still has its slot');
+
 	sql($target, "SELECT ddlgate.drop_replicat('rep')");
 	like(sql_error($source, "SELECT ddlgate.drop_extract('ext')"),
 		qr/is read by replication slot "ddlgate_ext_a_b_/, 'a replicat yet to load holds it back');
