@@ -45,6 +45,9 @@ CREATE TABLE "Odd, ""schema"""."semi;colon
          at timestamptz, span interval, ratio float8, raw bytea);
 INSERT INTO "Odd, ""schema"""."semi;colon
  table" VALUES (DEFAULT, 1, '2020-03-04 05:06+07', '-1 day 2 hours', 0.1 + 0.2, '\x005c');
+CREATE TABLE plain (a text, b bigint, c char(3), d varchar, e date);
+INSERT INTO plain VALUES (E'é\t\\N', -1, 'x', '', 'infinity'), (NULL, NULL, NULL, NULL, NULL);
+CREATE TABLE vacant (LIKE plain);
 CREATE TABLE bare ();
 INSERT INTO bare SELECT FROM generate_series(1, 3);
 CREATE TABLE frame (id int, cells int);
@@ -113,6 +116,19 @@ SET ROLE keeper;
 ALTER EXTENSION hstore UPDATE TO '1.5';
 SQL
 same_ok($source, $target, 'the stream goes on from there');
+
+sql($source, q{CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0});
+sql($source, <<'SQL', 'latin');
+SET client_encoding = UTF8;
+CREATE EXTENSION ddlgate;
+CREATE TABLE "ruché" ("clé" serial PRIMARY KEY, nom text DEFAULT 'Süß');
+INSERT INTO "ruché" DEFAULT VALUES;
+SQL
+sql($target, 'CREATE DATABASE latin');
+sql($target, 'CREATE EXTENSION ddlgate', 'latin');
+my %latin = (source_db => 'latin', target_db => 'latin');
+replicate($source, $target, initial_load => 'all', %latin);
+same_ok($source, $target, 'from another encoding', %latin);
 
 # Two databases of one server share their roles.
 my $conninfo = quote_literal(conninfo($target));

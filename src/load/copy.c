@@ -9,7 +9,6 @@
 
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -20,6 +19,7 @@
 #include "load/ask.h"
 #include "load/contents.h"
 #include "load/copy.h"
+#include "load/copy_format.h"
 #include "load/made.h"
 #include "load/progress.h"
 #include "load/relations.h"
@@ -136,71 +136,17 @@ what_to_copy(const WireTable *table, const char *condition)
 		columns.data, name);
 }
 
-/* COPY TO writes no octal or hex escape. */
-static char
-unescape(char letter)
-{
-	static const char letters[] = "bfnrtv";
-	const char *known = strchr(letters, letter);
-
-	return known && letter ? "\b\f\n\r\t\v"[known - letters] : letter;
-}
-
-/* Unescape a field in place, and end it with a zero byte in place of its tab or newline. */
-static WireValue
-read_field(char *start, char *end)
-{
-	char *out = memchr(start, '\\', end - start);
-
-	if (out == start && end - start == 2 && start[1] == 'N')
-		return (WireValue){.kind = WIRE_VALUE_NULL};
-	if (out == NULL)
-		out = end;
-	for (const char *in = out; in < end; in++)
-		*out++ = *in == '\\' && in + 1 < end ? unescape(*++in) : *in;
-	*out = '\0';
-	return (WireValue){WIRE_VALUE_PRESENT, (int) (out - start), start};
-}
-
-static bool
-read_row(char *line, int length, RowChange *change)
-{
-	char *last = line + length - 1;
-
-	if (length == 0 || *last != '\n')
-		return false;
-	for (int i = 0; i < change->ncolumns; i++)
-	{
-		char *end = i == change->ncolumns - 1 ? last : memchr(line, '\t', last - line);
-
-		if (end == NULL)
-			return false;
-		change->new_row[i] = read_field(line, end);
-		line = end + 1;
-	}
-	return true;
-}
-
 static int64
-apply_rows(LoadJob *job, const LoadTable *table, int ncolumns)
+apply_rows(LoadJob *job, const LoadTable *table, CopyReader *reader)
 {
-	RowChange change = {.action = ROW_INSERT,
-						.ncolumns = ncolumns,
-						.new_row = palloc(ncolumns * sizeof(WireValue))};
 	MemoryContext context = CurrentMemoryContext;
 	int64 rows = 0;
 	int64 next_report = PROGRESS_ROWS;
-	char *line;
-	int length;
 
-	while ((length = source_copy_row(job->source, &line)) >= 0)
+	while (copy_reader_next(reader))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!read_row(line, length, &change))
-			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-					errmsg("the source sent a broken row of table %s",
-						   relation_label(table->source->name)));
-		rows_apply(job->applier, &change);
+		rows_apply(job->applier, &reader->change);
 		MemoryContextSwitchTo(context);
 		if (++rows < next_report)
 			continue;
@@ -212,33 +158,25 @@ apply_rows(LoadJob *job, const LoadTable *table, int ncolumns)
 	return rows;
 }
 
-/* Under no OID of the source's, so that the stream's descriptions stay as they are. */
-static void
-describe_as_text(LoadJob *job, const LoadTable *table, WireTable *description)
-{
-	description->id = InvalidOid;
-	description->source = table->source;
-	for (int i = 0; i < description->ncolumns; i++)
-		description->columns[i].binary = false;
-	rows_describe_table(job->applier, description);
-}
-
 static void
 copy_table(LoadJob *job, const LoadTable *table)
 {
 	Oid target = rows_target_table(job->applier, table->source);
 	const char *condition;
 	WireTable *description;
+	CopyReader reader;
 
 	if (OidIsValid(target))
 		made_note_rows(target);
 	progress_copying(job, table, 0);
 	description = open_table(job, table, &condition);
-	source_copy_start(job->source, psprintf("COPY %s TO STDOUT (ENCODING '%s')",
-											what_to_copy(description, condition),
-											pg_encoding_to_char(job->source->encoding)));
-	describe_as_text(job, table, description);
-	progress_copied(job, table, apply_rows(job, table, description->ncolumns));
+
+	/* Under no OID of the source's, so that the stream's descriptions stay as they are. */
+	description->id = InvalidOid;
+	reader = copy_reader_start(job->source, what_to_copy(description, condition), description);
+	description->source = table->source;
+	rows_describe_table(job->applier, description);
+	progress_copied(job, table, apply_rows(job, table, &reader));
 	source_execute(job->source, "ROLLBACK TO unlocked");
 }
 
