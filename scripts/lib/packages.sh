@@ -30,5 +30,6 @@ need_packages() {
 	say "installing ${missing[*]}"
 	apt_update
 	as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+		apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null ||
+		die "could not install ${missing[*]}"
 }

@@ -33,9 +33,9 @@ install_from_apt() {
 		need_packages postgresql-common
 		as_root mkdir -p "${conf%/*}"
 		echo "create_main_cluster = false" | as_root tee "$conf" >/dev/null
-		need_packages "postgresql-$1" || status=$?
+		(need_packages "postgresql-$1") || status=$?
 		as_root rm "$conf"
-		((status == 0)) || die "could not install postgresql-$1"
+		((status == 0)) || exit "$status"
 	fi
 	need_packages "postgresql-server-dev-$1" libssl-dev
 }

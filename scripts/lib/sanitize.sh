@@ -5,7 +5,9 @@ source "${BASH_SOURCE[0]%/*}/postgres.sh"
 
 # install_sanitized BINDIR
 install_sanitized() {
-	install_ddlgate "$1" COPT="-O1 -g -fsanitize=address,undefined -Wp,-U_FORTIFY_SOURCE"
+	# Fortified calls bypass ASan, and gcc misjudges object sizes in instrumented code.
+	install_ddlgate "$1" \
+		COPT="-O1 -g -fsanitize=address,undefined -Wp,-U_FORTIFY_SOURCE -Wno-stringop-overflow"
 	mkdir -p "$work/reports"
 	give_to_server "$work/reports"
 
