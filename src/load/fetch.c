@@ -92,13 +92,17 @@ fetch_listed(const Fetch *fetch, const char *part)
 	return definitions;
 }
 
-/* pg_dump asks for an extension's default version, which later statements may not fit. */
+/*
+ * pg_dump asks for the target's default version of an extension.  That is right for one that has
+ * the source's default, as in the stream; one that was held back has updates still to come.
+ */
 static const char *
 with_version(const Fetch *fetch, const ScriptStatement *statement)
 {
 	const char *args[] = {((const CreateExtensionStmt *) statement->tree)->extname, NULL};
 	List *rows = source_query(fetch->job->source,
-							  psprintf("SELECT extversion FROM pg_extension WHERE extname = %s",
+							  psprintf("SELECT installed_version FROM pg_available_extensions"
+									   " WHERE name = %s AND installed_version <> default_version",
 									   quote_literal_cstr(args[0])),
 							  1);
 
