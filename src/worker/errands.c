@@ -43,9 +43,13 @@ errands_are_due(const Errands *errands, XLogRecPtr reached, TimestampTz now)
 long
 errands_patience(const Errands *errands, TimestampTz now)
 {
-	return XLogRecPtrIsInvalid(errands->position)
-			   ? TimestampDifferenceMilliseconds(now, errands->next_round)
-			   : RETRY_MILLISECONDS;
+	if (!XLogRecPtrIsInvalid(errands->position))
+		return RETRY_MILLISECONDS;
+
+	/* A wait for the source may have taken the latch that announced a ticket. */
+	if (errands_are_due(errands, InvalidXLogRecPtr, now))
+		return 0;
+	return TimestampDifferenceMilliseconds(now, errands->next_round);
 }
 
 static void
