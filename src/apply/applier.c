@@ -142,20 +142,10 @@ starts_with(List *strings, List *prefix)
 	return list_length(strings) >= list_length(prefix);
 }
 
-static void
-report_rules(const RuleSet *rules)
-{
-	ListCell *cell;
-
-	if (rules->options.report)
-		foreach (cell, rules->definitions)
-			journal_report(rules->process, psprintf("rule in use: %s", (char *) lfirst(cell)));
-}
-
 void
 applier_report_start(const Applier *applier)
 {
-	report_rules(applier->rules);
+	journal_rules(applier->rules);
 	journal_report(applier->rules->process,
 				   applier->rules->options.target_ddl_notify
 					   ? "Target DDL Notification is enabled (TARGETDDLNOTIFY)"
@@ -178,7 +168,7 @@ applier_refresh_rules(Applier *applier)
 		list_length(rules->definitions) != list_length(applier->rules->definitions))
 	{
 		adopt_rules(applier, rules, home);
-		report_rules(rules);
+		journal_rules(rules);
 	}
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);

@@ -21,23 +21,11 @@
 #include "capture/frame.h"
 #include "catalog/tables.h"
 
-static bool
-explain_executes(const ExplainStmt *explain)
-{
-	bool analyze = false;
-	ListCell *cell;
-
-	foreach (cell, explain->options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "analyze") == 0)
-			analyze = defGetBoolean(lfirst(cell));
-	return analyze;
-}
-
 /* EXPLAIN ANALYZE runs one without coming through the utility hook again. */
 const CreateTableAsStmt *
 create_as_within(const Node *executed)
 {
-	if (IsA(executed, ExplainStmt) && explain_executes((const ExplainStmt *) executed))
+	if (IsA(executed, ExplainStmt) && text_explain_executes((const ExplainStmt *) executed))
 	{
 		executed = castNode(Query, ((const ExplainStmt *) executed)->query)->utilityStmt;
 		if (executed && IsA(executed, ExecuteStmt))

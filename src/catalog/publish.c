@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
+
 #include "catalog/journal.h"
 #include "catalog/password.h"
 #include "catalog/publish.h"
@@ -202,8 +204,10 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 	foreach (cell, publication->decisions)
 	{
 		const Decision *decision = lfirst(cell);
-		HistoryEntry entry = {
-			.process = decision->extract, .role = publication->role, .outcome = OUTCOME_CAPTURED};
+		HistoryEntry entry = {.process = decision->extract,
+							  .role = publication->role,
+							  .source_lsn = GetXLogInsertRecPtr(),
+							  .outcome = OUTCOME_CAPTURED};
 
 		/* Rewritten rows went to every replicat; empty facts tell one to drop them. */
 		if (decision->sent && (own.awaited || own.chosen != NIL))
