@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import memory
 import trials
 from servers import Server
 
@@ -85,6 +86,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--size", type=float, default=1)
+    parser.add_argument("--memory", action="store_true")
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--home", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -98,6 +100,9 @@ def main() -> None:
         parser.error("--repeats and --size must be positive")
     with ExitStack() as stack:
         stage = start_stage(stack, options.home, options.size)
+        if options.memory:
+            memory.report(stage)
+            return
         print(f"{'':15}{'ddlgate':>10}  {'against':24}{'ratios':>13}{'median':>7}", flush=True)
         for name in options.names or ROWS:
             report(stage, name, options.repeats)

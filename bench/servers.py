@@ -14,6 +14,7 @@ checkpoint_timeout = 1h
 autovacuum = off
 wal_level = logical
 max_worker_processes = 16
+max_locks_per_transaction = 512
 wal_retrieve_retry_interval = 100ms
 client_min_messages = warning
 """
