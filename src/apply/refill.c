@@ -180,7 +180,7 @@ add_refill(Oid relid)
 	Oid run_as = plan->applier->run_as;
 	ListCell *cell;
 
-	if (OidIsValid(run_as) && !rows_owns_table(relid, run_as))
+	if (OidIsValid(run_as) && !compat_owns_table(relid, run_as))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
 	refill->relid = relid;
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)

@@ -33,7 +33,7 @@ replace_storage(Oid relid)
 {
 	Relation relation = table_open(relid, AccessExclusiveLock);
 
-	rows_set_new_file(relation, relation->rd_rel->relpersistence);
+	compat_set_new_file(relation, relation->rd_rel->relpersistence);
 	table_close(relation, NoLock);
 }
 
@@ -50,7 +50,7 @@ refill_empty(const Applier *applier, Oid relid)
 	replace_storage(relid);
 	if (OidIsValid(toast))
 		replace_storage(toast);
-	rows_reindex(relid, REINDEX_REL_PROCESS_TOAST, &parameters);
+	compat_reindex(relid, REINDEX_REL_PROCESS_TOAST, &parameters);
 	row_role_finish();
 	pgstat_count_truncate(relation);
 	table_close(relation, NoLock);

@@ -236,7 +236,7 @@ search_index(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, bool 
 
 	if (finder->index_scan == NULL)
 		finder->index_scan =
-			rows_index_beginscan(finder->target->relation, fit->index, snapshot, fit->ncolumns);
+			compat_index_beginscan(finder->target->relation, fit->index, snapshot, fit->ncolumns);
 	for (int i = 0; i < fit->ncolumns; i++)
 	{
 		int column = fit->index->rd_index->indkey.values[i] - 1;

@@ -242,7 +242,7 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 		ColumnFeed *feed = lfirst(cell);
 
 		if (!bms_is_member(foreach_current_index(cell), left_out) &&
-			!rows_is_virtual(TupleDescAttr(RelationGetDescr(relation), feed->column - 1)))
+			!compat_is_virtual(TupleDescAttr(RelationGetDescr(relation), feed->column - 1)))
 			feeds = lappend(feeds, feed);
 	}
 	return feeds;

@@ -84,7 +84,7 @@ recheck(const Suspects *suspects)
 	if (relation == NULL)
 		return;
 	trigger = recheck_trigger(relation, suspects->index);
-	if (trigger != NULL && rows_file_number(relation) == suspects->file)
+	if (trigger != NULL && compat_file_number(relation) == suspects->file)
 	{
 		row_role_enter(suspects->role);
 		recheck_rows(relation, *trigger, &suspects->tids);
@@ -130,12 +130,12 @@ suspects_in(const RowTarget *target, Oid index)
 	foreach (cell, all_suspects)
 	{
 		suspects = lfirst(cell);
-		if (suspects->index == index && suspects->file == rows_file_number(target->relation))
+		if (suspects->index == index && suspects->file == compat_file_number(target->relation))
 			return suspects;
 	}
 	suspects = palloc(sizeof(Suspects));
 	suspects->table = RelationGetRelid(target->relation);
-	suspects->file = rows_file_number(target->relation);
+	suspects->file = compat_file_number(target->relation);
 	suspects->index = index;
 	suspects->role = target->role;
 	initStringInfo(&suspects->tids);

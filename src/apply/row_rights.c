@@ -72,7 +72,7 @@ row_require_right(const Applier *applier, Relation relation, List *feeds, AclMod
 
 	if (!OidIsValid(role))
 		return;
-	if (rows_schema_aclcheck(schema, role, ACL_USAGE) != ACLCHECK_OK)
+	if (compat_schema_aclcheck(schema, role, ACL_USAGE) != ACLCHECK_OK)
 		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 						errmsg("permission denied for schema %s", get_namespace_name(schema)),
 						errhint("Grant USAGE on it to role \"%s\", the replicat's run_as.",

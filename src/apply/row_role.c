@@ -88,7 +88,7 @@ server_path(void)
 	static const struct config_string *setting = NULL;
 
 	if (setting == NULL)
-		setting = (const struct config_string *) rows_find_setting("search_path");
+		setting = (const struct config_string *) compat_find_setting("search_path");
 	return setting->gen.reset_source <= PGC_S_ARGV ? setting->reset_val : setting->boot_val;
 }
 

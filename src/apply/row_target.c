@@ -85,10 +85,10 @@ prepare_checks(RowTarget *target, bool only_valid)
 		target->runs_code |= row_expression_runs_code(check);
 		if (only_valid && constraints->check[i].ccvalid)
 			states[i] = ExecPrepareExpr(
-				(Expr *) rows_expand_virtual_columns(check, target->relation), target->estate);
+				(Expr *) compat_expand_virtual_columns(check, target->relation), target->estate);
 	}
 	if (only_valid)
-		rows_check_expressions(target->result) = states;
+		compat_check_expressions(target->result) = states;
 }
 
 static void
@@ -120,7 +120,7 @@ create_result(EState *estate, Relation relation)
 	entry->relid = RelationGetRelid(relation);
 	entry->relkind = relation->rd_rel->relkind;
 	entry->rellockmode = RowExclusiveLock;
-	rows_init_range_table(estate, entry, all_columns);
+	compat_init_range_table(estate, entry, all_columns);
 	InitResultRelInfo(result, relation, 1, NULL, 0);
 
 	/* That is where AFTER triggers look for it. */

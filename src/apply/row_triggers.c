@@ -50,7 +50,7 @@ row_triggers_open(RowTarget *target)
 		return;
 	}
 	target->runs_code = true;
-	rows_init_epq(&target->epq, target->estate);
+	compat_init_epq(&target->epq, target->estate);
 }
 
 Oid
@@ -69,9 +69,9 @@ row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 			   ExecBRInsertTriggers(target->estate, target->result, row);
 	if (row == NULL)
 		return !triggers->trig_delete_before_row ||
-			   rows_before_delete(target->estate, &target->epq, target->result, old);
+			   compat_before_delete(target->estate, &target->epq, target->result, old);
 	return !triggers->trig_update_before_row ||
-		   rows_before_update(target->estate, &target->epq, target->result, old, row);
+		   compat_before_update(target->estate, &target->epq, target->result, old, row);
 }
 
 /* In the executor's copy, leave on either the deferrable triggers or the others. */

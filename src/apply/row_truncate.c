@@ -225,7 +225,8 @@ empty_tables(const Applier *applier, const Truncation *truncation, bool restart_
 	bool restarts_all = restart_identity && role_is_everyones(applier, truncation, role);
 
 	row_role_enter(role);
-	rows_truncate_guts(truncation->relations, truncation->relids, truncation->logged, restarts_all);
+	compat_truncate_guts(truncation->relations, truncation->relids, truncation->logged,
+						 restarts_all);
 	row_role_leave();
 	if (restart_identity && !restarts_all)
 		restart_sequences(truncation);

@@ -47,7 +47,7 @@ add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only
 	if (target->result->ri_NumIndices == 0)
 		return;
 	suspect =
-		rows_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
+		compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
 	if (suspect != NIL)
 		row_recheck_later(target, suspect, &row->tts_tid);
 	list_free(suspect);
@@ -281,8 +281,8 @@ row_update(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
 	if (row_has_triggers(target) && !row_triggers_before(target, &tid, row))
 		return true;
 	complete_and_check(target, row);
-	if (!succeeded(target, rows_tuple_update(target->relation, &tid, row, target->estate,
-											 &needs_entries, &only_summarizing)))
+	if (!succeeded(target, compat_tuple_update(target->relation, &tid, row, target->estate,
+											   &needs_entries, &only_summarizing)))
 		return false;
 	if (needs_entries)
 		add_index_entries(target, row, true, only_summarizing);

@@ -41,7 +41,7 @@ walk_table_command(Walk *walk, NameSlot *table, AlterTableCmd *command)
 			slot_of_member(walk, NAME_CONSTRAINT, table, &command->name);
 			break;
 		case AT_AlterConstraint:
-			slot_of_member(walk, NAME_CONSTRAINT, table, altered_constraint_name(command));
+			slot_of_member(walk, NAME_CONSTRAINT, table, compat_altered_constraint_name(command));
 			break;
 		case AT_ClusterOn:
 			slot_of_member(walk, NAME_INDEX, table, &command->name);
