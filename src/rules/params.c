@@ -107,9 +107,11 @@ read_parameter(Reader *reader)
 {
 	static const Vocabulary vocabulary = {"parameter", parameters, ignored_parameters,
 										  refused_parameters};
-	const Keyword *keyword = reader_look_up(reader, &vocabulary);
 	RuleSet *rules = reader->rules;
+	const Keyword *keyword;
 
+	refuse_stray_part(reader);
+	keyword = reader_look_up(reader, &vocabulary);
 	reader->lexer.extent = keyword != NULL ? keyword->extent : EXTENT_LINE;
 	reader->lexer.skipping = keyword == NULL;
 	reader->keyword = lexer_take(&reader->lexer);

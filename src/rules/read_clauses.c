@@ -238,6 +238,16 @@ reader_at_clause(const Reader *reader)
 	return reader_at(reader, "INCLUDE") || reader_at(reader, "EXCLUDE");
 }
 
+void
+refuse_stray_part(const Reader *reader)
+{
+	const Token *token = &reader->lexer.token;
+
+	if (token_is_any(token, part_names))
+		reader_fail(reader, token, "To continue a clause, end the line before with \"&\".",
+					"%s belongs in an INCLUDE or EXCLUDE clause", token_shown(token));
+}
+
 static bool
 at_clause_end(const Reader *reader)
 {

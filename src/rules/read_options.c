@@ -107,6 +107,18 @@ read_password(Reader *reader, const Keyword *keyword)
 	write_cipher(reader, reader->rules->options.password_cipher);
 }
 
+/* What encrypt_password() did not make can never be decrypted, and may be the password itself. */
+static const char *
+unless_clear(const Reader *reader, const Token *token, const char *encrypted)
+{
+	if (encrypted[strspn(encrypted, "0123456789ABCDEFabcdef")] == '\0')
+		return encrypted;
+	reader_tell(reader, WARNING, token,
+				"the text before ENCRYPTKEY is not from ddlgate.encrypt_password(), so it is not "
+				"kept, and a statement that needs it will abend");
+	return "00";
+}
+
 static void
 read_default_password(Reader *reader, const Keyword *keyword)
 {
@@ -118,7 +130,10 @@ read_default_password(Reader *reader, const Keyword *keyword)
 	if (*password == '\0')
 		reader_fail(reader, &token, NULL, "the password after DEFAULTUSERPASSWORD is empty");
 	if (token_is_any(&reader->lexer.token, algorithms) || reader_at(reader, "ENCRYPTKEY"))
+	{
 		cipher = read_cipher(reader);
+		password = unless_clear(reader, &token, password);
+	}
 	else if (reader->params->encrypt != NULL)
 	{
 		cipher.bits = 256;
