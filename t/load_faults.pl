@@ -102,6 +102,21 @@ load_with(
 		sql($source, 'INSERT INTO z_last VALUES (7)');
 	});
 
+load_with(
+	cancellations => sub {
+		my $locked = q{SELECT count(*) FROM pg_locks WHERE relation = 'z_last'::regclass};
+
+		is(sql($source, $locked), 0, 'a table is not locked before its turn');
+		for (1 .. 3)
+		{
+			my $attempt = sql($target, <<'SQL');
+SELECT virtualtransaction FROM pg_locks WHERE CASE WHEN NOT granted THEN pg_cancel_backend(pid) END
+SQL
+			wait_until($target, "$AT_GATE AND virtualtransaction <> '$attempt'", 1);
+		}
+		is(sql($source, $locked), 1, 'until the fourth attempt');
+	});
+
 load_with(crash => \&crash_target);
 
 sql($source, <<'SQL');

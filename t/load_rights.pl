@@ -99,13 +99,14 @@ sql($target, q{ALTER SYSTEM SET ddlgate.pg_dump = '/no/such/pg_dump'; SELECT pg_
 wait_until($target, 'SHOW ddlgate.pg_dump', '/no/such/pg_dump');
 like(refusal('all'), qr{/no/such/pg_dump" is missing.*ddlgate\.pg_dump}s, 'a missing pg_dump is named');
 
-# A stand-in that keeps its command line, and says that it is of the version in a file.
+# A stand-in that keeps its command line, claims to be old until renewed, and may run a script.
 my $folder = PostgreSQL::Test::Utils::tempdir_short();
 my $real   = $target->config_data('--bindir') . '/pg_dump';
 PostgreSQL::Test::Utils::append_to_file("$folder/pg_dump", <<"SH");
 #!/bin/sh
 echo "\$@" >> '$folder/arguments'
 [ -e '$folder/renewed' ] || exec echo 'pg_dump (PostgreSQL) 14.9'
+[ "\$1" = --version ] || [ ! -e '$folder/script' ] || . '$folder/script'
 exec '$real' "\$@"
 SH
 chmod oct 700, "$folder/pg_dump" or BAIL_OUT('chmod failed');
@@ -129,5 +130,15 @@ replicate(
 same_ok($source, $target, 'a login with a password loads', target_db => 'locked');
 my $arguments = PostgreSQL::Test::Utils::slurp_file("$folder/arguments");
 ok($arguments =~ /user='weak'/ && $arguments !~ /secret/, q{which is not on pg_dump's command line});
+
+sql($target, 'DROP TABLE given', 'locked');
+PostgreSQL::Test::Utils::append_to_file("$folder/script",
+	"[ -e '$folder/hung' ] || { echo \$\$ > '$folder/hung'; exec sleep 170; }\necho broken >&2; exit 1\n");
+sql($target, q{SELECT ddlgate.reload_table('rep', 'given')}, 'locked');
+wait_until($target, "SELECT pg_read_file('$folder/hung')::int > 0");
+sql($target, q{SELECT ddlgate.stop_replicat('rep')}, 'locked');
+ok(!kill(0, sql($target, "SELECT pg_read_file('$folder/hung')")), 'pg_dump ends with its replicat');
+sql($target, q{SELECT ddlgate.start_replicat('rep')}, 'locked');
+like(wait_for_abend($target, 'rep', 'locked'), qr/pg_dump.*broken/, 'one that keeps failing abends it');
 
 done_testing();

@@ -26,6 +26,8 @@ typedef struct Fetch
 	const char *snapshot;
 } Fetch;
 
+static int failed_dumps = 0;
+
 static List *
 ask(const Fetch *fetch, const char *function, const char *arguments)
 {
@@ -46,7 +48,6 @@ begin_fetch(LoadJob *job)
 static List *
 dump(const Fetch *fetch, List *options)
 {
-	static int failures = 0;
 	LoadJob *job = fetch->job;
 	Dump result =
 		pg_dump_run(job->source, job->applier->replicat->conninfo, fetch->snapshot, options);
@@ -55,14 +56,12 @@ dump(const Fetch *fetch, List *options)
 	{
 		job_verify_snapshot(job);
 		ereport(ERROR,
-				errcode(++failures < DUMP_ATTEMPTS ? ERRCODE_CONNECTION_FAILURE
-												   : ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+				errcode(++failed_dumps < DUMP_ATTEMPTS ? ERRCODE_CONNECTION_FAILURE
+													   : ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 				errmsg("pg_dump could not read the source's definitions: %s", result.error),
 				errhint("The login needs pg_read_all_data, and an ordinary connection besides the "
 						"one for replication."));
 	}
-	if (strcmp(llast(options), "--section=post-data") == 0)
-		failures = 0;
 	return script_read(result.script, job->source->server_version);
 }
 
@@ -241,17 +240,26 @@ insert_before_first(List *definitions, bool (*picks)(const Node *), List *insert
 	return list_concat(list_truncate(definitions, at), inserted);
 }
 
+static void
+fetch_sections(const Fetch *fetch, List *options_before, List *options_after)
+{
+	fetch->job->before_rows = fetch_dumped(fetch, options_before, "--section=pre-data");
+	fetch->job->after_rows = fetch_dumped(fetch, options_after, "--section=post-data");
+	failed_dumps = 0;
+}
+
 void
 definitions_fetch_all(LoadJob *job)
 {
 	Fetch fetch = begin_fetch(job);
-	List *before = fetch_dumped(&fetch, list_make1("--create"), "--section=pre-data");
-	List *after = fetch_dumped(&fetch, NIL, "--section=post-data");
 
+	/* --create adds the database's own owner, grants, comment and settings. */
+	fetch_sections(&fetch, list_make1("--create"), NIL);
 	job->before_rows =
-		list_concat(fetch_listed(&fetch, "first"), move_forward(before, lays_ground));
-	job->after_rows = insert_before_first(after, is_event_trigger, fetch_listed(&fetch, "refresh"));
+		list_concat(fetch_listed(&fetch, "first"), move_forward(job->before_rows, lays_ground));
 	job->before_rows = list_concat(job->before_rows, fetch_listed(&fetch, "user mappings"));
+	job->after_rows =
+		insert_before_first(job->after_rows, is_event_trigger, fetch_listed(&fetch, "refresh"));
 }
 
 void
@@ -274,6 +282,5 @@ definitions_fetch_tables(LoadJob *job, List *names)
 		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
 											quote_always(name->name)));
 	}
-	job->before_rows = fetch_dumped(&fetch, options, "--section=pre-data");
-	job->after_rows = fetch_dumped(&fetch, options, "--section=post-data");
+	fetch_sections(&fetch, options, options);
 }
