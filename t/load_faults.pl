@@ -103,7 +103,7 @@ load_with(
 	});
 
 load_with(
-	cancellations => sub {
+	cancels_and_crash => sub {
 		my $locked = q{SELECT count(*) FROM pg_locks WHERE relation = 'z_last'::regclass};
 
 		is(sql($source, $locked), 0, 'a table is not locked before its turn');
@@ -115,9 +115,8 @@ SQL
 			wait_until($target, "$AT_GATE AND virtualtransaction <> '$attempt'", 1);
 		}
 		is(sql($source, $locked), 1, 'until the fourth attempt');
+		crash_target();
 	});
-
-load_with(crash => \&crash_target);
 
 sql($source, <<'SQL');
 CREATE SCHEMA many;
