@@ -14,11 +14,10 @@
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/pg_lsn.h"
-#include "utils/varlena.h"
 
 #include "admin/answer.h"
+#include "admin/setup.h"
 #include "catalog/key.h"
 #include "catalog/process.h"
 #include "catalog/tables.h"
@@ -26,26 +25,6 @@
 
 PG_FUNCTION_INFO_V1(ddlgate_greet_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_sync_point);
-
-/* Older minor releases have no such list. */
-static void
-require_trusted_plugin(void)
-{
-	const char *trusted = GetConfigOption("output_plugin_libraries", true, false);
-	List *names = NIL;
-	ListCell *cell;
-
-	if (trusted == NULL || !SplitGUCList(pstrdup(trusted), ',', &names))
-		return;
-	foreach (cell, names)
-		if (strcmp(lfirst(cell), WIRE_PLUGIN) == 0)
-			return;
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("output_plugin_libraries does not list ddlgate"),
-			errhint("Set output_plugin_libraries = '%s%sddlgate' on the source and reload its "
-					"configuration.",
-					trusted, names ? ", " : ""));
-}
 
 static Datum
 transport_key_in_hex(void)
@@ -80,7 +59,7 @@ ddlgate_greet_replicat(PG_FUNCTION_ARGS)
 	answer_require_replication();
 	catalog_require();
 	answer_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
-	require_trusted_plugin();
+	setup_require_plugin();
 	get_call_result_type(fcinfo, NULL, &shape);
 	return greeting(shape);
 }

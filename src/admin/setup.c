@@ -132,14 +132,20 @@ require(const char *hint, int sqlstate, const char *message)
 }
 
 void
+setup_require_plugin(void)
+{
+	require(check_plugin(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+			"ddlgate is not listed in " PLUGIN_SETTING);
+}
+
+void
 setup_require_source(void)
 {
 	const char *slots_hint = check_slots();
 
 	require(check_wal_level(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 			"an extract needs wal_level = logical");
-	require(check_plugin(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-			"ddlgate is not listed in " PLUGIN_SETTING);
+	setup_require_plugin();
 	require(key_problem(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 			"the server's ddlgate key cannot be used");
 	if (slots_hint != NULL)
