@@ -95,6 +95,22 @@ sync($target);
 is(sql($target, 'SELECT array_agg(id ORDER BY id) FROM app.orders'), '{1,4}', 'rules hold from their commit on');
 is(sql($target, q{SELECT count(*) FROM pg_constraint WHERE conname = 'orders_id_check'}), 0, 'rows can flow without DDL');
 
+subtest 'a transaction that spans a change of rules' => sub {
+	my $add   = q{SELECT ddlgate.add_table('ext', 'hr.%s')};
+	my $make  = 'CREATE TABLE hr.%1$s (id int PRIMARY KEY); INSERT INTO hr.%1$s VALUES (1)';
+	my $early = $source->background_psql('app');
+
+	set_params($source, 'ext', 'DDL INCLUDE MAPPED; TABLE app.orders;');
+	sql($source, sprintf "BEGIN; $add; $make; COMMIT", 'own');
+	$early->query_safe('BEGIN; INSERT INTO app.orders VALUES (10)');
+	sql($source, sprintf $add, 'foreign_change');
+	$early->query_safe(sprintf "$make; COMMIT", 'foreign_change');
+	$early->quit;
+	sync($target);
+	is(sql($target, 'TABLE hr.own'),            1, 'sends the rows of a table that its own change let in');
+	is(sql($target, 'TABLE hr.foreign_change'), 1, q{and of one that another's did});
+};
+
 set_params($source, 'ext', "DDL\nDDLSUBST 'broken ()' WITH 'broken ('");
 like(sql_error($source, 'CREATE TABLE app.broken (); CREATE TABLE app.later ()'),
 	qr/WARNING: +the result of DDLSUBST in "ext" is not one statement/, 'a DDLSUBST that breaks a statement warns');

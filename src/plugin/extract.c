@@ -5,10 +5,14 @@
  * Transactions are decoded in commit order, each under the snapshot that it began with.  One that
  * spans a change of rules therefore reads the old ones after the change has been announced, and
  * what it read must serve no other.
+ *
+ * Capture, though, judges each statement by the latest rules.  So from a statement on, its
+ * transaction's rows follow those too, or a table that it made would arrive without them.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
 #include "catalog/rule_store.h"
 #include "catalog/tables.h"
@@ -27,8 +31,11 @@ extract_init(Extract *extract, const char *name)
 static void
 read_rules(Extract *extract)
 {
+	Snapshot snapshot = GetCatalogSnapshot(InvalidOid);
 	MemoryContext caller;
 
+	extract->read_xmin = snapshot->xmin;
+	extract->read_commits = snapshot->xcnt;
 	MemoryContextReset(extract->context);
 	caller = MemoryContextSwitchTo(extract->context);
 	extract->rules = catalog_installed() ? rule_store_load(extract->name) : NULL;
@@ -59,4 +66,15 @@ extract_refresh(Extract *extract, const ReorderBufferTXN *txn)
 	read_rules(extract);
 	extract->current = began_after;
 	return true;
+}
+
+bool
+extract_catch_up(Extract *extract, const ReorderBufferTXN *txn)
+{
+	Snapshot snapshot = GetCatalogSnapshot(InvalidOid);
+
+	if (rule_store_generation() == extract->generation && snapshot->xmin == extract->read_xmin &&
+		snapshot->xcnt == extract->read_commits)
+		return false;
+	return extract_refresh(extract, txn);
 }

@@ -133,7 +133,7 @@ forward(Plugin *plugin, WireMessageKind kind, const TrailMessage *message)
 }
 
 static void
-follow_trail(Plugin *plugin, TrailMessage *message)
+follow_trail(Plugin *plugin, const ReorderBufferTXN *txn, TrailMessage *message)
 {
 	DecodedTransaction *transaction = &plugin->transaction;
 	MemoryContext caller = MemoryContextSwitchTo(plugin->transaction_context);
@@ -141,6 +141,8 @@ follow_trail(Plugin *plugin, TrailMessage *message)
 	switch (message->kind)
 	{
 		case TRAIL_STATEMENT:
+			if (extract_catch_up(&plugin->extract, txn))
+				tables_use_rules(plugin->extract.rules);
 			forward(plugin, WIRE_RECORD, message);
 			transaction->sent_statement = true;
 			break;
@@ -191,7 +193,7 @@ on_message(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr l
 	{
 		tables_recheck();
 		if (message.extract == NULL || strcmp(message.extract, plugin->extract.name) == 0)
-			follow_trail(plugin, &message);
+			follow_trail(plugin, txn, &message);
 	}
 	MemoryContextSwitchTo(caller);
 }

@@ -158,6 +158,13 @@ tables_begin(const ReorderBufferTXN *txn, const RuleSet *rules, bool rules_chang
 }
 
 void
+tables_use_rules(const RuleSet *rules)
+{
+	cache->rules = rules;
+	cache->generation++;
+}
+
+void
 tables_recheck(void)
 {
 	ListCell *cell;

@@ -23,6 +23,9 @@ extern void tables_init(Output *output);
 /* At the start of each transaction. */
 extern void tables_begin(const ReorderBufferTXN *txn, const RuleSet *rules, bool rules_changed);
 
+/* Within a transaction, once the rules have been read again. */
+extern void tables_use_rules(const RuleSet *rules);
+
 /* After each statement of a transaction, and at its end. */
 extern void tables_recheck(void);
 
