@@ -13,7 +13,6 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 
 #include "admin/call.h"
 #include "admin/in_flight.h"
@@ -23,6 +22,7 @@
 #include "catalog/log_mask.h"
 #include "catalog/rule_store.h"
 #include "catalog/slots.h"
+#include "catalog/subtransaction.h"
 #include "load/load.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_replicat);
@@ -235,50 +235,27 @@ replicat_adopt(const ReplicatState *state)
 	slot_warn_left(state->slot_name, state->source);
 }
 
-static void
-doom_slot(const ReplicatState *state, bool force)
+typedef struct Removal
 {
-	Replicat *replicat = replicat_read(state->name);
+	const ReplicatState *state;
+	bool force;
+} Removal;
+
+static void
+doom_slot(const void *argument)
+{
+	const Removal *removal = argument;
+	Replicat *replicat = replicat_read(removal->state->name);
 
 	replicat->extract = NULL; /* it may be gone */
-	pending_drop_slot(connect_source(replicat), state, force);
-}
-
-/* Returns the error, if there is one.  A cancel is raised. */
-static ErrorData *
-try_doom_slot(const ReplicatState *state, bool force)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		doom_slot(state, force);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
-	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
-	return error;
+	pending_drop_slot(connect_source(replicat), removal->state, removal->force);
 }
 
 Datum
 ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 {
 	const ReplicatState *state = call_lock_replicat(fcinfo);
-	const ErrorData *error = NULL;
+	ErrorData *error = NULL;
 
 	call_require_argument(fcinfo, 1, "force");
 	PreventInTransactionBlock(true, "drop_replicat");
@@ -286,7 +263,9 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 
 	/* The slot of a copy is the original's, which may still need it. */
 	if (!state->copied)
-		error = try_doom_slot(state, PG_GETARG_BOOL(1));
+		error = subtransaction_try(doom_slot, &(Removal){state, PG_GETARG_BOOL(1)});
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
 	if (error != NULL && !PG_GETARG_BOOL(1))
 		ereport(
 			ERROR, errcode(error->sqlerrcode),

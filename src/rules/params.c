@@ -220,15 +220,6 @@ rules_read(RuleSet *rules, const ParamText *params)
 	return count;
 }
 
-RuleSet *
-rules_compile(const char *process, ProcessKind kind, const char *database, const char *text)
-{
-	RuleSet *rules = rules_create(process, kind, database);
-
-	rules_read(rules, &(ParamText){.text = text, .origin = PARAMS_STORED});
-	return rules;
-}
-
 static void __attribute__((noreturn))
 refuse_drop(const RuleSet *left, const char *dropped, const char *reason, const char *hint)
 {

@@ -37,10 +37,6 @@ extern RuleSet *rules_create(const char *process, ProcessKind kind, const char *
  */
 extern int rules_read(RuleSet *rules, const ParamText *params);
 
-/* Both at once, for get_params text or for definitions with a line break between them. */
-extern RuleSet *rules_compile(const char *process, ProcessKind kind, const char *database,
-							  const char *text);
-
 /* Raises an error unless the rules that are left after one is dropped make sense. */
 extern void rules_check_drop(const RuleSet *left, const char *dropped);
 

@@ -232,8 +232,8 @@ clause_text(const Clause *clause, const char *const *values)
 	return finish_text(&text);
 }
 
-bool
-reader_at_clause(const Reader *reader)
+static bool
+at_clause(const Reader *reader)
 {
 	return reader_at(reader, "INCLUDE") || reader_at(reader, "EXCLUDE");
 }
@@ -257,8 +257,7 @@ at_clause_end(const Reader *reader)
 
 	if (reader_at(reader, "EVENTACTIONS"))
 		reader_refuse(reader, &reader->lexer.token, refusal_hint(&reader->lexer.token, false));
-	return reader_at_end(reader) || reader_at_clause(reader) ||
-		   reader->lexer.token.kind == TOKEN_CLOSE ||
+	return reader_at_end(reader) || at_clause(reader) || reader->lexer.token.kind == TOKEN_CLOSE ||
 		   token_is_any(&reader->lexer.token, after_clauses);
 }
 
@@ -300,7 +299,7 @@ add_clause(Filter *filter, Clause *clause)
 void
 read_filter(Reader *reader, Filter *filter)
 {
-	while (reader_at_clause(reader))
+	while (at_clause(reader))
 	{
 		Clause *clause = read_clause(reader);
 

@@ -111,7 +111,6 @@ extern void check_database(const Reader *reader, const Token *at, const char *gl
 						   const char *database);
 
 /* read_clauses.c */
-extern bool reader_at_clause(const Reader *reader);
 extern void refuse_stray_part(const Reader *reader);
 extern void read_filter(Reader *reader, Filter *filter);
 extern void read_ddl(Reader *reader, const Keyword *keyword);
