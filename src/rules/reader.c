@@ -121,7 +121,7 @@ reader_refuse(const Reader *reader, const Token *at, const char *hint)
 				psprintf("%s is not supported", token_shown(at)), hint);
 }
 
-List *
+static List *
 word_list(const char *const *words)
 {
 	List *list = NIL;

@@ -68,7 +68,6 @@ extern const char *token_shown(const Token *token);
 
 /* A hint that names the nearest word of a list; NULL if none is near, unless one must be named. */
 extern const char *hint_nearest(const char *word, List *candidates, bool always);
-extern List *word_list(const char *const *words);
 
 /* reader.c: keywords */
 extern bool reader_at(const Reader *reader, const char *keyword);
