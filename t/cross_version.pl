@@ -8,8 +8,8 @@ use Test::More;
 
 plan skip_all => 'needs two versions, as in "scripts/test 15 18"' if !$ENV{DDLGATE_OTHER_PG};
 
-my $older = new_server('older');
-my $newer = new_server('newer', other_version => 1);
+my $older = new_server('older', other_version => 1);
+my $newer = new_server('newer');
 
 my $MIGRATION = <<'SQL';
 ALTER TABLE shop.products ADD COLUMN code uuid DEFAULT gen_random_uuid();

@@ -92,7 +92,8 @@ sub _for_any_version
 	my ($statement) = @_;
 
 	# pg_dump 18.6 adds this to each column that it reads from an older server.
-	$statement =~ s/ ?ALTER TABLE ONLY [^;]* SET \(pg_attver=\d+\);//g;
+	$statement =~ s/ ?ALTER (?:FOREIGN )?TABLE ONLY (?:"[^"]*"|[^";])* SET \(pg_attver=\d+\);//g;
+	$statement =~ s/pg_attver=\d+, |, pg_attver=\d+//g;
 
 	# NOT NULL has a name since 18, and a view of one table leaves its columns unqualified since 16.
 	$statement =~ s/ CONSTRAINT \w+_not_null\d* NOT NULL/ NOT NULL/g;

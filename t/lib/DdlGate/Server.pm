@@ -80,7 +80,7 @@ sub _configure
 #   conf           more settings, which override the usual ones
 #   initdb         a list of options for initdb, such as another encoding
 #   extension      false leaves out CREATE EXTENSION
-#   other_version  true takes the installation in $DDLGATE_OTHER_PG, if that is set
+#   other_version  true takes the older installation in $DDLGATE_OTHER_PG, if that is set
 sub new_server
 {
 	my ($name, %option) = @_;
