@@ -4,8 +4,8 @@
  *
  * Writing a table locks neither its schema nor its ancestors, so these can be renamed between a
  * change and its commit.  The rename then reaches the target first, and the change must come
- * under the names of its commit rather than those of its own snapshot.  That cannot be done for a
- * transaction that changes catalogs, since the snapshot of its commit shows its own later renames.
+ * under the names of its commit rather than those of its own snapshot.  The transaction's own
+ * renames travel among its rows, so those count only from where it made them.
  */
 #include "postgres.h"
 
@@ -16,8 +16,10 @@
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "plugin/naming.h"
@@ -54,21 +56,47 @@ rename_as_of(Snapshot snapshot, Oid relid, QualifiedName *name)
 			(QualifiedName){.schema = NameStr(schema->nspname), .name = NameStr(table->relname)};
 }
 
+/* A historic snapshot knows its own transaction by a sorted array of its ids. */
+static void
+add_own_ids(Snapshot snapshot, const ReorderBufferTXN *txn)
+{
+	dlist_iter child;
+
+	snapshot->subxip = palloc((txn->nsubtxns + 1) * sizeof(TransactionId));
+	snapshot->subxip[snapshot->subxcnt++] = txn->xid;
+	dlist_foreach (child, unconstify(dlist_head *, &txn->subtxns))
+		snapshot->subxip[snapshot->subxcnt++] =
+			dlist_container(ReorderBufferTXN, node, child.cur)->xid;
+	qsort(snapshot->subxip, snapshot->subxcnt, sizeof(TransactionId), xidComparator);
+}
+
+/* It shows all that committed before the transaction did, and what that has done so far. */
+static SnapshotData
+snapshot_for_names(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn)
+{
+	Snapshot of_change = GetCatalogSnapshot(InvalidOid);
+	SnapshotData snapshot = *compat_latest_decoding_snapshot(decoding->snapshot_builder);
+
+	snapshot.curcid = of_change->curcid;
+	snapshot.subxip = of_change->subxip;
+	snapshot.subxcnt = of_change->subxcnt;
+	if (snapshot.subxcnt == 0 && rbtxn_has_catalog_changes(txn))
+		add_own_ids(&snapshot, txn);
+	return snapshot;
+}
+
 SourceTable *
 name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn, Oid relid,
 		   List **ancestors)
 {
 	SourceTable *table = ddl_source_table(relid);
-	Snapshot at_commit;
+	SnapshotData snapshot = snapshot_for_names(decoding, txn);
 	ListCell *oid;
 	ListCell *name;
 
 	*ancestors = get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL;
-	if (rbtxn_has_catalog_changes(txn))
-		return table;
-	at_commit = compat_latest_decoding_snapshot(decoding->snapshot_builder);
-	rename_as_of(at_commit, relid, &table->name);
+	rename_as_of(&snapshot, relid, &table->name);
 	forboth (oid, *ancestors, name, table->ancestors)
-		rename_as_of(at_commit, lfirst_oid(oid), lfirst(name));
+		rename_as_of(&snapshot, lfirst_oid(oid), lfirst(name));
 	return table;
 }

@@ -6,9 +6,8 @@
  * invalidation can arrive while an entry is in use, so it frees nothing.  Entries of dropped tables
  * are removed between transactions, here and on the target.
  *
- * Two kinds of entry are provisional, and last only until the next statement: those of an
- * extension's tables, whose standing changes without an invalidation, and those built by a
- * transaction that changes catalogs, which may have seen names that are no longer current.
+ * The standing of an extension's table changes without an invalidation, so its entry is
+ * provisional, and lasts only until the next statement.
  */
 #include "postgres.h"
 
@@ -232,7 +231,7 @@ build(Entry *entry, Relation relation)
 	if (may_capture(relation, relid))
 		judge(&entry->table, relation, relid);
 	MemoryContextSwitchTo(caller);
-	if (of_extension || rbtxn_has_catalog_changes(cache->txn))
+	if (of_extension)
 		remember_oid(&cache->provisional, entry->relid);
 }
 
