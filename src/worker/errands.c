@@ -65,6 +65,7 @@ start_round(Errands *errands)
 	MemoryContextSwitchTo(errands->context);
 	errands->sequences = sequences_read(errands->applier, errands->source);
 	errands->sequences_complete = !sequences_were_locked();
+	errands->met_statement = false;
 	awaited = errands->ticket != errands->served;
 	errands->next_round = TimestampTzPlusMilliseconds(
 		GetCurrentTimestamp(),
@@ -87,7 +88,13 @@ finish_round(Errands *errands)
 	}
 	if (errands->sequences != NIL)
 		sequences_advance(errands->applier, errands->sequences);
-	if (errands->sequences_complete)
+
+	/* A statement may have renamed one after it was read.  Repeating more could go on for ever. */
+	errands->repeated = !errands->repeated && errands->met_statement && errands->sequences != NIL &&
+						errands->ticket != errands->served;
+	if (errands->repeated)
+		errands->next_round = 0;
+	else if (errands->sequences_complete)
 		errands->served = errands->ticket;
 }
 
@@ -169,6 +176,7 @@ withholds_facts(Errands *errands, const DdlFacts *facts)
 bool
 errands_let_pass(Errands *errands, WireMessage *message)
 {
+	errands->met_statement |= message->kind == WIRE_RECORD;
 	if (!errands->reloading)
 		return true;
 	switch (message->kind)

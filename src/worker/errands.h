@@ -21,6 +21,8 @@ typedef struct Errands
 	bool reloading;
 	List *sequences;
 	bool sequences_complete;
+	bool met_statement;	   /* since the sequences were read */
+	bool repeated;		   /* this round is the second for its ticket */
 	List *waiting_records; /* for each that awaits its facts, whether it was withheld */
 	bool last_record_withheld;
 } Errands;

@@ -7,7 +7,7 @@
  *
  * A replicat that is busy with one statement cannot answer, and after wal_sender_timeout the source
  * hangs up.  That is left so, since a walsender with no timeout would hold up its server's
- *shutdown. feed_hold makes it harmless instead.
+ * shutdown.  feed_hold makes it harmless instead.
  */
 #include "postgres.h"
 

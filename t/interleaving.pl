@@ -1,0 +1,67 @@
+# Work that overlaps a rename on the source arrives under the names that hold when it commits.
+use strict;
+use warnings;
+
+use DdlGate;
+use Test::More;
+
+my $source = new_server('source');
+my $target = new_server('target', conf => "ddlgate.sequence_poll_interval = '1h'");
+my $SWAP   = 'ALTER SCHEMA blue RENAME TO spare; ALTER SCHEMA green RENAME TO blue;'
+  . 'ALTER SCHEMA spare RENAME TO green;';
+
+replicate($source, $target);
+sql($source, <<"SQL") for qw(blue green);
+CREATE SCHEMA $_;
+CREATE TABLE $_.t (id int PRIMARY KEY);
+SQL
+
+my $writer = $source->background_psql('app');
+
+# $meanwhile commits between the two halves of one transaction.
+sub overlap
+{
+	my ($before, $meanwhile, $after) = @_;
+
+	$writer->query_safe("BEGIN; $before");
+	sql($source, $meanwhile);
+	$writer->query_safe("$after; COMMIT");
+	return;
+}
+
+overlap('CREATE TEMP TABLE scratch (); INSERT INTO blue.t VALUES (1)', $SWAP, 'INSERT INTO blue.t VALUES (2)');
+same_ok($source, $target, 'rows of a transaction that changes catalogs follow a swap of schemas');
+
+overlap('INSERT INTO blue.t VALUES (3)', $SWAP, <<'SQL');
+SAVEPOINT undone;
+ALTER TABLE green.t RENAME TO never;
+ROLLBACK TO undone;
+INSERT INTO green.t VALUES (4);
+SAVEPOINT kept;
+ALTER SCHEMA green RENAME TO red;
+INSERT INTO red.t VALUES (5);
+RELEASE kept;
+ALTER TABLE red.t RENAME TO u;
+INSERT INTO red.u VALUES (6)
+SQL
+same_ok($source, $target, 'and its own renames hold from where it made them');
+
+# The wrapper holds a poll between its reading of the values and its taking of a position.
+sql($source, <<'SQL');
+CREATE SEQUENCE early;
+SET ddlgate.capture = off;
+ALTER FUNCTION ddlgate.sync_point RENAME TO unheld_point;
+CREATE FUNCTION ddlgate.sync_point() RETURNS pg_lsn LANGUAGE sql
+	AS 'SELECT pg_advisory_xact_lock_shared(1); SELECT ddlgate.unheld_point()';
+SQL
+sync($target);
+$writer->query_safe(q{SELECT setval('early', 70), pg_advisory_lock(1)});
+my $waiter = $target->background_psql('app');
+$waiter->query_until(qr/begun/, "\\echo begun\nCALL ddlgate.wait_for_sync('rep');\n");
+wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
+sql($source, 'ALTER SEQUENCE early RENAME TO late');
+$writer->quit;
+is($waiter->query_safe('SELECT last_value FROM late'), 70, 'a sequence renamed during a poll is not missed');
+$waiter->quit;
+
+done_testing;
