@@ -41,6 +41,10 @@ identity_is('CREATE TABLE v (id int PRIMARY KEY); ALTER TABLE v REPLICA IDENTITY
 	'v', 'f', 'NOTHING is overridden');
 identity_is('CREATE TABLE w (id int); ALTER TABLE w REPLICA IDENTITY FULL; ALTER TABLE w ADD PRIMARY KEY (id)',
 	'w', 'f', 'an owner\'s own FULL stays when a key comes');
+identity_is('CREATE TABLE x (id int); ALTER EXTENSION plpgsql ADD TABLE x',
+	'x', 'd', 'a table that joins an extension is no longer captured');
+identity_is('ALTER EXTENSION plpgsql DROP TABLE x; INSERT INTO x VALUES (1); UPDATE x SET id = 2',
+	'x', 'f', 'and one that leaves it is');
 same_ok($source, $target, 'rows arrive through every change of identity');
 
 sql($target, q{SELECT ddlgate.drop_replicat('rep')});

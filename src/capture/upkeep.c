@@ -79,13 +79,22 @@ tables_behind(const Frame *frame, List *touched)
 	return tables;
 }
 
+/* Whether tables that it does not touch may have come into capture, or left it. */
+static bool
+moves_other_tables(const Frame *frame)
+{
+	return frame->kind == T_AlterExtensionStmt || frame->kind == T_AlterExtensionContentsStmt ||
+		   (frame->kind == T_RenameStmt &&
+			((RenameStmt *) frame->tree)->renameType == OBJECT_SCHEMA);
+}
+
 void
 upkeep_identities(const Frame *frame)
 {
 	List *touched = list_copy(frame->touched);
 	ListCell *cell;
 
-	if (frame->kind == T_RenameStmt && ((RenameStmt *) frame->tree)->renameType == OBJECT_SCHEMA)
+	if (moves_other_tables(frame))
 		identity_review_all();
 	if (ddl_subcommand(frame->tree, AT_ReplicaIdentity))
 	{
