@@ -81,4 +81,19 @@ is(sql($target, q{SELECT to_regclass('one_guest')}), '', 'and leaves no invalid 
 sql($target, q{DELETE FROM visit WHERE id = 9; SELECT ddlgate.start_replicat('rep')});
 same_ok($source, $target, 'it is built once the cause is mended');
 
+# Its first commits keep the role and settings that it runs under, and a rollback returns to those.
+sql($source, 'CREATE ROLE builder; CREATE TABLE list (items text[]); ALTER TABLE list OWNER TO builder');
+sql($source, 'GRANT CREATE ON SCHEMA public TO builder');
+sync($target);
+sql($target, q{BEGIN; LOCK list IN ROW EXCLUSIVE MODE; PREPARE TRANSACTION 'writer'});
+sql($source, 'SET ROLE builder; SET array_nulls = off; CREATE INDEX CONCURRENTLY ON list (items)');
+wait_until($target, 'SELECT pg_cancel_backend(pid) FROM pg_locks WHERE NOT granted');
+sql($target, q{COMMIT PREPARED 'writer'});
+sql($source, <<'SQL');
+INSERT INTO list VALUES ('{NULL}');
+CREATE TEMP TABLE model (id int);
+CREATE TABLE alike (LIKE model);
+SQL
+same_ok($source, $target, 'a cancelled build leaves the replicat neither its role nor its settings');
+
 done_testing();

@@ -8,10 +8,14 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "miscadmin.h"
+#include "storage/latch.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
 
 #include "apply/applier.h"
 #include "apply/rows.h"
@@ -48,6 +52,13 @@ set_up_session(void)
 		if (GetConfigOption(session_settings[i].name, true, false))
 			SetConfigOption(session_settings[i].name, session_settings[i].value, PGC_SUSET,
 							PGC_S_OVERRIDE);
+}
+
+void
+applier_reset_session(void)
+{
+	SetUserIdAndSecContext(GetSessionUserId(), 0);
+	ResetAllOptions();
 }
 
 static Oid
@@ -263,6 +274,21 @@ applier_clear_failure(void)
 	if (failure.context)
 		MemoryContextDelete(failure.context);
 	memset(&failure, 0, sizeof(failure));
+}
+
+void
+applier_pause(int seconds)
+{
+	TimestampTz until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), seconds * (int64) 1000);
+	long left;
+
+	while ((left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), until)) > 0)
+	{
+		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, left,
+						 PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		CHECK_FOR_INTERRUPTS();
+	}
 }
 
 bool

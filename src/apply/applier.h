@@ -38,6 +38,12 @@ typedef struct Applier
 /* Set up this worker's connection for applying, and read the rules.  Needs a transaction. */
 extern Applier *applier_create(Replicat *replicat);
 
+/*
+ * After a rollback.  That returns to the role and settings of the last commit, which may have been
+ * one inside a CONCURRENTLY command.
+ */
+extern void applier_reset_session(void);
+
 /* Whether the rules may have changed.  Cheap. */
 extern bool applier_rules_are_stale(const Applier *applier);
 
@@ -63,6 +69,9 @@ extern void applier_note_failure(Applier *applier, const HistoryEntry *entry, in
 /* What was noted, or NULL; and forgetting it. */
 extern const HistoryEntry *applier_failure(int *statement);
 extern void applier_clear_failure(void);
+
+/* Wait out the delay of an error rule, before the next try. */
+extern void applier_pause(int seconds);
 
 /* A lost connection, deadlock, cancel, shutdown or the like, which no error rule may swallow. */
 extern bool error_is_passing(int sqlstate);

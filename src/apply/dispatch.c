@@ -184,6 +184,7 @@ dispatch_roll_back(Dispatcher *dispatcher)
 {
 	origin_withdraw();
 	AbortOutOfAnyTransaction();
+	applier_reset_session();
 	rows_reset();
 	apply_ddl_reset();
 	*dispatcher =

@@ -11,12 +11,9 @@
 #include "common/string.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "storage/latch.h"
 #include "utils/builtins.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
-#include "utils/timestamp.h"
-#include "utils/wait_event.h"
 
 #include "apply/row_error.h"
 #include "catalog/stats.h"
@@ -260,21 +257,6 @@ try_in_subtransaction(Applier *applier, RowWork work, const void *argument, Hist
 	return error;
 }
 
-static void
-pause_before_retry(int seconds)
-{
-	TimestampTz until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), seconds * 1000L);
-	long remaining;
-
-	while ((remaining = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), until)) > 0)
-	{
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, remaining,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
-}
-
 void
 row_attempt(Applier *applier, RowWork work, const void *argument, void (*forget)(void))
 {
@@ -300,7 +282,7 @@ row_attempt(Applier *applier, RowWork work, const void *argument, void (*forget)
 			return;
 		}
 		stats_add_now(applier->replicat->name, COUNTER_RETRIED, 1);
-		pause_before_retry(rule.retry_delay);
+		applier_pause(rule.retry_delay);
 	}
 }
 
