@@ -238,6 +238,18 @@ is_new(Oid relid)
 	return ours;
 }
 
+static void
+rename_index(const Applier *applier, Oid index, const char *name)
+{
+	Oid table;
+	ChosenName chosen = {.name = name, .shape = ddl_shape_of(RelationRelationId, index, &table)};
+
+	RenameRelationInternal(index, name, true, true);
+	CommandCounterIncrement();
+	chosen.table = ddl_source_table(table);
+	publish_chosen(applier->provenance, &chosen);
+}
+
 /* Where the table has the source's name, its indexes should too. */
 void
 adjust_index_names(const Applier *applier, List *chosen)
@@ -259,10 +271,7 @@ adjust_index_names(const Applier *applier, List *chosen)
 			continue;
 		index = ddl_find_by_shape(RelationRelationId, table, name->shape);
 		if (is_new(index))
-		{
-			RenameRelationInternal(index, name->name, true, true);
-			CommandCounterIncrement();
-		}
+			rename_index(applier, index, name->name);
 	}
 }
 

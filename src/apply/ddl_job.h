@@ -43,9 +43,9 @@ extern void session_enter(DdlJob *job);
 extern void session_restrict(const DdlJob *job, const Node *tree);
 extern void session_leave(DdlJob *job, bool rolled_back);
 
-/* ddl_run.c: one attempt at the statement */
+/* ddl_run.c: one attempt at the statement, or only passing it on */
 extern void run_job(DdlJob *job);
-extern void run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level);
+extern void run_pass_on(DdlJob *job);
 
 /* ddl_adjust.c: changes to the tree that make the result the source's */
 extern List *adjust_defaults(Node *tree, List *values);

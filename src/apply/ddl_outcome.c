@@ -8,12 +8,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
-#include "storage/latch.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
-#include "utils/timestamp.h"
-#include "utils/wait_event.h"
 
 #include "apply/ddl_job.h"
 #include "catalog/stats.h"
@@ -141,21 +137,6 @@ is_skipped(const DdlJob *job)
 	return false;
 }
 
-static void
-pause_for(int seconds)
-{
-	TimestampTz until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), seconds * (int64) 1000);
-	long left;
-
-	while ((left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), until)) > 0)
-	{
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, left,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
-}
-
 /* Subtransactions slow every snapshot on the server once there are many, so use few. */
 static bool
 needs_subtransaction(const DdlJob *job)
@@ -236,7 +217,7 @@ run_under_rules(DdlJob *job)
 		else if (retries++ < rule.max_retries)
 		{
 			stats_add_now(job->applier->replicat->name, COUNTER_RETRIED, 1);
-			pause_for(rule.retry_delay);
+			applier_pause(rule.retry_delay);
 		}
 		else if (rule.response == RESPONSE_ABEND)
 			abend(job, error, rule.text);
@@ -273,6 +254,8 @@ outcome_of(DdlJob *job)
 	}
 	if (judge_already_done(job))
 	{
+		if ((error = attempt(job, run_pass_on, job->applier->loading)) != NULL)
+			abend(job, error, NULL);
 		journal(job, OUTCOME_IGNORED, "source and target share one server", NULL);
 		return false;
 	}

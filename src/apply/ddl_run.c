@@ -10,10 +10,12 @@
 
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -24,7 +26,7 @@
 #include "ddl/secrets.h"
 #include "wire/corrupt.h"
 
-void
+static void
 run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level)
 {
 	MemoryContext context = CurrentMemoryContext;
@@ -207,4 +209,26 @@ run_job(DdlJob *job)
 	if (publication)
 		finish_onward(job, publication);
 	pgstat_report_activity(STATE_RUNNING, "");
+}
+
+/*
+ * For a statement that has already taken effect, through another database of this server.  The
+ * catalogs may have moved on since, so it keeps the source's text and names.  What a load finds
+ * was in this server before, and is no news.
+ */
+void
+run_pass_on(DdlJob *job)
+{
+	NameBook names = *job->record->statement.names;
+	Offer offer = {.record = job->record, .provenance = job->applier->provenance};
+	int nest_level;
+
+	if (job->applier->loading || rule_store_extracts() == NIL)
+		return;
+	nest_level = session_read_as(job->record);
+	names.database = get_database_name(MyDatabaseId);
+	offer.statement = ddl_describe_from(job->record->statement.text, &names);
+	adjust_roles(offer.statement->tree, job->record->role);
+	publish_finish(publish_statement(&offer), job->facts);
+	AtEOXact_GUC(false, nest_level);
 }

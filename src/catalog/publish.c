@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "utils/acl.h"
 
 #include "catalog/journal.h"
 #include "catalog/password.h"
@@ -90,6 +91,17 @@ publish_filter(const RuleSet *rules, const DdlStatement *statement, const DdlRec
 	return verdict;
 }
 
+/* The role may be gone by the time that a statement from another database is passed on. */
+static const char *
+seal_password(const RuleSet *extract, const char *role)
+{
+	RuleSet rules = *extract;
+
+	if (!OidIsValid(get_role_oid(role, true)))
+		rules.options.replicate_password = false;
+	return password_seal(&rules, role);
+}
+
 static DdlRecord *
 prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 {
@@ -118,7 +130,7 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 	rules_finish(extract, verdict, NULL);
 	record->statement = (SourceText){verdict->final_text, statement->names};
 	record->password = ddl_sets_password(statement->tree)
-						   ? password_seal(extract, ddl_password_role(statement->tree))
+						   ? seal_password(extract, ddl_password_role(statement->tree))
 						   : NULL;
 	return record;
 }
@@ -218,6 +230,21 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 		/* The statement may have been the one that dropped ddlgate. */
 		if (catalog_installed())
 			journal_verdict(&entry, decision->verdict);
+	}
+}
+
+void
+publish_chosen(const Provenance *provenance, ChosenName *name)
+{
+	List *extracts = rule_store_extracts();
+	ListCell *cell;
+
+	foreach (cell, extracts)
+	{
+		const RuleSet *extract = lfirst(cell);
+
+		if (origin_refusal(extract, provenance) == NULL)
+			write_facts(extract->process, &(DdlFacts){.chosen = list_make1(name)});
 	}
 }
 

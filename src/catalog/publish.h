@@ -37,6 +37,9 @@ extern Publication *publish_statement(const Offer *offer);
 /* Once it has run, in the same transaction: write its facts and its history. */
 extern void publish_finish(Publication *publication, const DdlFacts *facts);
 
+/* A replicat has given an index of its latest statement the name that the source chose. */
+extern void publish_chosen(const Provenance *provenance, ChosenName *name);
+
 /* Set while a replicat runs a statement, which it publishes itself. */
 extern bool publish_replaying;
 
