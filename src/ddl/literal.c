@@ -53,7 +53,7 @@ literal_type_exists(Oid type)
 	return kind_named_by(type) != NAME_NONE;
 }
 
-Oid
+static Oid
 literal_type_named(const char *name)
 {
 	for (size_t i = 0; i < lengthof(literal_types) && name[0] == 'r'; i++)

@@ -7,9 +7,8 @@
 
 #include "ddl/outline.h"
 
-/* The reg* type that is so written or so called, or InvalidOid. */
+/* The reg* type that is so written, or InvalidOid. */
 extern Oid literal_type_of(const TypeName *type);
-extern Oid literal_type_named(const char *name);
 extern bool literal_type_exists(Oid type);
 
 /* The reg* type that a built-in function reads its first argument as, though it takes text. */

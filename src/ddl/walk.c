@@ -201,7 +201,7 @@ last_name(const Node *node)
 	return strVal(IsA(node, TypeName) ? llast(((const TypeName *) node)->names) : node);
 }
 
-NameSlot *
+static NameSlot *
 slot_of_pair(Walk *walk, ObjectType objtype, List *pair)
 {
 	walk_node(walk, pair);

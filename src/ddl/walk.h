@@ -43,7 +43,6 @@ extern NameSlot *slot_of_global(Walk *walk, ObjectType objtype, char **word);
 extern NameSlot *slot_of_routine(Walk *walk, NameKind kind, ObjectWithArgs *routine);
 extern NameSlot *slot_of_type(Walk *walk, TypeName *type);
 extern NameSlot *slot_of_label(Walk *walk, ObjectType objtype, const char *label);
-extern NameSlot *slot_of_pair(Walk *walk, ObjectType objtype, List *pair);
 extern NameKind kind_of_objtype(ObjectType objtype);
 extern const char *role_name(Walk *walk, RoleSpec *role);
 extern DdlSubject *subject_begin(Walk *walk);
