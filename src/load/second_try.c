@@ -9,11 +9,10 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/guc.h"
-#include "utils/resowner.h"
 
 #include "apply/row_role.h"
+#include "catalog/subtransaction.h"
 #include "load/second_try.h"
 
 /* An error in the statement's own text has no context. */
@@ -23,34 +22,6 @@ is_for_want_of_path(const ErrorData *error)
 	return error->context && (error->sqlerrcode == ERRCODE_UNDEFINED_FUNCTION ||
 							  error->sqlerrcode == ERRCODE_UNDEFINED_OBJECT ||
 							  error->sqlerrcode == ERRCODE_UNDEFINED_TABLE);
-}
-
-/* The error, once it is rolled back; NULL if there was none. */
-static ErrorData *
-first_try(StatementRunner run, const void *argument)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		run(argument);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	return error;
 }
 
 static char *
@@ -67,7 +38,7 @@ path_on_connecting(Oid role)
 void
 run_with_second_try(StatementRunner run, const void *argument, Oid role)
 {
-	ErrorData *error = first_try(run, argument);
+	ErrorData *error = subtransaction_try(run, argument);
 	const char *path;
 	int nest_level;
 
