@@ -86,6 +86,16 @@ $holder->query_safe('COMMIT');
 $_->quit for $holder, $waiter;
 same_ok($source, $target, 'a name is resolved after the lock wait');
 
+# The server numbers names that a table being dropped still holds, and the target no longer does.
+my $columns = 'id serial PRIMARY KEY, n int CHECK (n > 0) REFERENCES %s';
+sql($source, sprintf "CREATE TABLE reused ($columns); ALTER TABLE reused RENAME TO doomed", 'reused');
+my $maker = $source->background_psql('app');
+$maker->query_safe(sprintf "BEGIN; CREATE TABLE reused ($columns)", 'reused');
+sql($source, 'DROP TABLE doomed');
+$maker->query_safe('COMMIT; INSERT INTO reused DEFAULT VALUES');
+$maker->quit;
+same_ok($source, $target, 'numbered names are the source\'s');
+
 is(sql($source, <<'SQL'), "41\n41", 'capture leaves lastval() alone, in any isolation level');
 CREATE SEQUENCE mine START 41;
 BEGIN ISOLATION LEVEL SERIALIZABLE;

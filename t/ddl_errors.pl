@@ -61,7 +61,7 @@ is(sql($target, 'TABLE second_1'), 1, 'and the rows');
 clash('DDLERROR duplicate_table IGNORE');
 sync($target);
 is(outcomes(),         'ignored applied applied', 'IGNORE applies the other two');
-is(counter('ignored'), 1,                         'and is counted');
+is(counter('ignored'), 2,                         'and is counted, as the skip was');
 
 clash("DDLERROR DEFAULT ABEND\nDDLERROR 955 DISCARD INCLUDE OBJNAME clash*");
 sync($target);

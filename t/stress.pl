@@ -104,7 +104,7 @@ sub compare
 
 my $faults = $ENV{STRESS_FAULTS} // keys %fault;
 my $seed   = $ENV{STRESS_SEED}   // 1;
-my @kinds;
+my ($done, @kinds);
 
 srand $seed;
 replicate($source, $target);
@@ -120,6 +120,7 @@ for my $number (1 .. $faults)
 	wait_for_progress();
 	note "fault $number: $kind";
 	$fault{$kind}->();
+	$done = $number;
 	stop_writers() if $kind =~ /the source|kill the walsender/;
 
 	next if $number % $FAULTS_PER_COMPARISON && $number < $faults;
@@ -130,6 +131,6 @@ my ($transactions, $statements) = split /[|]/, sql($target, <<'SQL');
 SELECT (SELECT count(*) FROM ledger), count(*) FROM ddlgate.history WHERE objname ~ '[.]t[0-9]$'
 SQL
 cmp_ok($statements, '>', 0, 'random DDL was among the changes');
-diag "$faults faults in $transactions transactions with $statements DDL statements" if $ENV{STRESS_FAULTS};
+diag "$done faults in $transactions transactions with $statements DDL statements" if $ENV{STRESS_FAULTS};
 
 done_testing;

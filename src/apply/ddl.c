@@ -116,7 +116,7 @@ apply_facts(Applier *applier, const DdlFacts *facts)
 	if (facts->awaited)
 		apply_held(applier, facts);
 	if (latest_applied)
-		adjust_index_names(applier, facts->chosen);
+		chosen_adopt(applier, facts->chosen);
 	if (held == NULL)
 		refill_discard();
 }

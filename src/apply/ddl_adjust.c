@@ -1,21 +1,17 @@
 /*
  * ddl_adjust.c
- *		Changes to a statement's tree, or to its result, that make the outcome the source's.
+ *		Changes to a statement's tree that make the outcome the source's.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/relation.h"
-#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
 #include "storage/bufmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/syscache.h"
 
 #include "apply/ddl_job.h"
 #include "ddl/clauses.h"
@@ -223,56 +219,6 @@ adjust_sequences(Node *tree, bool restart)
 		}
 	}
 	return bounded;
-}
-
-static bool
-is_new(Oid relid)
-{
-	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(relid));
-	bool ours;
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	ours = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
-	ReleaseSysCache(tuple);
-	return ours;
-}
-
-static void
-rename_index(const Applier *applier, Oid index, const char *name)
-{
-	Oid table;
-	ChosenName chosen = {.name = name, .shape = ddl_shape_of(RelationRelationId, index, &table)};
-
-	RenameRelationInternal(index, name, true, true);
-	CommandCounterIncrement();
-	chosen.table = ddl_source_table(table);
-	publish_chosen(applier->provenance, &chosen);
-}
-
-/* Where the table has the source's name, its indexes should too. */
-void
-adjust_index_names(const Applier *applier, List *chosen)
-{
-	ListCell *cell;
-
-	foreach (cell, chosen)
-	{
-		const ChosenName *name = lfirst(cell);
-		const TableRules *rules = rules_for_table(applier->rules, name->table);
-		const QualifiedName *target =
-			rules && !applier->rules->options.ignore_mapping ? &rules->target : &name->table->name;
-		Oid schema = get_namespace_oid(target->schema, true);
-		Oid table = get_relname_relid(target->name, schema);
-		Oid index;
-
-		if (!OidIsValid(table) || strcmp(target->name, name->table->name.name) != 0 ||
-			OidIsValid(get_relname_relid(name->name, schema)))
-			continue;
-		index = ddl_find_by_shape(RelationRelationId, table, name->shape);
-		if (is_new(index))
-			rename_index(applier, index, name->name);
-	}
 }
 
 /* Under run_as, a role that alters itself must not alter the run_as role instead. */

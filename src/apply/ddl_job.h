@@ -52,7 +52,6 @@ extern List *adjust_defaults(Node *tree, List *values);
 extern void adjust_conversions(Node *tree);
 extern void adjust_bound(Node *tree, const char *clause);
 extern bool adjust_sequences(Node *tree, bool restart);
-extern void adjust_index_names(const Applier *applier, List *chosen);
 extern void adjust_roles(Node *tree, const char *role);
 
 /* ddl_concurrent.c: commands that commit on their own */
@@ -60,6 +59,9 @@ extern void concurrent_plan(DdlJob *job);
 extern void concurrent_begin(const DdlJob *job);
 extern void concurrent_end(const DdlJob *job, bool succeeded);
 extern void concurrent_adjust(const DdlJob *job, Node *tree);
+
+/* ddl_chosen.c */
+extern void chosen_adopt(const Applier *applier, List *names);
 
 /* ddl_hint.c */
 extern char *hint_for(const DdlJob *job, const ErrorData *error);

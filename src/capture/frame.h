@@ -63,7 +63,7 @@ extern bool text_is_global_temp(const char *text);
 /* create_as.c: tables made from a query or from a temporary table */
 extern const CreateTableAsStmt *create_as_within(const Node *executed);
 extern bool create_as_needs_session(const CreateTableAsStmt *create, ParamListInfo params);
-extern char *create_as_definition(const IntoClause *into, Oid relid, bool unlogged);
+extern char *create_as_definition(const IntoClause *into, Oid relid, bool shared);
 extern List *create_like_stand_ins(const CreateStmt *create);
 
 /* computed.c: the values that ALTER TABLE gives to existing rows */
@@ -76,11 +76,13 @@ extern void computed_finish(Frame *frame);
 extern bool bound_is_computed(Node *tree);
 extern char *bound_as_stored(const Frame *frame);
 
-/* indexes.c: invalid indexes, and names that the server numbered */
+/* chosen.c: names that the server numbered */
+extern List *chosen_names(const Frame *frame);
+
+/* indexes.c: invalid indexes */
 extern void indexes_watch(Frame *frame, Oid table);
 extern void indexes_watch_one(Frame *frame, Oid index);
 extern bool indexes_names_invalid(const DdlStatement *statement);
-extern List *indexes_chosen(const Frame *frame);
 extern void indexes_finish(const Frame *frame);
 
 /* fleeting.c: permanent objects that depend on temporary ones */

@@ -1,10 +1,10 @@
 /*
  * indexes.c
- *		Invalid indexes, and index names that the server numbered.
+ *		Invalid indexes, and the choice of a clustering index.
  *
  * A failed CREATE INDEX CONCURRENTLY is never sent, but leaves an invalid index on the source.
- * Later statements may name it, the next index may get a numbered name because of it, and whatever
- * rebuilds it makes it valid, at which point the target needs it after all.
+ * Later statements may name it, and whatever rebuilds it makes it valid, at which point the target
+ * needs it after all.
  */
 #include "postgres.h"
 
@@ -92,47 +92,6 @@ indexes_names_invalid(const DdlStatement *statement)
 			return true;
 	}
 	return false;
-}
-
-static bool
-is_numbered(const char *name)
-{
-	static const char *const labels[] = {"_idx", "_key", "_pkey", "_excl"};
-	size_t end = strlen(name);
-
-	while (end > 0 && isdigit((unsigned char) name[end - 1]))
-		end--;
-	if (name[end] == '\0')
-		return false;
-	for (size_t i = 0; i < lengthof(labels); i++)
-		if (end > strlen(labels[i]) &&
-			strncmp(name + end - strlen(labels[i]), labels[i], strlen(labels[i])) == 0)
-			return true;
-	return false;
-}
-
-List *
-indexes_chosen(const Frame *frame)
-{
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, frame->created)
-	{
-		const ObjectAddress *object = lfirst(cell);
-		Oid index = object->classId == RelationRelationId ? object->objectId : InvalidOid;
-		ChosenName *chosen;
-		Oid table;
-
-		if (get_rel_relkind(index) != RELKIND_INDEX || !is_numbered(get_rel_name(index)))
-			continue;
-		chosen = palloc(sizeof(ChosenName));
-		chosen->name = get_rel_name(index);
-		chosen->shape = ddl_shape_of(RelationRelationId, index, &table);
-		chosen->table = ddl_source_table(table);
-		names = lappend(names, chosen);
-	}
-	return names;
 }
 
 static void

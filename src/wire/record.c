@@ -193,6 +193,7 @@ put_chosen(StringInfo out, const void *item)
 	wire_put_table(out, chosen->table);
 	wire_put_string(out, chosen->shape);
 	wire_put_string(out, chosen->name);
+	wire_put_byte(out, chosen->constraint);
 }
 
 static void *
@@ -203,6 +204,7 @@ get_chosen(WireReader *in)
 	chosen->table = wire_get_table(in);
 	chosen->shape = wire_get_string(in);
 	chosen->name = wire_get_string(in);
+	chosen->constraint = wire_get_byte(in) != 0;
 	return chosen;
 }
 

@@ -59,6 +59,7 @@ typedef struct ChosenName
 	SourceTable *table;
 	const char *shape;
 	const char *name;
+	bool constraint; /* else an index or sequence */
 } ChosenName;
 
 typedef struct DdlFacts
