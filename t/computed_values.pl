@@ -98,6 +98,29 @@ SQL
 same_ok($source, $target, 'a temporary function in USING, and computed partition bounds');
 
 # A row that was changed on the target alone shows whether the source's rows were sent.
+sql($source, <<'SQL');
+CREATE FUNCTION inlined() RETURNS int LANGUAGE sql VOLATILE AS 'SELECT pg_backend_pid()';
+CREATE FUNCTION passed(x float DEFAULT random()) RETURNS float LANGUAGE sql IMMUTABLE AS 'SELECT x';
+CREATE TABLE hidden AS SELECT 1 AS id;
+ALTER TABLE hidden ADD a int DEFAULT inlined();
+ALTER TABLE hidden ADD b float DEFAULT passed();
+CREATE TABLE converted AS SELECT 1 AS id;
+ALTER TABLE converted ALTER id TYPE float USING passed();
+CREATE TABLE numbered AS SELECT 1 AS id;
+ALTER TABLE numbered ALTER id TYPE oid USING tableoid;
+CREATE TABLE later ();
+ALTER TABLE later ADD id int NOT NULL, ALTER id ADD GENERATED ALWAYS AS IDENTITY;
+SQL
+same_ok($source, $target, 'expressions that vary in other ways than their functions declare');
+
+sql($source, <<'SQL');
+CREATE TABLE senior AS SELECT 1 AS id;
+CREATE TABLE junior () INHERITS (senior);
+ALTER TABLE junior ADD n int DEFAULT 7;
+ALTER TABLE senior ADD n int DEFAULT nullif(pg_backend_pid(), pg_backend_pid());
+SQL
+same_ok($source, $target, "a child's older value is not taken for the new column's");
+
 sql($source, 'CREATE TABLE own (id int PRIMARY KEY, n int); INSERT INTO own VALUES (1, 1)');
 sync($target);
 sql($target, 'UPDATE own SET n = 50');

@@ -28,13 +28,6 @@
 #include "catalog/session.h"
 #include "ddl/clauses.h"
 
-typedef enum Variance
-{
-	SAME_EVERYWHERE,
-	SAME_FOR_ALL_ROWS,
-	DIFFERS_BY_ROW
-} Variance;
-
 static List *
 commands_of(const Frame *frame)
 {
@@ -63,11 +56,25 @@ is_temporary_function(Oid function, void *context)
 	return isTempNamespace(get_func_namespace(function));
 }
 
+/* What the server does not count as mutable.  Arguments left to their defaults are not shown. */
 static bool
-calls_temporary(Node *node, void *context)
+may_vary_unseen(Node *node, void *context)
 {
-	return node && (check_functions_in_node(node, is_temporary_function, context) ||
-					expression_tree_walker(node, calls_temporary, context));
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varattno < 0;
+	if (IsA(node, FuncExpr) &&
+		list_length(((FuncExpr *) node)->args) < get_func_nargs(((FuncExpr *) node)->funcid))
+		return true;
+	return check_functions_in_node(node, is_temporary_function, context) ||
+		   expression_tree_walker(node, may_vary_unseen, context);
+}
+
+static bool
+may_vary(Node *expression)
+{
+	return contain_mutable_functions(expression) || may_vary_unseen(expression, NULL);
 }
 
 /* The server has already analyzed the same expression without error. */
@@ -91,7 +98,7 @@ conversion_varies(Relation table, const AlterTableCmd *command)
 	typenameTypeIdAndMod(NULL, column->typeName, &type, &typmod);
 	value = coerce_to_target_type(state, value, exprType(value), type, typmod, COERCION_ASSIGNMENT,
 								  COERCE_IMPLICIT_CAST, -1);
-	return value == NULL || contain_mutable_functions(value) || calls_temporary(value, NULL);
+	return value == NULL || may_vary(value);
 }
 
 /* At the first change, while the table still has its old columns. */
@@ -110,39 +117,30 @@ computed_begin(Frame *frame)
 	relation_close(table, NoLock);
 }
 
-static Variance
-variance_of(Node *expression)
-{
-	if (!contain_mutable_functions(expression))
-		return SAME_EVERYWHERE;
-	return contain_volatile_functions(expression) ? DIFFERS_BY_ROW : SAME_FOR_ALL_ROWS;
-}
-
 /* The catalogs alone will not do: the same statement may go on to set another default. */
-static Variance
-default_variance(Relation table, AttrNumber number, const ColumnDef *definition)
+static bool
+default_varies(Relation table, AttrNumber number, const ColumnDef *definition, bool rewriting)
 {
 	Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
 	Constraint *written = ddl_column_default(definition);
-	Variance of_column;
-	Variance of_type;
 
 	if (column->attgenerated)
-		return SAME_EVERYWHERE;
+		return false;
+
+	/* One that is added with its column rewrites the table; one that is set later fills no row. */
 	if (column->attidentity)
-		return DIFFERS_BY_ROW;
+		return rewriting;
 	if (written)
-		return variance_of(cookDefault(make_parsestate(NULL), copyObject(written->raw_expr),
-									   column->atttypid, column->atttypmod, definition->colname,
-									   '\0'));
-	of_column = variance_of(build_column_default(table, number));
-	of_type = variance_of(get_typdefault(column->atttypid));
-	return Max(of_column, of_type);
+		return may_vary(cookDefault(make_parsestate(NULL), copyObject(written->raw_expr),
+									column->atttypid, column->atttypmod, definition->colname,
+									'\0'));
+	return may_vary(build_column_default(table, number)) ||
+		   may_vary(get_typdefault(column->atttypid));
 }
 
-/* The names of the columns that the statement added with a default of that variance. */
+/* The names of the columns that the statement added with a default that may vary. */
 static List *
-added_columns(const Frame *frame, Relation table, Variance variance)
+varying_columns(const Frame *frame, Relation table, bool rewriting)
 {
 	List *names = NIL;
 	ListCell *cell;
@@ -156,7 +154,7 @@ added_columns(const Frame *frame, Relation table, Variance variance)
 		if (command->subtype != AT_AddColumn)
 			continue;
 		number = get_attnum(RelationGetRelid(table), definition->colname);
-		if (number > frame->old_columns && default_variance(table, number, definition) == variance)
+		if (number > frame->old_columns && default_varies(table, number, definition, rewriting))
 			names = lappend(names, definition->colname);
 	}
 	return names;
@@ -202,12 +200,31 @@ kept_value(List *tables, const char *name)
 	return text;
 }
 
-/* A rewrite clears the kept values, and where there was none it computes its own. */
+/* Those that can keep a value.  A plain table's children may have had such a column before. */
+static List *
+keeping_tables(Relation table)
+{
+	List *tables;
+	ListCell *cell;
+
+	if (table->rd_rel->relkind == RELKIND_RELATION)
+		return list_make1_oid(RelationGetRelid(table));
+	tables = find_all_inheritors(RelationGetRelid(table), NoLock, NULL);
+	foreach (cell, tables)
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
+			tables = foreach_delete_current(tables, cell);
+	return tables;
+}
+
+/*
+ * Whether a default is evaluated once shows only in what the server did, since it may inline a
+ * volatile function.  A rewrite clears the kept values, and where there was none computes its own.
+ */
 static void
 take_values(Frame *frame, Relation table, bool rewriting)
 {
-	List *names = added_columns(frame, table, SAME_FOR_ALL_ROWS);
-	List *tables = names ? find_all_inheritors(RelationGetRelid(table), NoLock, NULL) : NIL;
+	List *names = varying_columns(frame, table, rewriting);
+	List *tables = names ? keeping_tables(table) : NIL;
 	ListCell *cell;
 
 	frame->values_taken = true;
@@ -217,7 +234,7 @@ take_values(Frame *frame, Relation table, bool rewriting)
 
 		value->column = lfirst(cell);
 		value->value = kept_value(tables, value->column);
-		if (value->value || !rewriting)
+		if (value->value || (tables != NIL && !rewriting))
 			frame->facts.values = lappend(frame->facts.values, value);
 		else
 			frame->rows_vary = true;
@@ -238,7 +255,6 @@ computed_rewrite(Frame *frame, Oid relid)
 		Relation table = open_altered(frame);
 
 		take_values(frame, table, true);
-		frame->rows_vary |= added_columns(frame, table, DIFFERS_BY_ROW) != NIL;
 		relation_close(table, NoLock);
 	}
 	if (stays_unlogged || get_rel_relkind(relid) != RELKIND_RELATION ||
