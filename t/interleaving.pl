@@ -1,4 +1,4 @@
-# Work that overlaps a rename on the source arrives under the names that hold when it commits.
+# Work that overlaps a rename or a detach on the source arrives where it belongs when it commits.
 use strict;
 use warnings;
 
@@ -45,6 +45,21 @@ ALTER TABLE red.t RENAME TO u;
 INSERT INTO red.u VALUES (6)
 SQL
 same_ok($source, $target, 'and its own renames hold from where it made them');
+
+sql($source, <<'SQL');
+CREATE TABLE log (day int PRIMARY KEY) PARTITION BY LIST (day);
+CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);
+SELECT ddlgate.set_params('ext', 'DDL INCLUDE ALL
+	TABLE public.log; SEQUENCE *.*;');
+SQL
+$writer->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE log');
+my $detach = $source->background_psql('app');
+$detach->query_until(qr/begun/, "\\echo begun\nALTER TABLE log DETACH PARTITION log_1 CONCURRENTLY;\n");
+wait_until($source, 'SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $$log_1$$::regclass');
+$writer->query_safe('INSERT INTO log VALUES (1); COMMIT');
+$detach->query_safe('SELECT');
+$detach->quit;
+same_ok($source, $target, 'a partition follows its parent until its detach is complete');
 
 # The wrapper holds a poll between its reading of the values and its taking of a position.
 sql($source, <<'SQL');

@@ -7,15 +7,17 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/table.h"
 #include "access/transam.h"
 #include "catalog/dependency.h"
-#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_conversion.h"
 #include "catalog/pg_event_trigger.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_operator.h"
@@ -37,6 +39,7 @@
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/varlena.h"
@@ -126,15 +129,47 @@ relation_name(Oid relid)
 	return name;
 }
 
+/* InvalidOid unless it is a partition.  Only the catalog is locked, so it may just have been one.
+ */
+static Oid
+partition_parent(Oid relid)
+{
+	Oid parent = InvalidOid;
+	Relation pg_inherits;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	if (!get_rel_relispartition(relid))
+		return InvalidOid;
+	pg_inherits = table_open(InheritsRelationId, AccessShareLock);
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(pg_inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		parent = ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent;
+	systable_endscan(scan);
+	table_close(pg_inherits, AccessShareLock);
+	return parent;
+}
+
+List *
+ddl_partition_ancestors(Oid relid)
+{
+	List *ancestors = NIL;
+
+	while (OidIsValid(relid = partition_parent(relid)) && !list_member_oid(ancestors, relid))
+		ancestors = lappend_oid(ancestors, relid);
+	return ancestors;
+}
+
 static List *
 ancestors_of(Oid relid)
 {
 	List *ancestors = NIL;
 	ListCell *cell;
 
-	if (!get_rel_relispartition(relid))
-		return NIL;
-	foreach (cell, get_partition_ancestors(relid))
+	foreach (cell, ddl_partition_ancestors(relid))
 	{
 		QualifiedName *name = palloc(sizeof(QualifiedName));
 

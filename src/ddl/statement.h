@@ -95,8 +95,8 @@ extern DdlStatement *ddl_describe(const char *text, Node *tree);
 extern DdlStatement *ddl_describe_from(const char *text, NameBook *names);
 
 /*
- * The text with SESSION_USER, SET ... FROM CURRENT and the %TYPE of a temporary table's column
- * spelled out; text itself if it has none.
+ * The text with SESSION_USER, ALTER ROLE's CURRENT_USER, SET ... FROM CURRENT and the %TYPE of a
+ * temporary table's column spelled out; text itself if it has none.
  */
 extern const char *ddl_pin_session(const char *text, Node *tree);
 
@@ -106,6 +106,12 @@ extern const char *ddl_pin_session(const char *text, Node *tree);
  */
 extern char *ddl_shape_of(Oid classid, Oid objid, Oid *table);
 extern Oid ddl_find_by_shape(Oid classid, Oid table, const char *shape);
+
+/*
+ * The OIDs of a partition's parents, nearest first.  Unlike the server's list, it goes on past a
+ * pending detach: rows may still be routed there, and the target has yet to hear of it.
+ */
+extern List *ddl_partition_ancestors(Oid relid);
 
 /* The relation's name and ancestors, from this database's catalogs (historic ones too). */
 extern SourceTable *ddl_source_table(Oid relid);

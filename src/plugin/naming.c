@@ -13,12 +13,10 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/objectaddress.h"
-#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "compat.h"
@@ -94,7 +92,7 @@ name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn, Oid re
 	ListCell *oid;
 	ListCell *name;
 
-	*ancestors = get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL;
+	*ancestors = ddl_partition_ancestors(relid);
 	rename_as_of(&snapshot, relid, &table->name);
 	forboth (oid, *ancestors, name, table->ancestors)
 		rename_as_of(&snapshot, lfirst_oid(oid), lfirst(name));
