@@ -220,21 +220,3 @@ adjust_sequences(Node *tree, bool restart)
 	}
 	return bounded;
 }
-
-/* Under run_as, a role that alters itself must not alter the run_as role instead. */
-void
-adjust_roles(Node *tree, const char *role)
-{
-	RoleSpec *spec = NULL;
-
-	if (IsA(tree, AlterRoleStmt))
-		spec = ((AlterRoleStmt *) tree)->role;
-	else if (IsA(tree, AlterRoleSetStmt))
-		spec = ((AlterRoleSetStmt *) tree)->role;
-	if (role && spec &&
-		(spec->roletype == ROLESPEC_CURRENT_ROLE || spec->roletype == ROLESPEC_CURRENT_USER))
-	{
-		spec->roletype = ROLESPEC_CSTRING;
-		spec->rolename = pstrdup(role);
-	}
-}

@@ -52,7 +52,6 @@ extern List *adjust_defaults(Node *tree, List *values);
 extern void adjust_conversions(Node *tree);
 extern void adjust_bound(Node *tree, const char *clause);
 extern bool adjust_sequences(Node *tree, bool restart);
-extern void adjust_roles(Node *tree, const char *role);
 
 /* ddl_concurrent.c: commands that commit on their own */
 extern void concurrent_plan(DdlJob *job);

@@ -97,10 +97,7 @@ judge_and_prepare(DdlJob *job)
 		return;
 	session_check_role(job);
 	if (job->record->password && ddl_sets_password(job->tree))
-	{
-		adjust_roles(job->tree, job->record->role);
 		job->verifier = password_unseal(job->applier->rules, job->record->password,
 										ddl_password_role(job->tree), job->applier->transport_key);
-	}
 	concurrent_plan(job);
 }

@@ -129,7 +129,6 @@ run_statement(const DdlJob *job)
 	List *follow_ups;
 	ListCell *cell;
 
-	adjust_roles(tree, job->record->role);
 	if (job->record->password && ddl_sets_password(tree) && !ddl_set_password(tree, job->verifier))
 		return;
 	if (job->record->may_be_missing && IsA(tree, DropStmt))
@@ -228,7 +227,6 @@ run_pass_on(DdlJob *job)
 	nest_level = session_read_as(job->record);
 	names.database = get_database_name(MyDatabaseId);
 	offer.statement = ddl_describe_from(job->record->statement.text, &names);
-	adjust_roles(offer.statement->tree, job->record->role);
 	publish_finish(publish_statement(&offer), job->facts);
 	AtEOXact_GUC(false, nest_level);
 }

@@ -7,6 +7,7 @@
 #include "catalog/namespace.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -94,6 +95,23 @@ pin_roles(List *edits, const SqlTokens *tokens, List *roles)
 	return edits;
 }
 
+/* A role that alters itself must not alter a run_as role instead, at any hop of a cascade. */
+static List *
+pin_altered_role(List *edits, const SqlTokens *tokens, const Node *tree)
+{
+	const RoleSpec *role = NULL;
+
+	if (IsA(tree, AlterRoleStmt))
+		role = ((const AlterRoleStmt *) tree)->role;
+	else if (IsA(tree, AlterRoleSetStmt))
+		role = ((const AlterRoleSetStmt *) tree)->role;
+	if (!role ||
+		(role->roletype != ROLESPEC_CURRENT_ROLE && role->roletype != ROLESPEC_CURRENT_USER))
+		return edits;
+	return edits_add(edits, role->location, tokens->items[tokens_at(tokens, role->location)].end,
+					 quote_identifier(get_rolespec_name(role)));
+}
+
 /* The type of the column that a slot ends with, if its table is temporary; else InvalidOid. */
 static Oid
 temporary_column_type(const NameSlot *slot)
@@ -140,6 +158,7 @@ ddl_pin_session(const char *text, Node *tree)
 	tokens = tokens_scan(text);
 	edits = pin_settings(tokens, outline->from_current);
 	edits = pin_roles(edits, tokens, outline->session_users);
+	edits = pin_altered_role(edits, tokens, tree);
 	edits = pin_column_types(edits, tokens, outline->slots);
 	return edits ? edits_apply(text, edits) : text;
 }
