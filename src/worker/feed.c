@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "libpq/pqformat.h"
 #include "replication/walreceiver.h"
 #include "storage/latch.h"
@@ -258,6 +259,9 @@ feed_wait(Feed *feed, long timeout)
 	long before = feed->silence;
 	int happened;
 
+	/* Such commits are on disk already, and the source's own may be waiting to hear of them. */
+	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && origin_position() > feed->acknowledged)
+		feed->answer_is_due = true;
 	feed_acknowledge_if_due(feed, start);
 	timeout = Min(timeout, quiet - before % quiet);
 	if (origin_position() > feed->acknowledged)
