@@ -96,4 +96,10 @@ sql($target, q{COMMIT PREPARED 'holder'});
 sync($target);
 is(sql($target, $IDS), '41 42', 'so are a cancel and a termination');
 
+sql($target, q{SELECT ddlgate.stop_replicat('rep')});
+sql($target, "SELECT pg_replication_origin_drop(roname) FROM pg_replication_origin; $START");
+sql($source, 'INSERT INTO t VALUES (43)');
+sync($target);
+is(sql($target, $IDS), '41 42 43', 'a stopped replicat that lost its origin goes on from where it stopped');
+
 done_testing;

@@ -58,10 +58,30 @@ sync($target);
 is(outcomes(), 'failed skipped applied applied', 'skip_ddl applies the other two');
 is(sql($target, 'TABLE second_1'), 1, 'and the rows');
 
+sql($source, 'CREATE TABLE filled AS SELECT 1 AS id');
+sync($target);
+sql($target, 'ALTER TABLE filled ADD r float, ADD s float');
+sql($source, <<'SQL');
+BEGIN;
+ALTER TABLE filled ADD r float DEFAULT random();
+ALTER TABLE filled ADD s float DEFAULT random();
+ALTER TABLE filled ADD kept float DEFAULT random();
+COMMIT;
+SQL
+for my $column (qw(r s))
+{
+	like(wait_for_abend($target), qr/column "$column"/, "the rewrite that adds $column abends");
+	sql($target, q{SELECT ddlgate.skip_ddl('rep')});
+}
+sync($target);
+is( sql($target, 'SELECT kept FROM filled'),
+	sql($source, 'SELECT kept FROM filled'),
+	'after skip_ddl twice in a transaction, a third rewrite has its own rows alone');
+
 clash('DDLERROR duplicate_table IGNORE');
 sync($target);
 is(outcomes(),         'ignored applied applied', 'IGNORE applies the other two');
-is(counter('ignored'), 2,                         'and is counted, as the skip was');
+is(counter('ignored'), 4,                         'and is counted, as the skips were');
 
 clash("DDLERROR DEFAULT ABEND\nDDLERROR 955 DISCARD INCLUDE OBJNAME clash*");
 sync($target);

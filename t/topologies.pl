@@ -161,5 +161,7 @@ is(passed("$both\nTRANLOGOPTIONS EXCLUDETAG 0A", 'DBOPTIONS SETTAG 0a'),
 is( passed("$both\nTRANLOGOPTIONS EXCLUDETAG 0B", 'DBOPTIONS SETTAG 0a'),
 	'ddl_a ddl_b row_a row_b',
 	'and no other');
+is(passed("$both\nTRANLOGOPTIONS EXCLUDETAG +", 'DBOPTIONS SETTAG 0a'),
+	'ddl_b row_b', 'EXCLUDETAG + leaves out any tag');
 
 done_testing;
