@@ -174,7 +174,7 @@ catch_error(const Applier *applier, MemoryContext context, HistoryEntry *entry)
 	*entry = (HistoryEntry){0};
 	if (row_in_hand.table != NULL && !error_is_passing(error->sqlerrcode))
 		*entry = history_entry(applier, error);
-	row_in_hand.table = NULL;
+	row_in_hand = (RowLabel){0};
 	return error;
 }
 
@@ -209,7 +209,7 @@ row_guard(Applier *applier, RowWork work, const void *argument)
 		raise_again(applier, error, &entry);
 	}
 	PG_END_TRY();
-	row_in_hand.table = NULL;
+	row_in_hand = (RowLabel){0};
 }
 
 static void
@@ -243,7 +243,7 @@ try_in_subtransaction(Applier *applier, RowWork work, const void *argument, Hist
 	PG_TRY();
 	{
 		work(applier, argument);
-		row_in_hand.table = NULL;
+		row_in_hand = (RowLabel){0};
 		ReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
