@@ -16,13 +16,14 @@ install_sanitized() {
 
 	# ASan's runtime must be the first library of the process. Its leak check is off because a
 	# server frees nothing at exit; its quarantine is small so that memory tests still mean something.
+	# The server keeps the wrapper's name, which is what pg_ctl restart runs.
 	mv "$1/postgres" "$1/postgres.real"
 	cat >"$1/postgres" <<-SCRIPT
-		#!/bin/sh
+		#!/bin/bash
 		export LD_PRELOAD=$(gcc -print-file-name=libasan.so):$1/start_asan.so
 		export ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=4:abort_on_error=1:log_path=$work/reports/asan
 		export UBSAN_OPTIONS=print_stacktrace=1:halt_on_error=1:abort_on_error=1
-		exec $1/postgres.real "\$@"
+		exec -a $1/postgres $1/postgres.real "\$@"
 	SCRIPT
 	chmod +x "$1/postgres"
 }
