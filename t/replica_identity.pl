@@ -45,6 +45,13 @@ identity_is('CREATE TABLE x (id int); ALTER EXTENSION plpgsql ADD TABLE x',
 	'x', 'd', 'a table that joins an extension is no longer captured');
 identity_is('ALTER EXTENSION plpgsql DROP TABLE x; INSERT INTO x VALUES (1); UPDATE x SET id = 2',
 	'x', 'f', 'and one that leaves it is');
+
+my $other = $source->background_psql('app');
+$other->query_safe('SET client_min_messages = warning; BEGIN ISOLATION LEVEL SERIALIZABLE; CREATE TABLE y ()');
+sql($source, 'BEGIN ISOLATION LEVEL SERIALIZABLE; CREATE TABLE z (); COMMIT');
+$other->query_safe('CREATE TABLE y2 (); COMMIT');
+$other->quit;
+is(sql($source, q{SELECT to_regclass('y')}), 'y', 'remembering it causes no serialization failure');
 same_ok($source, $target, 'rows arrive through every change of identity');
 
 sql($target, q{SELECT ddlgate.drop_replicat('rep')});

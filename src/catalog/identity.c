@@ -20,6 +20,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "catalog/captured.h"
@@ -33,7 +34,10 @@
 
 #define NOT_FORCED '\0'
 
-/* The identity that the table had before, or NOT_FORCED. */
+/*
+ * The identity that the table had before, or NOT_FORCED.  An MVCC snapshot would take predicate
+ * locks, which could fail the user's serializable transaction.
+ */
 static char
 recall(Oid relid, bool forget)
 {
@@ -47,7 +51,7 @@ recall(Oid relid, bool forget)
 	ScanKeyInit(&key, Anum_forced_relation, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(relid));
 	scan = systable_beginscan(forced, RelationGetReplicaIndex(forced),
-							  OidIsValid(RelationGetReplicaIndex(forced)), NULL, 1, &key);
+							  OidIsValid(RelationGetReplicaIndex(forced)), SnapshotSelf, 1, &key);
 	if ((tuple = systable_getnext(scan)) != NULL)
 	{
 		previous = DatumGetChar(
