@@ -46,6 +46,17 @@ INSERT INTO red.u VALUES (6)
 SQL
 same_ok($source, $target, 'and its own renames hold from where it made them');
 
+sql($source, 'ALTER SCHEMA red RENAME TO green; ALTER TABLE green.u RENAME TO t');
+overlap('CREATE TABLE apart (id int PRIMARY KEY); ALTER TABLE blue.t ADD c int', $SWAP, 'ALTER TABLE green.t ADD d int');
+like(wait_for_abend($target), qr/schema "blue" was renamed.*ADD c int/s,
+	'a statement whose schema was swapped before it committed abends');
+sql($target, q{ALTER TABLE green.t ADD c int; SELECT ddlgate.skip_ddl('rep')});
+same_ok($source, $target, 'and no other statement of its transaction does');
+
+overlap('INSERT INTO blue.t VALUES (7)', 'CREATE TABLE fresh AS SELECT 1 AS n', 'SELECT');
+sql($source, 'INSERT INTO fresh VALUES (2)');
+same_ok($source, $target, 'a table that an older transaction cannot see is not taken for dropped');
+
 sql($source, <<'SQL');
 CREATE TABLE log (day int PRIMARY KEY) PARTITION BY LIST (day);
 CREATE TABLE log_1 PARTITION OF log FOR VALUES IN (1);

@@ -178,6 +178,17 @@ prepare_refill(const DdlJob *job)
 	refill_before(job->applier, job->facts->rewritten);
 }
 
+static void
+check_names_hold(const DdlRecord *record)
+{
+	if (record->renamed_schema)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("schema \"%s\" was renamed on the source before the statement committed",
+					   record->renamed_schema),
+				errdetail("The rename has been applied, so the statement would miss its object."),
+				errhint("Run it on the target under the new name; it can only be skipped here."));
+}
+
 void
 run_job(DdlJob *job)
 {
@@ -185,6 +196,7 @@ run_job(DdlJob *job)
 	Publication *publication = NULL;
 	Offer *offer;
 
+	check_names_hold(job->record);
 	pgstat_report_activity(STATE_RUNNING, ddl_mask_secrets(job->verdict->final_text));
 	if (job->facts->rewritten)
 		prepare_refill(job);

@@ -1,11 +1,14 @@
 /*
  * naming.c
- *		The name under which a table's rows are sent.
+ *		Names as they stand when a transaction commits.
  *
  * Writing a table locks neither its schema nor its ancestors, so these can be renamed between a
  * change and its commit.  The rename then reaches the target first, and the change must come
  * under the names of its commit rather than those of its own snapshot.  The transaction's own
  * renames travel among its rows, so those count only from where it made them.
+ *
+ * The catalogs are scanned, since the server's caches may hold what another snapshot saw, and on
+ * older minor releases would keep what this one sees.
  */
 #include "postgres.h"
 
@@ -20,26 +23,31 @@
 #include "utils/snapmgr.h"
 
 #include "compat.h"
+#include "ddl/book.h"
 #include "plugin/naming.h"
 
 /* A copy of a catalog's row, or NULL. */
 static void *
-fetch_row(Oid classid, Oid objid, Snapshot snapshot)
+fetch_by_key(Oid classid, Oid index, ScanKey key, Snapshot snapshot)
 {
 	Relation catalog = table_open(classid, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-	void *row;
+	SysScanDesc scan = systable_beginscan(catalog, index, true, snapshot, 1, key);
+	HeapTuple tuple = systable_getnext(scan);
+	void *row = HeapTupleIsValid(tuple) ? GETSTRUCT(heap_copytuple(tuple)) : NULL;
 
-	ScanKeyInit(&key, get_object_attnum_oid(classid), BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(objid));
-	scan = systable_beginscan(catalog, get_object_oid_index(classid), true, snapshot, 1, &key);
-	tuple = systable_getnext(scan);
-	row = HeapTupleIsValid(tuple) ? GETSTRUCT(heap_copytuple(tuple)) : NULL;
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return row;
+}
+
+static void *
+fetch_row(Oid classid, Oid objid, Snapshot snapshot)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, get_object_attnum_oid(classid), BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(objid));
+	return fetch_by_key(classid, get_object_oid_index(classid), &key, snapshot);
 }
 
 static void
@@ -97,4 +105,43 @@ name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn, Oid re
 	forboth (oid, *ancestors, name, table->ancestors)
 		rename_as_of(&snapshot, lfirst_oid(oid), lfirst(name));
 	return table;
+}
+
+bool
+name_table_exists(LogicalDecodingContext *decoding, Oid relid)
+{
+	return fetch_row(RelationRelationId, relid,
+					 compat_latest_decoding_snapshot(decoding->snapshot_builder)) != NULL;
+}
+
+static bool
+schema_is_renamed(const char *name, Snapshot snapshot)
+{
+	ScanKeyData key;
+	Form_pg_namespace schema;
+
+	ScanKeyInit(&key, Anum_pg_namespace_nspname, BTEqualStrategyNumber, F_NAMEEQ,
+				CStringGetDatum(name));
+	schema = fetch_by_key(NamespaceRelationId, NamespaceNameIndexId, &key, NULL);
+	if (schema)
+		schema = fetch_row(NamespaceRelationId, schema->oid, snapshot);
+	return schema && namestrcmp(&schema->nspname, name) != 0;
+}
+
+const char *
+name_renamed_schema(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn,
+					const NameBook *names)
+{
+	SnapshotData snapshot = snapshot_for_names(decoding, txn);
+	ListCell *cell;
+
+	foreach (cell, names->entries)
+	{
+		const NameEntry *entry = lfirst(cell);
+		const char *schema = entry->key.kind == NAME_SCHEMA ? entry->key.name : entry->schema;
+
+		if (schema && schema_is_renamed(schema, &snapshot))
+			return schema;
+	}
+	return NULL;
 }

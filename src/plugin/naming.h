@@ -1,6 +1,6 @@
 /*
  * naming.h
- *		The name under which a table's rows are sent.
+ *		Names as they stand when a transaction commits.
  */
 #ifndef DDLGATE_PLUGIN_NAMING_H
 #define DDLGATE_PLUGIN_NAMING_H
@@ -11,5 +11,11 @@
 /* *ancestors receives the OIDs of a partition's parents. */
 extern SourceTable *name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn,
 							   Oid relid, List **ancestors);
+
+extern bool name_table_exists(LogicalDecodingContext *decoding, Oid relid);
+
+/* One of a statement's schemas that another transaction renamed before this one ended, or NULL. */
+extern const char *name_renamed_schema(LogicalDecodingContext *decoding,
+									   const ReorderBufferTXN *txn, const NameBook *names);
 
 #endif

@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "plugin/backlog.h"
 #include "plugin/extract.h"
+#include "plugin/naming.h"
 #include "plugin/tables.h"
 #include "rules/text.h"
 
@@ -48,6 +49,7 @@ typedef struct Plugin
 	MemoryContext transaction_context;
 	MemoryContext change_context;
 	uint32 changes;
+	XLogRecPtr catalog_commit; /* no earlier transaction changed the catalogs later than this */
 } Plugin;
 
 extern PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks);
@@ -98,6 +100,8 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	Plugin *plugin = decoding->output_plugin_private;
 	bool rules_changed = extract_refresh(&plugin->extract, txn);
 
+	if (XLogRecPtrIsInvalid(plugin->catalog_commit))
+		plugin->catalog_commit = txn->final_lsn;
 	MemoryContextReset(plugin->transaction_context);
 	plugin->transaction = (DecodedTransaction){0};
 	output_begin(&plugin->output, txn);
@@ -109,6 +113,8 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 {
 	Plugin *plugin = decoding->output_plugin_private;
 
+	if (rbtxn_has_catalog_changes(txn))
+		plugin->catalog_commit = txn->final_lsn;
 	tables_recheck();
 	output_commit(&plugin->output, plugin->extract.name);
 }
@@ -130,6 +136,24 @@ static void
 forward(Plugin *plugin, WireMessageKind kind, const TrailMessage *message)
 {
 	output_add(&plugin->output, &(WireMessage){.kind = kind, .encoded = message->payload});
+}
+
+/* Its schema's name may by now be another's, which the target could not tell. */
+static void
+mark_if_overtaken(Plugin *plugin, const ReorderBufferTXN *txn, TrailMessage *message)
+{
+	WireReader in = message->payload;
+	DdlRecord *record = wire_get_record(&in);
+	StringInfoData marked;
+
+	record->renamed_schema =
+		name_renamed_schema(plugin->output.decoding, txn, record->statement.names);
+	if (record->renamed_schema == NULL)
+		return;
+	initStringInfo(&marked);
+	wire_put_record(&marked, record);
+	message->payload.next = marked.data;
+	message->payload.end = marked.data + marked.len;
 }
 
 static void
@@ -192,6 +216,8 @@ on_message(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr l
 	if (trail_open(data, length, txn->xid, &plugin->transaction.trail_counter, &message))
 	{
 		tables_recheck();
+		if (message.kind == TRAIL_STATEMENT && lsn <= plugin->catalog_commit)
+			mark_if_overtaken(plugin, txn, &message);
 		if (message.extract == NULL || strcmp(message.extract, plugin->extract.name) == 0)
 			follow_trail(plugin, txn, &message);
 	}

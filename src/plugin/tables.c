@@ -132,7 +132,7 @@ remove_dropped(void)
 	while (!slist_is_empty(&cache->suspects))
 	{
 		Entry *entry = slist_container(Entry, suspect, slist_pop_head_node(&cache->suspects));
-		bool exists = SearchSysCacheExists1(RELOID, ObjectIdGetDatum(entry->relid));
+		bool exists = name_table_exists(cache->output->decoding, entry->relid);
 
 		entry->is_suspect = false;
 		if (exists)

@@ -110,6 +110,7 @@ wire_put_record(StringInfo out, const DdlRecord *record)
 	wire_put_number(out, (uint64) record->transaction_time);
 	wire_put_number(out, (uint64) record->statement_time);
 	wire_put_string(out, record->password);
+	wire_put_string(out, record->renamed_schema);
 }
 
 static TimestampTz
@@ -144,6 +145,7 @@ wire_get_record(WireReader *in)
 	record->transaction_time = get_time(in);
 	record->statement_time = get_time(in);
 	record->password = wire_get_optional_string(in);
+	record->renamed_schema = wire_get_optional_string(in);
 	return record;
 }
 

@@ -31,12 +31,13 @@ typedef struct DdlRecord
 	List *settings;				  /* of Setting */
 	TimestampTz transaction_time; /* 0: now */
 	TimestampTz statement_time;
-	const char *password; /* from password_seal(), if the text holds a placeholder */
-	bool rows_follow;	  /* the extract sends the rows of the table that it fills */
-	bool definition_only; /* the statement's own text cannot run elsewhere */
-	bool awaits_facts;	  /* to be run when its DdlFacts arrive */
-	bool may_be_missing;  /* it names what was never sent, such as an invalid index */
-	bool unfiltered;	  /* the load needs it whatever the filters say; not on the wire */
+	const char *password;		/* from password_seal(), if the text holds a placeholder */
+	const char *renamed_schema; /* one of its own, that was renamed before it committed; or NULL */
+	bool rows_follow;			/* the extract sends the rows of the table that it fills */
+	bool definition_only;		/* the statement's own text cannot run elsewhere */
+	bool awaits_facts;			/* to be run when its DdlFacts arrive */
+	bool may_be_missing;		/* it names what was never sent, such as an invalid index */
+	bool unfiltered;			/* the load needs it whatever the filters say; not on the wire */
 } DdlRecord;
 
 /* The value that a new column has in the rows that were there before it. */
