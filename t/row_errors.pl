@@ -98,6 +98,9 @@ $pair->target(<<~'SQL');
 	CREATE TRIGGER fail_at_first BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION fail_at_first();
 	ALTER TABLE t ENABLE REPLICA TRIGGER fail_at_first;
 	SQL
+
+# A new worker, since the old one may still be careful and would ignore the first error.
+$pair->target(q{SELECT ddlgate.stop_replicat('rep'); SELECT ddlgate.start_replicat('rep')});
 $pair->source('INSERT INTO t VALUES (3)');
 $pair->agree('t', 'a deadlock is never ignored');
 
