@@ -1,6 +1,6 @@
 EXTENSION = ddlgate
 MODULE_big = ddlgate
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 DATA = $(wildcard src/sql/ddlgate--*--*.sql)
 DATA_built = ddlgate--1.0.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))

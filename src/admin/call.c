@@ -9,9 +9,9 @@
 #include "utils/builtins.h"
 
 #include "admin/call.h"
-#include "catalog/shared.h"
-#include "catalog/slots.h"
-#include "catalog/tables.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/slots.h"
 #include "worker/control.h"
 
 void

@@ -7,7 +7,7 @@
 
 #include "fmgr.h"
 
-#include "catalog/process.h"
+#include "store/process.h"
 
 /* Raises an error unless the caller is a superuser and the extension is fit for use. */
 extern void call_require_superuser(void);

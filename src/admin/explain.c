@@ -19,10 +19,10 @@
 
 #include "admin/call.h"
 #include "capture/frame.h"
-#include "catalog/log_mask.h"
-#include "catalog/rule_store.h"
-#include "ddl/secrets.h"
-#include "rules/judge.h"
+#include "mapping/judge.h"
+#include "secrets/log_mask.h"
+#include "secrets/secrets.h"
+#include "store/rule_store.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_explain_ddl);
 

@@ -23,11 +23,11 @@
 #include "utils/inval.h"
 #include "utils/wait_event.h"
 
-#include "admin/answer.h"
 #include "admin/in_flight.h"
-#include "catalog/identity.h"
-#include "catalog/rule_store.h"
-#include "catalog/tables.h"
+#include "publish/identity.h"
+#include "serve/answer.h"
+#include "store/catalog.h"
+#include "store/rule_store.h"
 
 #define POLL_INTERVAL_MS 100
 

@@ -5,7 +5,7 @@
 #ifndef DDLGATE_ADMIN_IN_FLIGHT_H
 #define DDLGATE_ADMIN_IN_FLIGHT_H
 
-#include "load/source.h"
+#include "remote/source.h"
 
 /* Install the hook. */
 extern void in_flight_init(void);

@@ -9,7 +9,7 @@
 #include "funcapi.h"
 #include "utils/snapmgr.h"
 
-#include "catalog/tables.h"
+#include "store/catalog.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_load_uncommitted);
 Datum

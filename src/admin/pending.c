@@ -13,10 +13,10 @@
 #include "utils/memutils.h"
 
 #include "admin/pending.h"
-#include "catalog/origin.h"
-#include "catalog/shared.h"
-#include "catalog/slots.h"
-#include "catalog/tables.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/origin.h"
+#include "store/slots.h"
 #include "worker/control.h"
 
 typedef enum ActionKind

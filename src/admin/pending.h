@@ -8,8 +8,8 @@
 #ifndef DDLGATE_ADMIN_PENDING_H
 #define DDLGATE_ADMIN_PENDING_H
 
-#include "catalog/process.h"
-#include "load/source.h"
+#include "remote/source.h"
+#include "store/process.h"
 
 /* End the replicat's worker, and start another if the catalog then says so. */
 extern void pending_restart(const char *name);

@@ -18,9 +18,9 @@
 
 #include "admin/pending.h"
 #include "admin/removal.h"
-#include "catalog/identity.h"
-#include "catalog/process.h"
-#include "catalog/tables.h"
+#include "publish/identity.h"
+#include "store/catalog.h"
+#include "store/process.h"
 #include "worker/control.h"
 
 static ProcessUtility_hook_type previous_utility_hook;

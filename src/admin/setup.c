@@ -16,12 +16,12 @@
 #include "utils/varlena.h"
 
 #include "admin/setup.h"
-#include "catalog/rule_store.h"
-#include "catalog/shared.h"
-#include "catalog/tables.h"
-#include "catalog/key.h"
-#include "compat.h"
-#include "load/pg_dump.h"
+#include "crypto/key.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/rule_store.h"
+#include "sync/schema/pg_dump.h"
+#include "util/compat.h"
 #include "worker/control.h"
 
 #define PLUGIN_SETTING "output_plugin_libraries"

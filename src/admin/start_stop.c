@@ -6,11 +6,11 @@
 
 #include "fmgr.h"
 
+#include "admin/add_replicat.h"
 #include "admin/call.h"
 #include "admin/pending.h"
-#include "admin/replicat.h"
 #include "admin/setup.h"
-#include "catalog/shared.h"
+#include "shmem/shared.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_start_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_stop_replicat);

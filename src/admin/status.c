@@ -11,12 +11,12 @@
 #include "utils/pg_lsn.h"
 #include "utils/timestamp.h"
 
-#include "catalog/origin.h"
-#include "catalog/process.h"
-#include "catalog/shared.h"
-#include "catalog/slots.h"
-#include "catalog/tables.h"
-#include "ddl/secrets.h"
+#include "secrets/secrets.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/origin.h"
+#include "store/process.h"
+#include "store/slots.h"
 
 enum
 {

@@ -14,8 +14,8 @@
 #include "utils/syscache.h"
 
 #include "capture/frame.h"
-#include "catalog/session.h"
 #include "ddl/clauses.h"
+#include "publish/session.h"
 
 static bool
 has_expression(List *values)

@@ -25,8 +25,8 @@
 #include "utils/rel.h"
 
 #include "capture/frame.h"
-#include "catalog/session.h"
 #include "ddl/clauses.h"
+#include "publish/session.h"
 
 static List *
 commands_of(const Frame *frame)

@@ -19,7 +19,7 @@
 #include "utils/ruleutils.h"
 
 #include "capture/frame.h"
-#include "catalog/tables.h"
+#include "store/catalog.h"
 
 /* EXPLAIN ANALYZE runs one without coming through the utility hook again. */
 const CreateTableAsStmt *

@@ -24,13 +24,13 @@
 #include "utils/snapmgr.h"
 
 #include "capture/frame.h"
-#include "catalog/journal.h"
-#include "catalog/rule_store.h"
-#include "catalog/tables.h"
-#include "catalog/trail.h"
 #include "ddl/clauses.h"
-#include "catalog/session.h"
-#include "ddl/secrets.h"
+#include "publish/session.h"
+#include "publish/wal_message.h"
+#include "secrets/secrets.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/rule_store.h"
 
 typedef void (*FrameStep)(Frame *frame, void *argument);
 

@@ -11,7 +11,7 @@
 #include "nodes/plannodes.h"
 #include "utils/relcache.h"
 
-#include "catalog/publish.h"
+#include "publish/publish.h"
 
 typedef struct Frame
 {

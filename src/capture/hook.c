@@ -21,10 +21,10 @@
 
 #include "capture/capture.h"
 #include "capture/frame.h"
-#include "catalog/log_mask.h"
-#include "catalog/rule_store.h"
-#include "catalog/tables.h"
-#include "ddl/secrets.h"
+#include "secrets/log_mask.h"
+#include "secrets/secrets.h"
+#include "store/catalog.h"
+#include "store/rule_store.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_statement_done);
 

@@ -9,7 +9,7 @@
 #ifndef DDLGATE_DDL_OUTLINE_H
 #define DDLGATE_DDL_OUTLINE_H
 
-#include "ddl/book.h"
+#include "ddl/resolved_names.h"
 
 #define ANY_ARITY (-1)
 

@@ -44,12 +44,12 @@
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "compat.h"
 #include "ddl/literal.h"
 #include "ddl/lookup.h"
 #include "ddl/resolve.h"
 #include "ddl/shape.h"
 #include "ddl/words.h"
+#include "util/compat.h"
 
 static const Oid catalogs[NAME_KINDS] = {
 	[NAME_RELATION] = RelationRelationId,		[NAME_TYPE] = TypeRelationId,

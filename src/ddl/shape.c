@@ -27,8 +27,8 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "ddl/book.h"
 #include "ddl/lookup.h"
+#include "ddl/resolved_names.h"
 #include "ddl/shape.h"
 
 #define SEQUENCE_SHAPE "sequence"

@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
-#include "compat.h"
 #include "ddl/walk.h"
 #include "ddl/words.h"
+#include "util/compat.h"
 
 static void
 walk_subjects(Walk *walk, List *objects)

@@ -5,7 +5,7 @@
 #ifndef DDLGATE_PLUGIN_OUTPUT_H
 #define DDLGATE_PLUGIN_OUTPUT_H
 
-#include "catalog/stats.h"
+#include "shmem/stats.h"
 #include "replication/logical.h"
 #include "wire/stream.h"
 

@@ -15,13 +15,13 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
-#include "catalog/trail.h"
-#include "compat.h"
 #include "plugin/backlog.h"
-#include "plugin/extract.h"
-#include "plugin/naming.h"
-#include "plugin/tables.h"
-#include "rules/text.h"
+#include "plugin/commit_view.h"
+#include "plugin/extract_rules.h"
+#include "plugin/table_cache.h"
+#include "publish/wal_message.h"
+#include "util/compat.h"
+#include "util/text.h"
 
 /* A transaction that outgrows logical_decoding_work_mem costs several system calls a row. */
 #define DEFAULT_DECODING_MEMORY "256MB"

@@ -16,8 +16,8 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "catalog/captured.h"
 #include "plugin/values.h"
+#include "publish/captured.h"
 
 typedef enum Method
 {

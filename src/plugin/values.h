@@ -7,7 +7,7 @@
 
 #include "access/htup.h"
 #include "utils/relcache.h"
-#include "wire/rows.h"
+#include "wire/changes.h"
 
 typedef struct RowEncoder RowEncoder;
 

@@ -10,9 +10,9 @@
 #include "miscadmin.h"
 
 #include "ddl/comments.h"
+#include "mapping/mapping.h"
 #include "rules/clause.h"
-#include "rules/mapping.h"
-#include "rules/text.h"
+#include "util/text.h"
 
 bool
 clause_names_optype(const Clause *clause, const char *optype)

@@ -5,7 +5,7 @@
 #ifndef DDLGATE_RULES_CLAUSE_H
 #define DDLGATE_RULES_CLAUSE_H
 
-#include "rules/judge.h"
+#include "mapping/judge.h"
 #include "rules/pattern.h"
 
 /* A part that is NIL or NULL matches anything. */

@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "ddl/book.h"
+#include "ddl/resolved_names.h"
 #include "wire/names.h"
 
 #define ENTRY_MISSING 0x01

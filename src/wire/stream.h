@@ -10,7 +10,7 @@
 
 #include "access/xlogdefs.h"
 #include "wire/record.h"
-#include "wire/rows.h"
+#include "wire/changes.h"
 
 /* Goes up with any change to what wire/ writes.  Both ends must have the same. */
 #define WIRE_VERSION 1

@@ -10,8 +10,8 @@
 #include "access/xact.h"
 #include "lib/stringinfo.h"
 
-#include "catalog/stats.h"
-#include "ddl/secrets.h"
+#include "secrets/secrets.h"
+#include "shmem/stats.h"
 #include "worker/abend.h"
 
 static void

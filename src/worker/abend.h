@@ -5,8 +5,8 @@
 #ifndef DDLGATE_WORKER_ABEND_H
 #define DDLGATE_WORKER_ABEND_H
 
-#include "catalog/journal.h"
-#include "catalog/process.h"
+#include "store/journal.h"
+#include "store/process.h"
 
 typedef struct Fault
 {

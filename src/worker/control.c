@@ -14,7 +14,7 @@
 #include "utils/inval.h"
 #include "utils/timestamp.h"
 
-#include "catalog/shared.h"
+#include "shmem/shared.h"
 #include "worker/control.h"
 
 /* The advisory lock functions use 1 and 2, so no role can take these locks. */

@@ -11,7 +11,7 @@
 
 #include "storage/lockdefs.h"
 
-#include "catalog/process.h"
+#include "store/process.h"
 
 /* Of this database, until the transaction ends: ShareLock to read, ExclusiveLock to change. */
 extern void process_lock(const char *name, LOCKMODE mode);

@@ -23,8 +23,8 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "catalog/journal.h"
-#include "catalog/shared.h"
+#include "shmem/shared.h"
+#include "store/journal.h"
 #include "worker/launcher.h"
 #include "worker/workers.h"
 

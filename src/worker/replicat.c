@@ -24,12 +24,12 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "apply/origin.h"
-#include "catalog/live.h"
-#include "load/connection.h"
+#include "apply/txn/position.h"
+#include "remote/connection.h"
+#include "shmem/live.h"
 #include "worker/abend.h"
+#include "worker/follow.h"
 #include "worker/replicat.h"
-#include "worker/stream.h"
 
 #define FIRST_DELAY_MILLISECONDS 100
 #define LONGEST_DELAY_MILLISECONDS 15000

@@ -15,9 +15,9 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
-#include "catalog/journal.h"
-#include "catalog/shared.h"
-#include "catalog/tables.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/journal.h"
 #include "worker/control.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"

@@ -1,0 +1,82 @@
+/*
+ * add_extract.c
+ *		add_extract and drop_extract.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+
+#include "admin/add_extract.h"
+#include "admin/call.h"
+#include "admin/pending.h"
+#include "admin/setup.h"
+#include "publish/identity.h"
+#include "secrets/log_mask.h"
+#include "serve/answer.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/rule_store.h"
+#include "store/slots.h"
+#include "worker/control.h"
+
+PG_FUNCTION_INFO_V1(ddlgate_add_extract);
+PG_FUNCTION_INFO_V1(ddlgate_drop_extract);
+
+void
+extract_take_up_rules(const char *name)
+{
+	identity_review_all();
+	journal_rules(answer_extract(name));
+}
+
+Datum
+ddlgate_add_extract(PG_FUNCTION_ARGS)
+{
+	const char *name;
+	const char *params;
+
+	log_hide_statement();
+	call_require_manager();
+	name = call_text(fcinfo, 0, "name");
+	params = call_text(fcinfo, 1, "params");
+	call_claim_name(name);
+	setup_require_source();
+
+	process_insert(name, PROCESS_EXTRACT);
+	rule_store_replace(name, PROCESS_EXTRACT, params);
+	extract_take_up_rules(name);
+	pending_enter(name);
+	PG_RETURN_VOID();
+}
+
+static void
+require_no_reader(const char *extract)
+{
+	List *slots = slots_reading(extract);
+
+	if (slots != NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("extract \"%s\" is read by replication slot \"%s\"", extract,
+					   (char *) linitial(slots)),
+				errhint("Call ddlgate.drop_replicat on its target.  If the target is gone, run "
+						"SELECT pg_drop_replication_slot('%s') here.",
+						(char *) linitial(slots)));
+}
+
+Datum
+ddlgate_drop_extract(PG_FUNCTION_ARGS)
+{
+	const char *name;
+
+	call_require_manager();
+	name = call_text(fcinfo, 0, "name");
+	process_lock(name, ExclusiveLock);
+	call_require_kind(name, PROCESS_EXTRACT);
+	require_no_reader(name);
+
+	process_delete(name);
+	identity_review_all();
+	pending_drop(MyDatabaseId, name);
+	PG_RETURN_VOID();
+}

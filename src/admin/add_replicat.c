@@ -1,0 +1,280 @@
+/*
+ * add_replicat.c
+ *		add_replicat, alter_replicat and drop_replicat: the calls that reach the source.
+ *
+ * Making a logical slot waits for every transaction of the source's server that has written
+ * anything.  That server may be this one, so add_replicat makes the slot before it writes.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "admin/add_replicat.h"
+#include "admin/call.h"
+#include "admin/in_flight.h"
+#include "admin/pending.h"
+#include "admin/setup.h"
+#include "secrets/log_mask.h"
+#include "store/rule_store.h"
+#include "store/slots.h"
+#include "sync/sync.h"
+#include "util/subtransaction.h"
+
+PG_FUNCTION_INFO_V1(ddlgate_add_replicat);
+PG_FUNCTION_INFO_V1(ddlgate_alter_replicat);
+PG_FUNCTION_INFO_V1(ddlgate_drop_replicat);
+
+/* The connection lasts to the end of the transaction, when a slot may have to be dropped. */
+static Source *
+connect_source(const Replicat *replicat)
+{
+	MemoryContext context = MemoryContextSwitchTo(TopTransactionContext);
+	Source *source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+
+	MemoryContextSwitchTo(context);
+	return source;
+}
+
+/* NULL if the query finds no row. */
+static char *
+ask_source(Source *source, const char *sql)
+{
+	List *rows = source_query(source, sql, 1);
+
+	return rows ? ((char **) linitial(rows))[0] : NULL;
+}
+
+static char *
+new_slot_name(Source *source, const Replicat *replicat)
+{
+	const char *database =
+		ask_source(source, "SELECT oid::text FROM pg_database WHERE datname = current_database()");
+
+	return slot_name_make(replicat->extract, replicat->name, database ? atooid(database) : 0);
+}
+
+static void
+require_role(const char *role)
+{
+	if (role != NULL)
+		get_role_oid(role, false);
+}
+
+/*
+ * Returns where the stream starts.  A load makes its own slot, so until then a physical one, which
+ * waits for nothing and holds no WAL, keeps the place and shows the source that it has a reader.
+ */
+static XLogRecPtr
+create_slot(Source *source, const Replicat *replicat)
+{
+	XLogRecPtr start = InvalidXLogRecPtr;
+
+	if (replicat->pending_load != LOAD_NONE)
+		source_execute(source, psprintf("SELECT pg_create_physical_replication_slot(%s)",
+										quote_literal_cstr(replicat->slot_name)));
+	else if (source->same_server && TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("cannot add replicat \"%s\" in a transaction that has already written",
+					   replicat->name),
+				errdetail("The source is on this server, where making a slot would wait for this "
+						  "transaction to end."),
+				errhint("Commit, then call add_replicat on its own."));
+	else
+		start = source_create_slot(source, replicat->slot_name, false, false);
+
+	pending_slot(source, replicat->slot_name);
+	return start;
+}
+
+static Replicat
+replicat_from_arguments(FunctionCallInfo fcinfo)
+{
+	Replicat replicat = {0};
+
+	replicat.name = call_text(fcinfo, 0, "name");
+	replicat.conninfo = call_text(fcinfo, 1, "conninfo");
+	replicat.extract = call_text(fcinfo, 2, "extract_name");
+	replicat.pending_load = initial_load_from_name(call_text(fcinfo, 4, "initial_load"));
+	replicat.run_as = call_optional_text(fcinfo, 6);
+
+	call_claim_name(replicat.name);
+	call_check_name(replicat.extract);
+	require_role(replicat.run_as);
+	return replicat;
+}
+
+Datum
+ddlgate_add_replicat(PG_FUNCTION_ARGS)
+{
+	Replicat replicat;
+	const char *params;
+	Source *source;
+
+	log_hide_statement();
+	call_require_manager();
+	replicat = replicat_from_arguments(fcinfo);
+	params = call_text(fcinfo, 3, "params");
+	call_require_argument(fcinfo, 5, "start");
+	rule_store_check(replicat.name, PROCESS_REPLICAT, params);
+	setup_require_target(PG_GETARG_BOOL(5));
+
+	source = connect_source(&replicat);
+	if (replicat.pending_load != LOAD_NONE)
+		load_check(source, replicat.extract, replicat.pending_load);
+	replicat.source_database = source->database;
+	replicat.source_key = source->key_fingerprint;
+	replicat.slot_name = new_slot_name(source, &replicat);
+	in_flight_await(source);
+	pending_origin(replicat.name, create_slot(source, &replicat));
+
+	/* One of the two servers is a physical clone of the other. */
+	if (strcmp(source->database_identity, database_identity()) == 0)
+		database_identity_renew();
+
+	process_insert(replicat.name, PROCESS_REPLICAT);
+	replicat_insert(&replicat);
+	replicat_set_started(replicat.name, PG_GETARG_BOOL(5));
+	rule_store_replace(replicat.name, PROCESS_REPLICAT, params);
+	pending_enter(replicat.name);
+	pending_restart(replicat.name);
+	PG_RETURN_VOID();
+}
+
+/* NULL if the source's database has no such slot. */
+static char *
+slot_position(Source *source, const char *slot)
+{
+	return ask_source(source,
+					  psprintf("SELECT coalesce(confirmed_flush_lsn, '0/0')::text"
+							   " FROM pg_replication_slots WHERE slot_name = %s"
+							   " AND coalesce(database, current_database()) = current_database()",
+							   quote_literal_cstr(slot)));
+}
+
+static void
+require_slot(Source *source, const ReplicatState *state)
+{
+	if (!state->loading && slot_position(source, state->slot_name) == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("database \"%s\" has no replication slot \"%s\"", source->database,
+					   state->slot_name),
+				errdetail("Replicat \"%s\" can keep its position only where that slot is.",
+						  state->name),
+				errhint("To follow another source, drop the replicat and add it again."));
+}
+
+static void
+change_conninfo(const ReplicatState *state, const char *conninfo)
+{
+	Source *source;
+
+	replicat_set_conninfo(state->name, conninfo);
+	source = connect_source(replicat_read(state->name));
+	require_slot(source, state);
+}
+
+Datum
+ddlgate_alter_replicat(PG_FUNCTION_ARGS)
+{
+	const char *conninfo = call_optional_text(fcinfo, 1);
+	const char *run_as = call_optional_text(fcinfo, 2);
+	const ReplicatState *state;
+
+	log_hide_statement();
+	state = call_lock_replicat(fcinfo);
+	if (run_as != NULL)
+	{
+		/* No role has the empty name, so it stands for none. */
+		run_as = run_as[0] ? run_as : NULL;
+		require_role(run_as);
+		replicat_set_run_as(state->name, run_as);
+	}
+	if (conninfo != NULL)
+		change_conninfo(state, conninfo);
+	pending_restart(state->name);
+	PG_RETURN_VOID();
+}
+
+static void
+require_place_in_stream(Source *source, const ReplicatState *state)
+{
+	require_slot(source, state);
+	if (XLogRecPtrIsInvalid(state->stopped_at) ||
+		lsn_from_text(slot_position(source, state->slot_name)) > state->stopped_at)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the position of replicat \"%s\" is not known", state->name),
+				errdetail("This database was restored or copied while the replicat was running, "
+						  "or the original has applied more since."),
+				errhint("Drop the replicat and add it again, with an initial load."));
+}
+
+void
+replicat_adopt(const ReplicatState *state)
+{
+	Replicat *replicat = replicat_read(state->name);
+	Source *source = connect_source(replicat);
+
+	replicat->slot_name = new_slot_name(source, replicat);
+	if (state->loading)
+		create_slot(source, replicat);
+	else
+	{
+		require_place_in_stream(source, state);
+		source_execute(source, psprintf("SELECT pg_copy_logical_replication_slot(%s, %s)",
+										quote_literal_cstr(state->slot_name),
+										quote_literal_cstr(replicat->slot_name)));
+		pending_slot(source, replicat->slot_name);
+	}
+	replicat_set_slot(state->name, replicat->slot_name);
+	pending_origin(state->name, state->loading ? InvalidXLogRecPtr : state->stopped_at);
+	slot_warn_left(state->slot_name, state->source);
+}
+
+typedef struct Removal
+{
+	const ReplicatState *state;
+	bool force;
+} Removal;
+
+static void
+doom_slot(const void *argument)
+{
+	const Removal *removal = argument;
+	Replicat *replicat = replicat_read(removal->state->name);
+
+	replicat->extract = NULL; /* it may be gone */
+	pending_drop_slot(connect_source(replicat), removal->state, removal->force);
+}
+
+Datum
+ddlgate_drop_replicat(PG_FUNCTION_ARGS)
+{
+	const ReplicatState *state = call_lock_replicat(fcinfo);
+	ErrorData *error = NULL;
+
+	call_require_argument(fcinfo, 1, "force");
+	PreventInTransactionBlock(true, "drop_replicat");
+	pending_drop(MyDatabaseId, state->name);
+
+	/* The slot of a copy is the original's, which may still need it. */
+	if (!state->copied)
+		error = subtransaction_try(doom_slot, &(Removal){state, PG_GETARG_BOOL(1)});
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	if (error != NULL && !PG_GETARG_BOOL(1))
+		ereport(
+			ERROR, errcode(error->sqlerrcode),
+			errmsg("could not drop the slot of replicat \"%s\": %s", state->name, error->message),
+			error->detail ? errdetail_internal("%s", error->detail) : 0,
+			errhint("If the source is gone, call drop_replicat('%s', force => true).",
+					state->name));
+	if (error != NULL || state->copied)
+		slot_warn_left(state->slot_name, state->source);
+	process_delete(state->name);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,16 @@
+/*
+ * add_replicat.h
+ *		Taking up a replicat that came from a dump, a template or pg_upgrade.
+ */
+#ifndef DDLGATE_ADMIN_ADD_REPLICAT_H
+#define DDLGATE_ADMIN_ADD_REPLICAT_H
+
+#include "store/process.h"
+
+/*
+ * Give it an origin at its saved position, and a copy of the slot, since the original may live on.
+ * Raises an error if that would lose or repeat a change.
+ */
+extern void replicat_adopt(const ReplicatState *state);
+
+#endif

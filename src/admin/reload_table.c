@@ -1,0 +1,104 @@
+/*
+ * reload_table.c
+ *		reload_table: check that a table can be copied, and leave a request for the worker.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/varlena.h"
+
+#include "admin/call.h"
+#include "admin/pending.h"
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "store/rule_store.h"
+#include "sync/rows/copy.h"
+
+static QualifiedName
+read_name(const char *text)
+{
+	List *parts;
+
+	if (!SplitIdentifierString(pstrdup(text), '.', &parts) || parts == NIL ||
+		list_length(parts) > 2)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid table name \"%s\"", text),
+				errhint("Give it as schema.table, as the source knows it."));
+	return (QualifiedName){list_length(parts) == 1 ? "public" : linitial(parts), llast(parts)};
+}
+
+static const char *
+find_on_source(Source *source, QualifiedName name)
+{
+	List *rows = source_query(
+		source,
+		psprintf("SELECT c.oid::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+				 " WHERE nspname = %s AND relname = %s AND relkind IN ('r', 'p')",
+				 quote_literal_cstr(name.schema), quote_literal_cstr(name.name)),
+		1);
+
+	if (rows == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table %s does not exist on the source", relation_label(name)),
+				errhint("Give it as schema.table, as the source knows it."));
+	return *(char **) linitial(rows);
+}
+
+static void
+require_replicated(Source *source, const Replicat *replicat, QualifiedName name)
+{
+	const RuleSet *rules = rule_store_load(replicat->name);
+	List *captured = copy_list_tables(source, replicat->extract);
+	List *taken = NIL;
+	bool any_captured = false;
+	ListCell *cell;
+
+	foreach (cell, captured)
+	{
+		LoadTable *table = lfirst(cell);
+
+		if (!relation_is_under(table->source, name))
+			continue;
+		any_captured = true;
+		if (copy_takes_rows(rules, table))
+			taken = lappend(taken, table);
+	}
+	if (!any_captured)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("extract \"%s\" captures no rows of table %s", replicat->extract,
+					   relation_label(name)),
+				errhint("Name it in a TABLE line on the source, as with ddlgate.add_table()."));
+	if (taken == NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replicat \"%s\" takes no rows of table %s", replicat->name,
+					   relation_label(name)),
+				errhint("Name it in a MAP line, as with ddlgate.add_map()."));
+	copy_require_readable(source, taken);
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_reload_table);
+Datum
+ddlgate_reload_table(PG_FUNCTION_ARGS)
+{
+	const ReplicatState *state = call_lock_replicat(fcinfo);
+	QualifiedName name = read_name(call_text(fcinfo, 1, "table_name"));
+	const Replicat *replicat = replicat_read(state->name);
+	Source *source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+	const char *args[] = {state->name, name.schema, name.name, find_on_source(source, name)};
+
+	require_replicated(source, replicat, name);
+	source_disconnect(source);
+	catalog_execute(
+		"INSERT INTO ddlgate.reload_request (process, schema_name, table_name, source_id)"
+		" VALUES ($1, $2, $3, $4::oid)",
+		lengthof(args), args);
+
+	/* Rows of a table that is missing or out of step are the usual reason for both. */
+	if (state->error)
+	{
+		replicat_set_started(state->name, true);
+		pending_restart(state->name);
+	}
+	else
+		pending_wake(state->name);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,26 @@
+/*
+ * ddl_apply.h
+ *		Applying statements.
+ *
+ * Call these in a transaction, with no snapshot pushed and no subtransaction open.  A statement
+ * that commits on its own (CONCURRENTLY, when applier->has_changes is false) returns in another
+ * transaction, so what is passed in must not live in transaction memory.  Such a statement has
+ * taken effect only when that last transaction commits.
+ */
+#ifndef DDLGATE_APPLY_DDL_DDL_APPLY_H
+#define DDLGATE_APPLY_DDL_DDL_APPLY_H
+
+#include "apply/state/applier.h"
+#include "wire/record.h"
+
+/* Judge, run and journal a statement, under DDLERROR and skip_ddl.  True if it took effect. */
+extern bool apply_record(Applier *applier, const DdlRecord *record);
+extern void apply_facts(Applier *applier, const DdlFacts *facts);
+
+/* Whether a record still awaits its facts; at a commit that means a corrupt stream. */
+extern bool apply_ddl_is_waiting(void);
+
+/* Drop what is kept for the transaction in hand, after it failed. */
+extern void apply_ddl_reset(void);
+
+#endif

@@ -1,0 +1,103 @@
+/*
+ * ddl_judge.c
+ *		Putting a record through the replicat's rules, and choosing the text to run.
+ */
+#include "postgres.h"
+
+#include "utils/guc.h"
+
+#include "apply/ddl/ddl_job.h"
+#include "mapping/mapping.h"
+#include "publish/password.h"
+#include "secrets/secrets.h"
+#include "store/rule_store.h"
+
+static DdlStatement *
+described(const SourceText *source)
+{
+	return ddl_describe_from(source->text, source->names);
+}
+
+/* CREATE TABLE AS must not run its query if its rows are going to arrive. */
+static bool
+runs_definition(const DdlJob *job, const DdlStatement *statement)
+{
+	const DdlObject *object = linitial(statement->objects);
+	SourceTable table = {statement->names->database, object->base, NIL};
+	const TableRules *rules;
+
+	if (job->record->definition.text == NULL)
+		return false;
+	if (job->record->definition_only)
+		return true;
+	rules = job->record->rows_follow ? rules_for_table(job->applier->rules, &table) : NULL;
+	return rules && rules->inserts;
+}
+
+static void
+finish_texts(DdlJob *job)
+{
+	const RuleSet *rules = job->applier->rules;
+	const DdlRecord *record = job->record;
+	bool use_definition = runs_definition(job, job->verdict->statement);
+	Verdict unfinished = *job->verdict;
+	ListCell *cell;
+
+	rules_finish(rules, job->verdict, use_definition ? described(&record->definition) : NULL);
+	if (record->definition.text && !use_definition && rule_store_extracts() != NIL)
+	{
+		unfinished.steps = NIL;
+		rules_finish(rules, &unfinished, described(&record->definition));
+		job->definition = unfinished.final_text;
+	}
+	foreach (cell, record->stand_ins)
+		job->stand_ins =
+			lappend(job->stand_ins, pstrdup(mapping_text(rules, described(lfirst(cell)))));
+}
+
+void
+judge_statement(DdlJob *job)
+{
+	Applier *applier = job->applier;
+	int nest_level = session_read_as(job->record);
+
+	job->verdict = publish_filter(applier->rules, described(&job->record->statement), job->record);
+	if (verdict_passes(job->verdict))
+	{
+		finish_texts(job);
+		job->tree = ddl_parse(job->verdict->final_text);
+		if (ddl_policy(job->tree) != DDL_POLICY_REPLICATE)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("statement is not of a kind that ddlgate replicates"));
+	}
+	AtEOXact_GUC(false, nest_level);
+}
+
+/* Whether two databases of one server already share all that the statement does. */
+bool
+judge_already_done(const DdlJob *job)
+{
+	ListCell *cell;
+
+	foreach (cell, job->verdict->objects)
+	{
+		const ObjectVerdict *object = lfirst(cell);
+
+		if (object->included && !object->source->cluster_wide)
+			return false;
+	}
+	return job->applier->same_server;
+}
+
+void
+judge_and_prepare(DdlJob *job)
+{
+	judge_statement(job);
+	if (job->tree == NULL || judge_already_done(job))
+		return;
+	session_check_role(job);
+	if (job->record->password && ddl_sets_password(job->tree))
+		job->verifier = password_unseal(job->applier->rules, job->record->password,
+										ddl_password_role(job->tree), job->applier->transport_key);
+	concurrent_plan(job);
+}

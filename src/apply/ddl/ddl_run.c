@@ -1,0 +1,244 @@
+/*
+ * ddl_run.c
+ *		One attempt at a statement, and passing it on to this database's own extracts.
+ *
+ * Capture stands aside while a replicat runs a statement, because what runs is not quite what
+ * should travel on: a default may have become a literal, a table may have been emptied first.
+ * The statement is published from here, under its mapped names and with the first source's facts.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "tcop/tcopprot.h"
+#include "tcop/utility.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "apply/ddl/ddl_job.h"
+#include "apply/ddl/refill.h"
+#include "ddl/clauses.h"
+#include "secrets/secrets.h"
+#include "store/rule_store.h"
+#include "wire/corrupt.h"
+
+static void
+run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level)
+{
+	MemoryContext context = CurrentMemoryContext;
+	RawStmt *raw = makeNode(RawStmt);
+	List *queries;
+
+	raw->stmt = tree;
+	session_restrict(job, tree);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	queries = pg_analyze_and_rewrite_fixedparams(raw, text, NULL, 0, NULL);
+	ProcessUtility(linitial_node(PlannedStmt, pg_plan_queries(queries, text, 0, NULL)), text, false,
+				   top_level ? PROCESS_UTILITY_TOPLEVEL : PROCESS_UTILITY_QUERY, NULL, NULL,
+				   None_Receiver, NULL);
+
+	/* A command that commits on its own has popped it. */
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+	CommandCounterIncrement();
+	MemoryContextSwitchTo(context);
+}
+
+static SourceText *
+local_text(const char *text)
+{
+	SourceText *local = palloc(sizeof(SourceText));
+
+	*local = (SourceText){text, ddl_describe(text, ddl_parse(text))->names};
+	return local;
+}
+
+static List *
+make_stand_ins(const DdlJob *job)
+{
+	List *described = NIL;
+	ListCell *cell;
+
+	foreach (cell, job->stand_ins)
+	{
+		const char *text = lfirst(cell);
+		Node *tree = ddl_parse(text);
+
+		if (ddl_policy(tree) != DDL_POLICY_REPLICATE)
+			wire_corrupt("a temporary table's definition is not DDL");
+		described = lappend(described, local_text(text));
+		run_tree(job, tree, text, false);
+	}
+	return described;
+}
+
+/* The statement as it would be captured here; NULL if there is no extract. */
+static Offer *
+offer_onward(const DdlJob *job, List *stand_ins)
+{
+	const char *text = job->verdict->final_text;
+	DdlRecord *record;
+	Offer *offer;
+
+	if (rule_store_extracts() == NIL)
+		return NULL;
+	record = palloc(sizeof(DdlRecord));
+	*record = *job->record;
+	record->role = GetUserNameFromId(GetUserId(), false);
+	record->superuser = superuser();
+	record->stand_ins = stand_ins;
+	record->definition = job->definition ? *local_text(job->definition) : (SourceText){0};
+	record->definition_only = false;
+
+	offer = palloc0(sizeof(Offer));
+	offer->statement = ddl_describe(text, ddl_parse(text));
+	offer->record = record;
+	offer->provenance = job->applier->provenance;
+	return offer;
+}
+
+static void
+finish_onward(const DdlJob *job, Publication *publication)
+{
+	List *refilled = job->facts->rewritten ? refill_tables() : NIL;
+	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound};
+	ListCell *cell;
+
+	foreach (cell, refilled)
+	{
+		RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
+
+		rewritten->table = ddl_source_table(lfirst_oid(cell));
+		rewritten->was_unlogged = ddl_subcommand(job->tree, AT_SetLogged) != NULL;
+		facts.rewritten = lappend(facts.rewritten, rewritten);
+	}
+	PushActiveSnapshot(GetTransactionSnapshot());
+	publish_finish(publication, &facts);
+	PopActiveSnapshot();
+}
+
+static void
+run_statement(const DdlJob *job)
+{
+	const char *text = job->verdict->final_text;
+	Node *tree = copyObject(job->tree);
+	List *follow_ups;
+	ListCell *cell;
+
+	if (job->record->password && ddl_sets_password(tree) && !ddl_set_password(tree, job->verifier))
+		return;
+	if (job->record->may_be_missing && IsA(tree, DropStmt))
+		((DropStmt *) tree)->missing_ok = true;
+	if (job->restart_sequences)
+		(void) adjust_sequences(tree, true);
+	if (job->facts->rewritten)
+		adjust_conversions(tree);
+	if (job->facts->bound)
+		adjust_bound(tree, job->facts->bound);
+	concurrent_adjust(job, tree);
+	follow_ups = adjust_defaults(tree, job->facts->values);
+
+	run_tree(job, tree, text, job->top_level);
+	foreach (cell, follow_ups)
+		run_tree(job, lfirst(cell), text, false);
+}
+
+/* Nothing temporary may lie in wait for a later statement. */
+static void
+clear_temporary(void)
+{
+	Oid schema;
+	Oid toast_schema;
+
+	GetTempNamespaceState(&schema, &toast_schema);
+	if (OidIsValid(schema) && (MyXactFlags & XACT_FLAGS_ACCESSEDTEMPNAMESPACE))
+	{
+		PushActiveSnapshot(GetTransactionSnapshot());
+		ResetTempTableNamespace();
+		PopActiveSnapshot();
+		CommandCounterIncrement();
+	}
+}
+
+static void
+prepare_refill(const DdlJob *job)
+{
+	List *commands = IsA(job->tree, AlterTableStmt) ? ((AlterTableStmt *) job->tree)->cmds : NIL;
+	List *dropped = NIL;
+	ListCell *cell;
+
+	foreach (cell, commands)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_DropColumn)
+			dropped = lappend(dropped, lfirst_node(AlterTableCmd, cell)->name);
+	refill_dropping(dropped);
+	refill_before(job->applier, job->facts->rewritten);
+}
+
+static void
+check_names_hold(const DdlRecord *record)
+{
+	if (record->renamed_schema)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("schema \"%s\" was renamed on the source before the statement committed",
+					   record->renamed_schema),
+				errdetail("The rename has been applied, so the statement would miss its object."),
+				errhint("Run it on the target under the new name; it can only be skipped here."));
+}
+
+void
+run_job(DdlJob *job)
+{
+	bool needs_result = job->commits || ddl_sets_password(job->tree);
+	Publication *publication = NULL;
+	Offer *offer;
+
+	check_names_hold(job->record);
+	pgstat_report_activity(STATE_RUNNING, ddl_mask_secrets(job->verdict->final_text));
+	if (job->facts->rewritten)
+		prepare_refill(job);
+	session_enter(job);
+	offer = offer_onward(job, make_stand_ins(job));
+	if (offer && !needs_result)
+		publication = publish_statement(offer);
+
+	/* A command that commits on its own expects the only snapshot to be its own. */
+	PopActiveSnapshot();
+	run_statement(job);
+
+	if (job->commits)
+		applier_begin(job->applier);
+	if (offer && needs_result)
+		publication = publish_statement(offer);
+	clear_temporary();
+	session_leave(job, false);
+	if (job->facts->rewritten)
+		refill_after(job->applier);
+	if (publication)
+		finish_onward(job, publication);
+	pgstat_report_activity(STATE_RUNNING, "");
+}
+
+/*
+ * For a statement that has already taken effect, through another database of this server.  The
+ * catalogs may have moved on since, so it keeps the source's text and names.  What a load finds
+ * was in this server before, and is no news.
+ */
+void
+run_pass_on(DdlJob *job)
+{
+	NameBook names = *job->record->statement.names;
+	Offer offer = {.record = job->record, .provenance = job->applier->provenance};
+	int nest_level;
+
+	if (job->applier->loading || rule_store_extracts() == NIL)
+		return;
+	nest_level = session_read_as(job->record);
+	names.database = get_database_name(MyDatabaseId);
+	offer.statement = ddl_describe_from(job->record->statement.text, &names);
+	publish_finish(publish_statement(&offer), job->facts);
+	AtEOXact_GUC(false, nest_level);
+}

@@ -1,0 +1,273 @@
+/*
+ * ddl_session.c
+ *		Running a statement as the source's connection did: its role, settings and clock.
+ *
+ * The clock matters because 'now' and 'today' are fixed when a statement is analyzed, and so
+ * become part of a default, a view or a partition bound.
+ */
+#include "postgres.h"
+
+#include "access/parallel.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "tcop/pquery.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "apply/ddl/ddl_job.h"
+#include "ddl/clauses.h"
+#include "publish/session.h"
+
+typedef struct DdlSession
+{
+	Oid role;
+	Oid worker;
+	int worker_security;
+	TimestampTz transaction_time;
+	TimestampTz statement_time;
+	MemoryContext portal_context;
+	int nest_level; /* 0 for a command whose commits would end it */
+	List *previous; /* of Setting, to be put back after such a command */
+} DdlSession;
+
+/* A setting that only a superuser may change is passed over for any other role. */
+static void
+set(const Setting *setting, GucAction action, bool required)
+{
+	(void) set_config_option(setting->name, setting->value, superuser() ? PGC_SUSET : PGC_USERSET,
+							 PGC_S_SESSION, action, true, required ? ERROR : LOG, false);
+}
+
+static const char *
+value_if_other(const Setting *setting)
+{
+	const char *value = GetConfigOption(setting->name, true, false);
+
+	return value && strcmp(value, setting->value) != 0 ? value : NULL;
+}
+
+/* Returns the nest level that ends it. */
+int
+session_read_as(const DdlRecord *record)
+{
+	static const Setting quiet = {"escape_string_warning", "off"};
+	int nest_level = NewGUCNestLevel();
+	ListCell *cell;
+
+	foreach (cell, record->settings)
+	{
+		const Setting *setting = lfirst(cell);
+
+		if (session_setting_use(setting->name) == SETTING_LEXICAL && value_if_other(setting))
+		{
+			set(setting, GUC_ACTION_SAVE, true);
+			set(&quiet, GUC_ACTION_SAVE, true);
+		}
+	}
+	return nest_level;
+}
+
+/* InvalidOid if the source's role has no namesake here. */
+static Oid
+role_of(const DdlJob *job)
+{
+	if (OidIsValid(job->applier->run_as))
+		return job->applier->run_as;
+	return job->record->role ? get_role_oid(job->record->role, true) : GetUserId();
+}
+
+void
+session_check_role(const DdlJob *job)
+{
+	const DdlRecord *record = job->record;
+	Oid role = role_of(job);
+
+	if (record->role && !record->superuser && !OidIsValid(job->applier->run_as) &&
+		OidIsValid(role) && superuser_arg(role))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("role \"%s\" is a superuser on the target but not on the source", record->role),
+			errhint("Make the two alike, or give the replicat a run_as role."));
+}
+
+static void
+adopt(DdlSession *session, const Setting *setting, bool required)
+{
+	const char *value = value_if_other(setting);
+	Setting *previous;
+
+	if (value == NULL)
+		return;
+	if (session->nest_level)
+	{
+		set(setting, GUC_ACTION_SAVE, required);
+		return;
+	}
+	previous = palloc(sizeof(Setting));
+	*previous = (Setting){setting->name, pstrdup(value)};
+	session->previous = lappend(session->previous, previous);
+	set(setting, GUC_ACTION_SET, required);
+}
+
+static char *
+search_path_of(List *schemas)
+{
+	StringInfoData path;
+	ListCell *cell;
+
+	initStringInfo(&path);
+	foreach (cell, schemas)
+		appendStringInfo(&path, "%s%s", path.len ? ", " : "", quote_identifier(lfirst(cell)));
+	return path.data;
+}
+
+/* The server offers this only to a parallel worker, which takes its leader's clock. */
+static void
+set_clock(TimestampTz transaction_time, TimestampTz statement_time)
+{
+	int number = ParallelWorkerNumber;
+
+	ParallelWorkerNumber = 0;
+	SetParallelStartTimestamps(transaction_time, statement_time);
+	ParallelWorkerNumber = number;
+}
+
+static void
+adopt_settings(DdlSession *session, const DdlJob *job)
+{
+	ListCell *cell;
+
+	foreach (cell, job->record->settings)
+	{
+		const Setting *setting = lfirst(cell);
+		SettingUse use = session_setting_use(setting->name);
+
+		if (use != SETTING_UNKNOWN)
+			adopt(session, setting, use != SETTING_OPTIONAL);
+	}
+	adopt(session, &(Setting){"search_path", search_path_of(job->verdict->search_path)}, true);
+
+	/* The source has checked them, and they may name what only the source has. */
+	adopt(session, &(Setting){"check_function_bodies", "off"}, true);
+	adopt(session, &(Setting){"escape_string_warning", "off"}, true);
+}
+
+void
+session_enter(DdlJob *job)
+{
+	Oid role = role_of(job);
+	DdlSession *session;
+
+	if (!OidIsValid(role))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("role \"%s\" does not exist", job->record->role),
+				errdetail("It ran the statement on the source."));
+
+	job->session = session = palloc0(sizeof(DdlSession));
+	session->role = role;
+	GetUserIdAndSecContext(&session->worker, &session->worker_security);
+	session->transaction_time = GetCurrentTransactionStartTimestamp();
+	session->statement_time = GetCurrentStatementStartTimestamp();
+	session->portal_context = PortalContext;
+	session->nest_level = job->commits ? 0 : NewGUCNestLevel();
+
+	/* Commands keep there what must outlive their own commits. */
+	PortalContext = CurrentMemoryContext;
+	publish_replaying = true;
+	if (job->record->transaction_time != 0)
+		set_clock(job->record->transaction_time, job->record->statement_time);
+	SetUserIdAndSecContext(role, session->worker_security | SECURITY_LOCAL_USERID_CHANGE);
+	adopt_settings(session, job);
+}
+
+static bool
+sets_role(List *options)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+	{
+		const Node *argument = lfirst_node(DefElem, cell)->arg;
+
+		if (argument && IsA(argument, VariableSetStmt) && ((VariableSetStmt *) argument)->name &&
+			strcmp(((VariableSetStmt *) argument)->name, "role") == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+in_pg_temp(const RangeVar *table)
+{
+	return table->schemaname && strcmp(table->schemaname, "pg_temp") == 0;
+}
+
+/* The steps of a stand-in that make a relation: its table with no columns, an identity's sequence.
+ */
+static bool
+is_bare_temporary(const Node *tree)
+{
+	const CreateStmt *create = (const CreateStmt *) tree;
+	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
+
+	if (IsA(tree, CreateStmt))
+		return in_pg_temp(create->relation) && !create->tableElts && !create->inhRelations &&
+			   !create->partspec;
+	return ddl_subcommand(tree, AT_AddIdentity) && list_length(alter->cmds) == 1 &&
+		   in_pg_temp(alter->relation);
+}
+
+/* SECURITY_LOCAL_USERID_CHANGE is what keeps a role's code from leaving the role. */
+static int
+security_for(const DdlJob *job, const Node *tree)
+{
+#ifdef USE_ASSERT_CHECKING
+	/* Such a server insists that a transaction start with no flag set. */
+	if (job->commits)
+		return 0;
+#endif
+
+	/* These run no code, and cannot store a setting of "role" under either flag. */
+	if (IsA(tree, AlterRoleSetStmt) || IsA(tree, AlterDatabaseSetStmt) ||
+		IsA(tree, AlterFunctionStmt))
+		return 0;
+	if (IsA(tree, CreateFunctionStmt) && sets_role(((const CreateFunctionStmt *) tree)->options) &&
+		superuser_arg(job->session->role))
+		return 0;
+
+	/* These make temporary tables, and either run no role's code or restrict it themselves. */
+	if (is_bare_temporary(tree) || IsA(tree, RefreshMatViewStmt) ||
+		IsA(tree, CreateExtensionStmt) || IsA(tree, AlterExtensionStmt))
+		return SECURITY_LOCAL_USERID_CHANGE;
+
+	return SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION;
+}
+
+void
+session_restrict(const DdlJob *job, const Node *tree)
+{
+	SetUserIdAndSecContext(job->session->role,
+						   job->session->worker_security | security_for(job, tree));
+}
+
+void
+session_leave(DdlJob *job, bool rolled_back)
+{
+	DdlSession *session = job->session;
+	ListCell *cell;
+
+	if (session == NULL)
+		return;
+	job->session = NULL;
+	SetUserIdAndSecContext(session->worker, session->worker_security);
+	set_clock(session->transaction_time, session->statement_time);
+	publish_replaying = false;
+	PortalContext = session->portal_context;
+
+	if (session->nest_level && !rolled_back)
+		AtEOXact_GUC(false, session->nest_level);
+	foreach (cell, session->previous)
+		set(lfirst(cell), GUC_ACTION_SET, true);
+}

@@ -1,0 +1,361 @@
+/*
+ * refill.c
+ *		Giving a table the rows that the source's rewrite computed.
+ *
+ * A plain copy of the source's table is emptied before the statement, which then evaluates nothing
+ * and repeats no side effect.  It must be full again before the statement validates the foreign
+ * keys that point at it, so its rows are inserted as the rewrite drops its transient heap.
+ *
+ * Any other table holds something that the source cannot give back.  The statement computes its
+ * own values there, and they are overwritten afterwards.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_inherits.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "apply/ddl/refill.h"
+#include "apply/heap/row_role.h"
+#include "apply/rows/refill_write.h"
+#include "apply/rows/row_pairing.h"
+#include "apply/rows/row_truncate.h"
+#include "publish/publish.h"
+#include "util/compat.h"
+
+/* One target, which takes the rows of several source tables if they are its partitions there. */
+typedef struct Refill
+{
+	Oid relid;
+	List *leaves; /* OIDs of the tables that hold its rows */
+	List *spools; /* of Spool */
+	int64 count;
+	bool was_unlogged;
+	bool is_shared; /* the rules say that it has other rows, or other values, than the source's */
+
+	bool emptied;
+	List *unswapped; /* OIDs of the leaves that are yet to be rewritten */
+	AlteredColumns altered;
+	bool done;
+} Refill;
+
+/* For the statement in hand, in the memory of its subtransaction. */
+typedef struct RefillPlan
+{
+	Applier *applier;
+	MemoryContext context;
+	MemoryContextCallback at_deletion;
+	List *refills;
+} RefillPlan;
+
+static RefillPlan *plan = NULL;
+static List *dropped_columns = NIL;
+static object_access_hook_type next_access_hook = NULL;
+
+static Refill *
+find_refill(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, plan->refills)
+	{
+		if (((Refill *) lfirst(cell))->relid == relid)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+static void
+write_refill(Refill *refill)
+{
+	ListCell *cell;
+
+	refill->done = true;
+	foreach (cell, refill->leaves)
+		publish_rewrite(lfirst_oid(cell));
+	foreach (cell, refill->spools)
+	{
+		if (refill->emptied)
+			refill_insert(plan->applier, lfirst(cell));
+		else
+			refill_merge(plan->applier, lfirst(cell),
+						 refill->was_unlogged ? NULL : &refill->altered);
+	}
+}
+
+/* The table that a transient heap stood in for, or InvalidOid. */
+static Oid
+rewritten_table(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid table;
+
+	if (!HeapTupleIsValid(tuple))
+		return InvalidOid;
+	table = ((Form_pg_class) GETSTRUCT(tuple))->relrewrite;
+	ReleaseSysCache(tuple);
+	return table;
+}
+
+static void
+note_swap(Oid table)
+{
+	ListCell *cell;
+
+	foreach (cell, plan->refills)
+	{
+		Refill *refill = lfirst(cell);
+
+		if (refill->done || !list_member_oid(refill->unswapped, table))
+			continue;
+		refill->unswapped = list_delete_oid(refill->unswapped, table);
+		if (refill->unswapped == NIL)
+			write_refill(refill);
+	}
+}
+
+static void
+note_column(Oid relid, int column, bool added)
+{
+	Refill *refill = find_refill(relid);
+	MemoryContext caller = MemoryContextSwitchTo(plan->context);
+
+	if (refill != NULL && added)
+		refill->altered.added = bms_add_member(refill->altered.added, column);
+	else if (refill != NULL)
+		refill->altered.changed = bms_add_member(refill->altered.changed, column);
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
+{
+	if (next_access_hook != NULL)
+		next_access_hook(access, classid, objid, column, argument);
+	if (plan == NULL || classid != RelationRelationId)
+		return;
+	if (access == OAT_DROP && column == 0)
+		note_swap(rewritten_table(objid));
+	else if (column > 0 && (access == OAT_POST_CREATE || access == OAT_POST_ALTER))
+		note_column(objid, column, access == OAT_POST_CREATE);
+}
+
+static void
+forget_plan(void *argument)
+{
+	if (plan == argument)
+		plan = NULL;
+}
+
+static void
+begin_plan(Applier *applier)
+{
+	static bool hooked = false;
+	MemoryContext context =
+		AllocSetContextCreate(CurTransactionContext, "ddlgate refill", ALLOCSET_SMALL_SIZES);
+
+	if (!hooked)
+	{
+		next_access_hook = object_access_hook;
+		object_access_hook = watch_statement;
+		hooked = true;
+	}
+	plan = MemoryContextAllocZero(context, sizeof(RefillPlan));
+	plan->applier = applier;
+	plan->context = context;
+	plan->at_deletion = (MemoryContextCallback){.func = forget_plan, .arg = plan};
+	MemoryContextRegisterResetCallback(context, &plan->at_deletion);
+}
+
+static Refill *
+add_refill(Oid relid)
+{
+	Refill *refill = palloc0(sizeof(Refill));
+	Oid run_as = plan->applier->run_as;
+	ListCell *cell;
+
+	if (OidIsValid(run_as) && !compat_owns_table(relid, run_as))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
+	refill->relid = relid;
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		refill->leaves = list_make1_oid(relid);
+	else
+	{
+		foreach (cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+		{
+			if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+				refill->leaves = lappend_oid(refill->leaves, lfirst_oid(cell));
+		}
+	}
+	plan->refills = lappend(plan->refills, refill);
+	return refill;
+}
+
+static bool
+is_given_back(Form_pg_attribute attribute, List *feeds)
+{
+	ListCell *cell;
+
+	if (attribute->attisdropped || attribute->attgenerated)
+		return true;
+	foreach (cell, feeds)
+	{
+		if (namestrcmp(&attribute->attname, ((ColumnFeed *) lfirst(cell))->name) == 0)
+			return ((ColumnFeed *) lfirst(cell))->literal == NULL;
+	}
+	foreach (cell, dropped_columns)
+	{
+		if (namestrcmp(&attribute->attname, lfirst(cell)) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_own_columns(Oid relid, const Spool *spool, const TableRules *rules)
+{
+	Relation relation = row_table_open_target(relid);
+	List *feeds = row_wanted_feeds(spool->table, rules);
+	bool found = false;
+
+	for (int i = 0; !found && i < RelationGetNumberOfAttributes(relation); i++)
+		found = !is_given_back(TupleDescAttr(RelationGetDescr(relation), i), feeds);
+	table_close(relation, NoLock);
+	return found;
+}
+
+static void
+plan_table(const RewrittenTable *rewritten)
+{
+	List *all_rules = row_table_rules(plan->applier, rewritten->table);
+	Spool *spool = refill_spool_find(rewritten->table);
+	const TableRules *rules;
+	Oid relid;
+	Refill *refill;
+
+	if (all_rules == NIL || !((TableRules *) linitial(all_rules))->inserts)
+		return;
+
+	/* If it is missing, the statement will say so. */
+	relid = row_table_locate(all_rules, AccessExclusiveLock, &rules);
+	if (!OidIsValid(relid))
+		return;
+	refill = find_refill(relid);
+	if (refill == NULL)
+		refill = add_refill(relid);
+	refill->was_unlogged |= rewritten->was_unlogged;
+	refill->is_shared |= !rules->updates || !rules->deletes ||
+						 (rewritten->was_unlogged && rules != linitial(all_rules));
+	if (spool == NULL)
+		return;
+	refill->is_shared |= has_own_columns(relid, spool, rules);
+	refill->spools = lappend(refill->spools, spool);
+	refill->count += spool->count;
+}
+
+static int64
+count_rows(const Refill *refill, int64 limit)
+{
+	int64 count = 0;
+	ListCell *cell;
+
+	foreach (cell, refill->leaves)
+	{
+		Relation leaf = row_table_open_target(lfirst_oid(cell));
+
+		count += row_count_up_to(leaf, limit - count);
+		table_close(leaf, NoLock);
+	}
+	return count;
+}
+
+static bool
+can_be_emptied(const Refill *refill)
+{
+	if (refill->is_shared)
+		return refill->was_unlogged && count_rows(refill, 1) == 0;
+	return refill->was_unlogged || count_rows(refill, refill->count + 1) == refill->count;
+}
+
+static void
+empty_if_plain(Refill *refill)
+{
+	ListCell *cell;
+
+	refill->emptied = can_be_emptied(refill);
+	if (!refill->emptied)
+		return;
+	refill->unswapped = list_copy(refill->leaves);
+	foreach (cell, refill->leaves)
+		refill_empty(plan->applier, lfirst_oid(cell));
+}
+
+void
+refill_dropping(List *columns)
+{
+	dropped_columns = columns;
+}
+
+void
+refill_before(Applier *applier, List *rewritten)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	plan = NULL;
+	if (rewritten == NIL)
+		return;
+	begin_plan(applier);
+	caller = MemoryContextSwitchTo(plan->context);
+	PG_TRY();
+	{
+		foreach (cell, rewritten)
+			plan_table(lfirst(cell));
+		foreach (cell, plan->refills)
+			empty_if_plain(lfirst(cell));
+	}
+	PG_FINALLY();
+	{
+		row_role_forget();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+}
+
+void
+refill_after(Applier *applier)
+{
+	ListCell *cell;
+
+	foreach (cell, plan != NULL ? plan->refills : NIL)
+	{
+		if (!((Refill *) lfirst(cell))->done)
+			write_refill(lfirst(cell));
+	}
+}
+
+List *
+refill_tables(void)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach (cell, plan != NULL ? plan->refills : NIL)
+		tables = list_concat(tables, ((Refill *) lfirst(cell))->leaves);
+	return tables;
+}
+
+void
+refill_discard(void)
+{
+	if (plan != NULL)
+		MemoryContextDelete(plan->context);
+	dropped_columns = NIL;
+	refill_spool_discard();
+}

@@ -1,0 +1,160 @@
+/*
+ * row_recheck.c
+ *		Deferrable unique and exclusion constraints.
+ *
+ * The source's rows may break one for a moment, and the trigger that would look again does not
+ * fire on a replica, so a clash with a row of the target's own would pass unseen.  The suspect rows
+ * are kept here and given to that trigger's function when their transaction ends.  The trigger
+ *queue would not do: a table with queued events cannot be altered.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+#include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "apply/heap/row_recheck.h"
+#include "apply/heap/row_role.h"
+#include "util/compat.h"
+
+typedef struct Suspects
+{
+	Oid table;
+	Oid file; /* a new one means that the index was built again, which checked every row */
+	Oid index;
+	Oid role;
+	StringInfoData tids; /* of ItemPointerData */
+} Suspects;
+
+/* Of Suspects, in transaction memory. */
+static List *all_suspects = NIL;
+
+static Trigger *
+recheck_trigger(Relation relation, Oid index)
+{
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (trigger->tgfoid == F_UNIQUE_KEY_RECHECK && trigger->tgconstrindid == index)
+			return trigger->tgenabled != TRIGGER_DISABLED ? trigger : NULL;
+	}
+	return NULL;
+}
+
+static void
+recheck_rows(Relation relation, Trigger trigger, const StringInfoData *tids)
+{
+	TriggerData event = {
+		.type = T_TriggerData,
+		.tg_event = TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW,
+		.tg_relation = relation,
+		.tg_trigger = &trigger,
+		.tg_trigslot = table_slot_create(relation, NULL),
+	};
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate recheck", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	LOCAL_FCINFO(call, 0);
+
+	for (size_t i = 0; i < tids->len / sizeof(ItemPointerData); i++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		event.tg_trigslot->tts_tid = ((const ItemPointerData *) tids->data)[i];
+		InitFunctionCallInfoData(*call, NULL, 0, InvalidOid, (Node *) &event, NULL);
+		unique_key_recheck(call);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	ExecDropSingleTupleTableSlot(event.tg_trigslot);
+}
+
+static void
+recheck(const Suspects *suspects)
+{
+	Relation relation = try_table_open(suspects->table, RowExclusiveLock);
+	const Trigger *trigger;
+
+	if (relation == NULL)
+		return;
+	trigger = recheck_trigger(relation, suspects->index);
+	if (trigger != NULL && compat_file_number(relation) == suspects->file)
+	{
+		row_role_enter(suspects->role);
+		recheck_rows(relation, *trigger, &suspects->tids);
+	}
+	table_close(relation, NoLock);
+}
+
+bool
+row_recheck_is_pending(void)
+{
+	return all_suspects != NIL;
+}
+
+void
+row_recheck_all(void)
+{
+	ListCell *cell;
+
+	if (all_suspects == NIL)
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach (cell, all_suspects)
+		recheck(lfirst(cell));
+	all_suspects = NIL;
+	row_role_finish();
+	PopActiveSnapshot();
+}
+
+static void
+at_transaction_end(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_PRE_COMMIT)
+		row_recheck_all();
+	all_suspects = NIL;
+}
+
+static Suspects *
+suspects_in(const RowTarget *target, Oid index)
+{
+	Suspects *suspects;
+	ListCell *cell;
+
+	foreach (cell, all_suspects)
+	{
+		suspects = lfirst(cell);
+		if (suspects->index == index && suspects->file == compat_file_number(target->relation))
+			return suspects;
+	}
+	suspects = palloc(sizeof(Suspects));
+	suspects->table = RelationGetRelid(target->relation);
+	suspects->file = compat_file_number(target->relation);
+	suspects->index = index;
+	suspects->role = target->role;
+	initStringInfo(&suspects->tids);
+	all_suspects = lappend(all_suspects, suspects);
+	return suspects;
+}
+
+void
+row_recheck_later(const RowTarget *target, List *indexes, const ItemPointerData *tid)
+{
+	static bool registered = false;
+	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	ListCell *cell;
+
+	if (!registered)
+		RegisterXactCallback(at_transaction_end, NULL);
+	registered = true;
+	foreach (cell, indexes)
+		appendBinaryStringInfo(&suspects_in(target, lfirst_oid(cell))->tids, (const char *) tid,
+							   sizeof(ItemPointerData));
+	MemoryContextSwitchTo(caller);
+}

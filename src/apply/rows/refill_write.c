@@ -1,0 +1,193 @@
+/*
+ * refill_write.c
+ *		Putting a spool's rows into its target.
+ *
+ * A merge finds each row by columns that the statement left alone, since the values that the target
+ * computed for the others need not be the source's, and might be another row's.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/predicate.h"
+#include "utils/memutils.h"
+
+#include "apply/heap/row_role.h"
+#include "apply/heap/row_write.h"
+#include "apply/rows/refill_write.h"
+#include "apply/rows/row_change.h"
+#include "util/compat.h"
+
+typedef struct Filling
+{
+	Spool *spool;
+	bool overwrites;
+	bool inserts;
+	const AlteredColumns *altered; /* or NULL */
+} Filling;
+
+static void
+replace_storage(Oid relid)
+{
+	Relation relation = table_open(relid, AccessExclusiveLock);
+
+	compat_set_new_file(relation, relation->rd_rel->relpersistence);
+	table_close(relation, NoLock);
+}
+
+void
+refill_empty(const Applier *applier, Oid relid)
+{
+	Relation relation = row_table_open_target(relid);
+	Oid toast = relation->rd_rel->reltoastrelid;
+	ReindexParams parameters = {0};
+
+	CheckTableNotInUse(relation, "ALTER TABLE");
+	CheckTableForSerializableConflictIn(relation);
+	row_role_enter(row_role_for(applier, relation));
+	replace_storage(relid);
+	if (OidIsValid(toast))
+		replace_storage(toast);
+	compat_reindex(relid, REINDEX_REL_PROCESS_TOAST, &parameters);
+	row_role_finish();
+	pgstat_count_truncate(relation);
+	table_close(relation, NoLock);
+	CommandCounterIncrement();
+}
+
+/* Choose the key, and return its columns that the statement changed but that it cannot do without.
+ */
+static Bitmapset *
+choose_unaltered_key(RowBinding *binding, const AlteredColumns *altered)
+{
+	RowTree *tree = binding->tree;
+	Bitmapset *changed;
+
+	tree->key = row_choose_key(binding->table, binding->rules, binding->feeds,
+							   tree->root->target->columns, altered->added);
+	changed = bms_intersect(tree->key.columns, altered->changed);
+	if (!tree->key.whole_row)
+		return changed;
+
+	tree->key.columns = bms_del_members(tree->key.columns, changed);
+	return row_tree_has_key(tree) ? NULL : changed;
+}
+
+static void
+limit_to_altered(RowBinding *binding, const AlteredColumns *altered)
+{
+	const RowTarget *root = binding->tree->root->target;
+	Bitmapset *uncertain = choose_unaltered_key(binding, altered);
+
+	if (!bms_is_empty(uncertain))
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("the rows of table %s cannot be given the values that the source computed",
+						row_relation_name(root->relation)),
+				 errdetail("The table is not a plain copy of the source's, and the statement "
+						   "changes column \"%s\", by which its rows would be matched.",
+						   NameStr(*attnumAttName(root->relation, bms_next_member(uncertain, -1)))),
+				 errhint("Name other columns in KEYCOLS, or make the table a plain copy.")));
+	binding->kept = bms_del_members(bms_add_range(NULL, 1, root->columns->natts),
+									bms_union(altered->added, altered->changed));
+}
+
+static RowBinding *
+bind_spool(Applier *applier, const Filling *filling)
+{
+	RowTable *table = filling->spool->table;
+	RowBinding *binding;
+
+	row_table_prepare(applier, table);
+	binding = row_bind(applier, table, true);
+
+	/* The rights that count are those to run the statement. */
+	binding->rights = ACL_ALL_RIGHTS_RELATION;
+
+	/* Twins take one row each. */
+	binding->tree->spent_since = GetCurrentCommandId(false);
+	if (filling->altered != NULL)
+		limit_to_altered(binding, filling->altered);
+	return binding;
+}
+
+/* Returns how many found no place. */
+static int64
+write_rows(RowBinding *binding, const Filling *filling)
+{
+	MemoryContext row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate refill row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(row_context);
+	int64 unplaced = 0;
+
+	refill_spool_rewind(filling->spool);
+	for (int64 i = 0; i < filling->spool->count; i++)
+	{
+		WireValue *row;
+
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(row_context);
+		row = refill_spool_read(filling->spool);
+		if (filling->overwrites && row_change_overwrite(binding, row))
+			continue;
+		if (filling->inserts)
+			row_change_insert(binding, row);
+		else
+			unplaced++;
+	}
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(row_context);
+	return unplaced;
+}
+
+static void
+write_spool(Applier *applier, const Filling *filling)
+{
+	RowBinding *binding;
+	int64 unplaced;
+
+	CommandCounterIncrement();
+	binding = bind_spool(applier, filling);
+	unplaced = write_rows(binding, filling);
+	if (unplaced > 0)
+		ereport(WARNING,
+				(errmsg("table %s lacks " INT64_FORMAT " of the rows that the source rewrote",
+						row_relation_name(binding->tree->root->target->relation), unplaced)));
+	row_bindings_close();
+	row_role_finish();
+}
+
+/* An error here is the statement's, so DDLERROR has the say, and may go on after it. */
+static void
+fill(Applier *applier, const Filling *filling)
+{
+	PG_TRY();
+	{
+		write_spool(applier, filling);
+	}
+	PG_FINALLY();
+	{
+		row_bindings_forget();
+		row_role_forget();
+	}
+	PG_END_TRY();
+}
+
+void
+refill_insert(Applier *applier, Spool *spool)
+{
+	Filling filling = {.spool = spool, .inserts = true};
+
+	fill(applier, &filling);
+}
+
+void
+refill_merge(Applier *applier, Spool *spool, const AlteredColumns *altered)
+{
+	Filling filling = {
+		.spool = spool, .overwrites = true, .inserts = altered == NULL, .altered = altered};
+
+	fill(applier, &filling);
+}

@@ -1,0 +1,313 @@
+/*
+ * row_binding.c
+ *		A source table joined to its open target: its changes as rows of the target's.
+ *
+ * Rows are built in the columns of the table that the rules name, as that table's role.  A column
+ * that nothing feeds gets its default in a new row and keeps its value in an old one.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tupconvert.h"
+#include "utils/datum.h"
+#include "utils/memutils.h"
+#include "utils/rls.h"
+
+#include "apply/heap/row_role.h"
+#include "apply/heap/row_write.h"
+#include "apply/rows/row_binding.h"
+#include "util/compat.h"
+
+/* Of RowTable, in memory that a rollback does not take. */
+static List *bound_tables = NIL;
+
+static RowTarget *
+root_of(const RowBinding *binding)
+{
+	return binding->tree->root->target;
+}
+
+static void
+prepare_default(RowBinding *binding, AttrNumber column)
+{
+	RowTarget *root = root_of(binding);
+	Node *expression = build_column_default(root->relation, column);
+
+	if (expression == NULL)
+		return;
+	if (binding->defaults == NULL)
+		binding->defaults = palloc0(root->columns->natts * sizeof(ExprState *));
+	binding->defaults[column - 1] = ExecPrepareExpr((Expr *) expression, root->estate);
+	binding->runs_code |= row_expression_runs_code(expression);
+}
+
+static void
+prepare_columns(const Applier *applier, RowBinding *binding)
+{
+	TupleDesc columns = root_of(binding)->columns;
+	bool *fed = palloc0(columns->natts * sizeof(bool));
+	ListCell *cell;
+
+	binding->readers = palloc(list_length(binding->feeds) * sizeof(ValueReader));
+	foreach (cell, binding->feeds)
+	{
+		ValueReader *reader = &binding->readers[binding->nreaders++];
+
+		row_reader_init(reader, applier, binding->table, lfirst(cell), columns);
+		binding->runs_code |= row_domain_runs_code(reader);
+		fed[reader->feed.column - 1] = true;
+	}
+	for (int i = 0; i < columns->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(columns, i);
+
+		if (!fed[i] && !attribute->attisdropped && !attribute->attgenerated)
+			prepare_default(binding, attribute->attnum);
+	}
+}
+
+static void
+open_binding(const Applier *applier, RowBinding *binding, Oid relid, bool refill)
+{
+	Relation relation = row_table_open_target(relid);
+	TupleDesc columns;
+
+	binding->feeds = row_pair_columns(applier, binding->table, binding->rules, relation);
+	table_close(relation, NoLock);
+
+	binding->tree = row_tree_open(applier, relid, refill);
+	columns = root_of(binding)->columns;
+	binding->tree->key =
+		row_choose_key(binding->table, binding->rules, binding->feeds, columns, NULL);
+	binding->wanted = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	binding->row = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
+	prepare_columns(applier, binding);
+
+	/* An owner's policies are not meant for the source's rows, which may be anyone's. */
+	binding->under_policies = OidIsValid(applier->run_as) && !refill &&
+							  check_enable_rls(relid, applier->run_as, true) == RLS_ENABLED;
+}
+
+RowBinding *
+row_bind(Applier *applier, RowTable *table, bool refill)
+{
+	MemoryContext caller;
+	RowBinding *binding;
+	Oid relid;
+
+	if (table->binding != NULL)
+		return table->binding;
+	row_role_leave();
+	caller = MemoryContextSwitchTo(row_targets_memory());
+	binding = palloc0(sizeof(RowBinding));
+	binding->applier = applier;
+	binding->table = table;
+	relid = row_table_require_target(applier, table, RowExclusiveLock, &binding->rules);
+	if (OidIsValid(relid))
+		open_binding(applier, binding, relid, refill);
+
+	MemoryContextSwitchTo(TopMemoryContext);
+	bound_tables = lappend(bound_tables, table);
+	table->binding = binding;
+	MemoryContextSwitchTo(caller);
+	return binding;
+}
+
+int
+row_bindings_count(void)
+{
+	return list_length(bound_tables);
+}
+
+void
+row_bindings_close(void)
+{
+	ListCell *cell;
+
+	row_flush_all();
+	foreach (cell, bound_tables)
+	{
+		RowTable *table = lfirst(cell);
+
+		if (table->binding->tree != NULL)
+			row_tree_close(table->binding->tree);
+	}
+	row_targets_close();
+	row_role_leave();
+	row_bindings_forget();
+}
+
+void
+row_bindings_forget(void)
+{
+	ListCell *cell;
+
+	foreach (cell, bound_tables)
+		((RowTable *) lfirst(cell))->binding = NULL;
+	list_free(bound_tables);
+	bound_tables = NIL;
+	row_write_forget();
+	row_targets_forget();
+}
+
+/* Empty a slot for filling through its arrays, as the root's role. */
+static void
+begin_row(const RowBinding *binding, TupleTableSlot *slot)
+{
+	row_role_enter(root_of(binding)->role);
+	ExecClearTuple(slot);
+	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
+}
+
+static void
+refuse_unusable_key(const RowBinding *binding)
+{
+	const RowKey *key = &binding->tree->key;
+
+	if (key->lacks != NULL)
+		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
+						errmsg("table %s does not get key column \"%s\" from the source",
+							   row_relation_name(root_of(binding)->relation), key->lacks),
+						errhint("Add that column, or name another key with KEYCOLS.")));
+}
+
+static void
+refuse_unsent_key(const RowBinding *binding, const ValueReader *reader)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("the source did not log the old value of column \"%s\" of table %s",
+					binding->table->wire.columns[reader->feed.source].name, binding->table->name),
+			 errdetail("It is needed to find the row."),
+			 errhint("Name columns that the source logs in the replicat's KEYCOLS.  For later "
+					 "changes, give the extract the same KEYCOLS, or the table REPLICA IDENTITY "
+					 "FULL.")));
+}
+
+TupleTableSlot *
+row_read_key(RowBinding *binding, const WireValue *old_row, const WireValue *new_row)
+{
+	const RowKey *key = &binding->tree->key;
+	TupleTableSlot *slot = binding->wanted;
+
+	refuse_unusable_key(binding);
+	begin_row(binding, slot);
+	for (int i = 0; i < binding->nreaders; i++)
+	{
+		ValueReader *reader = &binding->readers[i];
+		const Bitmapset *wanted =
+			reader->feed.literal != NULL && key->literals != NULL ? key->literals : key->columns;
+
+		if (bms_is_member(reader->feed.column, wanted) && !row_read_value(reader, old_row, slot) &&
+			!row_read_value(reader, new_row, slot))
+			refuse_unsent_key(binding, reader);
+	}
+	return ExecStoreVirtualTuple(slot);
+}
+
+static void
+fill_defaults(const RowBinding *binding, TupleTableSlot *slot)
+{
+	ExprContext *context = GetPerTupleExprContext(root_of(binding)->estate);
+
+	/* The values are made in the caller's memory, which outlasts the executor's. */
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		if (binding->defaults[i] != NULL)
+			slot->tts_values[i] = ExecEvalExpr(binding->defaults[i], context, &slot->tts_isnull[i]);
+	}
+}
+
+TupleTableSlot *
+row_read_new(RowBinding *binding, const WireValue *new_row)
+{
+	TupleTableSlot *slot = binding->row;
+
+	if (binding->runs_code)
+		row_settle();
+	begin_row(binding, slot);
+	for (int i = 0; i < binding->nreaders; i++)
+	{
+		ValueReader *reader = &binding->readers[i];
+
+		if (reader->attribute->attgenerated)
+			continue;
+		if (!row_read_value(reader, new_row, slot))
+			ereport(ERROR,
+					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					 errmsg("the row is missing, and cannot be inserted without a value for column "
+							"\"%s\"",
+							reader->feed.name),
+					 errdetail("The source does not send a TOAST value that an update left alone."),
+					 errhint("Copy the row to the target.")));
+		if (!binding->tree->refill)
+			row_check_domain(reader, slot);
+	}
+	if (binding->defaults != NULL)
+		fill_defaults(binding, slot);
+	return ExecStoreVirtualTuple(slot);
+}
+
+void
+row_copy_as_root(const RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *slot)
+{
+	int count = slot->tts_tupleDescriptor->natts;
+
+	if (holder->to_root != NULL)
+	{
+		execute_attr_map_slot(holder->to_root->attrMap, stored, slot);
+		return;
+	}
+	ExecClearTuple(slot);
+	slot_getallattrs(stored);
+	memcpy(slot->tts_values, stored->tts_values, count * sizeof(Datum));
+	memcpy(slot->tts_isnull, stored->tts_isnull, count * sizeof(bool));
+	ExecStoreVirtualTuple(slot);
+}
+
+static void
+read_changed_value(const RowBinding *binding, ValueReader *reader, const WireValue *new_row)
+{
+	TupleTableSlot *slot = binding->row;
+	int index = reader->feed.column - 1;
+	Datum old = slot->tts_values[index];
+	bool was_null = slot->tts_isnull[index];
+
+	if (!row_read_value(reader, new_row, slot) || !reader->is_domain || binding->tree->refill)
+		return;
+	if (was_null || slot->tts_isnull[index] ||
+		!datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval,
+						reader->attribute->attlen))
+		row_check_domain(reader, slot);
+}
+
+/* A cascade sends a refilled row on, and can decode only the TOAST values that were written. */
+static void
+fetch_toasted_values(TupleTableSlot *slot)
+{
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+	{
+		if (!slot->tts_isnull[i] && TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen == -1)
+			slot->tts_values[i] = PointerGetDatum(PG_DETOAST_DATUM_PACKED(slot->tts_values[i]));
+	}
+}
+
+TupleTableSlot *
+row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *holder,
+			  TupleTableSlot *stored)
+{
+	if (binding->runs_code)
+		row_settle();
+	row_role_enter(root_of(binding)->role);
+	row_copy_as_root(holder, stored, binding->row);
+	for (int i = 0; i < binding->nreaders; i++)
+	{
+		ValueReader *reader = &binding->readers[i];
+
+		if (!reader->attribute->attgenerated && !bms_is_member(reader->feed.column, binding->kept))
+			read_changed_value(binding, reader, new_row);
+	}
+	if (binding->tree->refill)
+		fetch_toasted_values(binding->row);
+	return binding->row;
+}

@@ -1,0 +1,58 @@
+/*
+ * row_binding.h
+ *		A source table joined to its open target: its changes as rows of the target's.
+ */
+#ifndef DDLGATE_APPLY_ROWS_ROW_BINDING_H
+#define DDLGATE_APPLY_ROWS_ROW_BINDING_H
+
+#include "apply/heap/row_route.h"
+#include "apply/rows/row_value.h"
+#include "utils/acl.h"
+
+typedef struct RowBinding
+{
+	Applier *applier;
+	RowTable *table;
+	const TableRules *rules;
+	RowTree *tree; /* NULL if the target is missing and that is ignored */
+	List *feeds;   /* of ColumnFeed */
+	int nreaders;
+	ValueReader *readers;
+	ExprState **defaults; /* by column, for those that nothing feeds; NULL if there are none */
+	bool runs_code;		  /* a user's, in a default or a domain */
+	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are fed */
+
+	AclMode rights;		 /* of run_as, as far as they have been checked */
+	bool under_policies; /* row security applies to run_as */
+
+	/* in the root's columns */
+	TupleTableSlot *wanted;
+	TupleTableSlot *row;
+} RowBinding;
+
+/* A prepared table's binding.  It lasts until row_bindings_close(). */
+extern RowBinding *row_bind(Applier *applier, RowTable *table, bool refill);
+
+/* How many there are. */
+extern int row_bindings_count(void);
+
+/* Write what waits and close everything, leaving no role in effect and no snapshot active. */
+extern void row_bindings_close(void);
+
+/* After a rollback, which has closed them. */
+extern void row_bindings_forget(void);
+
+/*
+ * These fill a slot of the binding's and return it.  The key comes from old_row, or where that
+ * lacks it from new_row; either may be NULL.  stored is a row of holder's.
+ */
+extern TupleTableSlot *row_read_key(RowBinding *binding, const WireValue *old_row,
+									const WireValue *new_row);
+extern TupleTableSlot *row_read_new(RowBinding *binding, const WireValue *new_row);
+extern TupleTableSlot *row_read_over(RowBinding *binding, const WireValue *new_row,
+									 const RowRoute *holder, TupleTableSlot *stored);
+
+/* Point a slot in the root's columns at the values of a row that is stored in holder. */
+extern void row_copy_as_root(const RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *slot);
+
+#endif

@@ -1,0 +1,155 @@
+/*
+ * row_change.c
+ *		One insert, update or delete, on a bound table.
+ *
+ * A row is not locked when it is found.  If someone changes it before we do, it is found again.
+ * Collisions are handled by looking first, so they need no error and no subtransaction.
+ */
+#include "postgres.h"
+
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "utils/snapmgr.h"
+
+#include "apply/heap/row_write.h"
+#include "apply/rows/row_change.h"
+#include "apply/rows/row_rights.h"
+
+void
+row_change_insert(RowBinding *binding, const WireValue *new_row)
+{
+	TupleTableSlot *row;
+	RowRoute *leaf;
+
+	row_require_rights(binding, ACL_INSERT);
+	row = row_read_new(binding, new_row);
+	if (binding->under_policies)
+	{
+		row_insert_by_sql(binding, row);
+		return;
+	}
+	leaf = row_route_for(binding->tree, row);
+	row_insert(leaf->target, row_route_convert(leaf, row));
+}
+
+/* These three return false if the row must be found again. */
+static bool
+update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
+{
+	if (!row_update(holder->target, stored, row))
+		return false;
+	row_finder_moved(holder->finder, &row->tts_tid);
+	return true;
+}
+
+static bool
+delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
+{
+	row_require_rights(binding, ACL_DELETE);
+	if (!binding->under_policies)
+		return row_delete(holder->target, stored);
+	row_delete_by_sql(binding, holder, stored);
+	return true;
+}
+
+static bool
+update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
+			  const WireValue *new_row)
+{
+	TupleTableSlot *row;
+	RowRoute *leaf;
+
+	row_require_rights(binding, ACL_UPDATE);
+	row = row_read_over(binding, new_row, holder, stored);
+	if (binding->under_policies)
+	{
+		row_update_by_sql(binding, holder, stored, row);
+		return true;
+	}
+	leaf = row_route_for(binding->tree, row);
+	if (leaf == holder)
+		return update_in_place(holder, stored, row_route_convert(holder, row));
+	if (!row_delete(holder->target, stored))
+		return false;
+
+	/* A trigger may have kept the row where it was. */
+	if (!table_tuple_satisfies_snapshot(holder->target->relation, stored, SnapshotSelf))
+		row_insert(leaf->target, row_route_convert(leaf, row));
+	return true;
+}
+
+/* Update the row whose key is wanted's, or delete it if new_row is NULL.  False if there is none.
+ */
+static bool
+change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row, bool expected)
+{
+	row_require_rights(binding, ACL_SELECT);
+	for (;;)
+	{
+		RowRoute *holder;
+		TupleTableSlot *stored = row_route_find(binding->tree, wanted, false, &holder);
+		bool done;
+
+		if (stored == NULL && expected)
+			stored = row_route_find(binding->tree, wanted, true, &holder);
+		if (stored == NULL)
+			return false;
+		done = new_row != NULL ? update_stored(binding, holder, stored, new_row)
+							   : delete_stored(binding, holder, stored);
+		ExecClearTuple(stored);
+		if (done)
+			return true;
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
+bool
+row_change_overwrite(RowBinding *binding, const WireValue *new_row)
+{
+	return change_row(binding, row_read_key(binding, new_row, NULL), new_row, true);
+}
+
+static void
+insert_or_update(RowBinding *binding, const WireValue *new_row)
+{
+	if (!row_tree_has_key(binding->tree) ||
+		!change_row(binding, row_read_key(binding, new_row, NULL), new_row, false))
+		row_change_insert(binding, new_row);
+}
+
+/* The new row, with the values that the update left alone taken from the old. */
+static const WireValue *
+whole_new_row(const RowChange *change)
+{
+	WireValue *row = palloc(change->ncolumns * sizeof(WireValue));
+
+	for (int i = 0; i < change->ncolumns; i++)
+	{
+		bool unsent = change->new_row[i].kind == WIRE_VALUE_UNSENT;
+
+		row[i] = unsent && change->old_row != NULL ? change->old_row[i] : change->new_row[i];
+	}
+	return row;
+}
+
+bool
+row_change_apply(RowBinding *binding, const RowChange *change)
+{
+	bool handles_collisions = binding->rules->handle_collisions;
+	const WireValue *unchanged_key = binding->tree->key.whole_row ? NULL : change->new_row;
+
+	if (change->action == ROW_INSERT)
+	{
+		if (handles_collisions)
+			insert_or_update(binding, change->new_row);
+		else
+			row_change_insert(binding, change->new_row);
+		return true;
+	}
+	if (change_row(binding, row_read_key(binding, change->old_row, unchanged_key), change->new_row,
+				   true))
+		return true;
+	if (handles_collisions && change->action == ROW_UPDATE)
+		insert_or_update(binding, whole_new_row(change));
+	return handles_collisions;
+}

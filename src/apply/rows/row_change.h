@@ -1,0 +1,19 @@
+/*
+ * row_change.h
+ *		One insert, update or delete, on a bound table.
+ */
+#ifndef DDLGATE_APPLY_ROWS_ROW_CHANGE_H
+#define DDLGATE_APPLY_ROWS_ROW_CHANGE_H
+
+#include "apply/rows/row_binding.h"
+
+/* Under HANDLECOLLISIONS, if its rules ask for that.  False if the row is missing and that counts.
+ */
+extern bool row_change_apply(RowBinding *binding, const RowChange *change);
+
+/* With no regard to collisions.  The update is of the row that has new_row's key, if there is one.
+ */
+extern void row_change_insert(RowBinding *binding, const WireValue *new_row);
+extern bool row_change_overwrite(RowBinding *binding, const WireValue *new_row);
+
+#endif

@@ -1,0 +1,301 @@
+/*
+ * row_error.c
+ *		Saying which row failed, and what REPERROR makes of it.
+ *
+ * A label costs a row next to nothing: it points at the key as it came on the wire, and becomes
+ * text only after an error.  That happens before the rollback, so it must not touch the catalogs.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "common/string.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/resowner.h"
+#include "utils/snapmgr.h"
+
+#include "apply/rows/row_error.h"
+#include "shmem/stats.h"
+
+#define LONGEST_SHOWN_VALUE 128
+
+RowLabel row_in_hand;
+
+void
+row_label(const RowTable *table, const char *optype, const WireValue *row)
+{
+	row_in_hand.table = table;
+	row_in_hand.optype = optype;
+	row_in_hand.nvalues = row != NULL ? table->nshown : 0;
+	for (int i = 0; i < row_in_hand.nvalues; i++)
+	{
+		WireValue *value = &row_in_hand.values[i];
+
+		*value = row[table->shown[i].column];
+		if (value->kind == WIRE_VALUE_PRESENT && value->length > LONGEST_SHOWN_VALUE)
+			value->kind = WIRE_VALUE_UNSENT;
+	}
+}
+
+void
+row_label_save(RowLabel *copy)
+{
+	*copy = row_in_hand;
+	for (int i = 0; i < copy->nvalues; i++)
+	{
+		WireValue *value = &copy->values[i];
+
+		if (value->kind == WIRE_VALUE_PRESENT)
+			value->data = memcpy(palloc(value->length + 1), value->data, value->length + 1);
+	}
+}
+
+static const char *
+convert_value(const Applier *applier, const ShownColumn *shown, const WireValue *value)
+{
+	StringInfoData bytes = {.data = (char *) value->data, .len = value->length};
+
+	if (!row_in_hand.table->wire.columns[shown->column].binary)
+	{
+		/* Converting between two other encodings would take the catalogs. */
+		int encoding = GetDatabaseEncoding();
+
+		if (applier->encoding != encoding && !pg_is_ascii(value->data))
+			return NULL;
+		return pg_verify_mbstr(encoding, value->data, value->length, true) ? value->data : NULL;
+	}
+	if (!OidIsValid(shown->receive))
+		return NULL;
+	return OidOutputFunctionCall(shown->output,
+								 OidReceiveFunctionCall(shown->receive, &bytes, InvalidOid, -1));
+}
+
+/* The value may be the very thing that failed, and that error must not give way to another. */
+static const char *
+show_value(const Applier *applier, const ShownColumn *shown, const WireValue *value)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const char *volatile text = NULL;
+
+	if (value->kind != WIRE_VALUE_PRESENT)
+		return value->kind == WIRE_VALUE_NULL ? "null" : "...";
+	PG_TRY();
+	{
+		text = convert_value(applier, shown, value);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(caller);
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return text != NULL ? text : "...";
+}
+
+/* UPDATE of shop.orders, key (id)=(7) */
+static char *
+describe_change(const Applier *applier)
+{
+	const RowTable *table = row_in_hand.table;
+	StringInfoData names;
+	StringInfoData values;
+
+	if (row_in_hand.nvalues == 0)
+		return psprintf("%s of %s", row_in_hand.optype, table->name);
+	initStringInfo(&names);
+	initStringInfo(&values);
+	for (int i = 0; i < row_in_hand.nvalues; i++)
+	{
+		const ShownColumn *shown = &table->shown[i];
+		const char *comma = i > 0 ? ", " : "";
+
+		appendStringInfo(&names, "%s%s", comma,
+						 quote_identifier(table->wire.columns[shown->column].name));
+		appendStringInfo(&values, "%s%s", comma,
+						 show_value(applier, shown, &row_in_hand.values[i]));
+	}
+	return psprintf("%s of %s, key (%s)=(%s)", row_in_hand.optype, table->name, names.data,
+					values.data);
+}
+
+static char *
+error_text(const ErrorData *error)
+{
+	return psprintf("%s (SQLSTATE %s)%s%s", error->message, unpack_sql_state(error->sqlerrcode),
+					error->detail != NULL ? ": " : "", error->detail != NULL ? error->detail : "");
+}
+
+static HistoryEntry
+history_entry(const Applier *applier, const ErrorData *error)
+{
+	const TableRules *rules = linitial(row_in_hand.table->rules);
+
+	return (HistoryEntry){
+		.process = applier->replicat->name,
+		.source_lsn = applier->place.commit_lsn,
+		.optype = row_in_hand.optype,
+		.objtype = "TABLE",
+		.objname = quote_qualified_identifier(rules->target.schema, rules->target.name),
+		.scope = scope_name(SCOPE_MAPPED),
+		.outcome = OUTCOME_FAILED,
+		.statement = describe_change(applier),
+		.error = error_text(error),
+	};
+}
+
+static char *
+next_step(const Applier *applier, const ErrorData *error)
+{
+	const char *name = applier->replicat->name;
+	const char *mend = error->hint;
+
+	if (mend == NULL && (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+						 error->sqlerrcode == ERRCODE_NO_DATA_FOUND))
+		mend = "Mend the target's rows, or add HANDLECOLLISIONS or a REPERROR rule.";
+	else if (mend == NULL)
+		mend = "Mend the target table, or add a REPERROR rule.";
+	if (applier->loading)
+		return psprintf("%s Then call ddlgate.start_replicat('%s').", mend, name);
+	return psprintf("%s Then call ddlgate.start_replicat('%s'), or leave the whole transaction "
+					"out with ddlgate.skip_transaction('%s').",
+					mend, name, name);
+}
+
+/* The error in flight, and in *entry its history row, whose process is NULL if it gets none. */
+static ErrorData *
+catch_error(const Applier *applier, MemoryContext context, HistoryEntry *entry)
+{
+	ErrorData *error;
+
+	MemoryContextSwitchTo(context);
+	error = CopyErrorData();
+	FlushErrorState();
+	*entry = (HistoryEntry){0};
+	if (row_in_hand.table != NULL && !error_is_passing(error->sqlerrcode))
+		*entry = history_entry(applier, error);
+	row_in_hand = (RowLabel){0};
+	return error;
+}
+
+static void
+raise_again(Applier *applier, ErrorData *error, const HistoryEntry *entry)
+{
+	if (entry->process != NULL)
+	{
+		error->hint = next_step(applier, error);
+		error->context =
+			psprintf("applying %s%s%s", entry->statement, error->context != NULL ? "\n" : "",
+					 error->context != NULL ? error->context : "");
+		applier_note_failure(applier, entry, 0);
+	}
+	ReThrowError(error);
+}
+
+void
+row_guard(Applier *applier, RowWork work, const void *argument)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		work(applier, argument);
+	}
+	PG_CATCH();
+	{
+		HistoryEntry entry;
+		ErrorData *error = catch_error(applier, caller, &entry);
+
+		raise_again(applier, error, &entry);
+	}
+	PG_END_TRY();
+	row_in_hand = (RowLabel){0};
+}
+
+static void
+record_tolerated(const Applier *applier, HistoryEntry *entry, const ErrorRule *rule)
+{
+	bool discarded = rule->response == RESPONSE_DISCARD;
+
+	entry->outcome = discarded ? OUTCOME_DISCARDED : OUTCOME_IGNORED;
+	entry->rule = rule->text;
+	if (discarded)
+		ereport(WARNING,
+				(errmsg("replicat \"%s\" discarded %s", applier->replicat->name, entry->statement),
+				 errdetail_internal("%s", entry->error)));
+	PushActiveSnapshot(GetTransactionSnapshot());
+	journal_history(entry);
+	PopActiveSnapshot();
+	stats_add(applier->replicat->name, COUNTER_ERRORS, 1);
+	stats_add(applier->replicat->name, discarded ? COUNTER_DISCARDED : COUNTER_IGNORED, 1);
+}
+
+/* NULL if the work was done. */
+static ErrorData *
+try_in_subtransaction(Applier *applier, RowWork work, const void *argument, HistoryEntry *entry)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(caller);
+	PG_TRY();
+	{
+		work(applier, argument);
+		row_in_hand = (RowLabel){0};
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		error = catch_error(applier, caller, entry);
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	CurrentResourceOwner = owner;
+	return error;
+}
+
+void
+row_attempt(Applier *applier, RowWork work, const void *argument, void (*forget)(void))
+{
+	for (int retries = 0;; retries++)
+	{
+		HistoryEntry entry = {0};
+		ErrorData *error = try_in_subtransaction(applier, work, argument, &entry);
+		ErrorRule rule;
+
+		if (error == NULL)
+			return;
+		forget();
+		if (entry.process == NULL)
+			ReThrowError(error);
+
+		rule = rules_for_row_error(applier->rules, error->sqlerrcode);
+		if (retries >= rule.max_retries)
+		{
+			entry.rule = rule.text;
+			if (rule.response == RESPONSE_ABEND)
+				raise_again(applier, error, &entry);
+			record_tolerated(applier, &entry, &rule);
+			return;
+		}
+		stats_add_now(applier->replicat->name, COUNTER_RETRIED, 1);
+		applier_pause(rule.retry_delay);
+	}
+}
+
+void
+row_not_found(Applier *applier, Relation relation)
+{
+	ErrorRule rule = rules_for_row_error(applier->rules, ERRCODE_NO_DATA_FOUND);
+	ErrorData error = {.sqlerrcode = ERRCODE_NO_DATA_FOUND};
+	HistoryEntry entry;
+
+	error.message = psprintf("no such row in table %s", row_relation_name(relation));
+	if (rule.response == RESPONSE_ABEND || rule.max_retries > 0)
+		ereport(ERROR, (errcode(error.sqlerrcode), errmsg_internal("%s", error.message)));
+	entry = history_entry(applier, &error);
+	record_tolerated(applier, &entry, &rule);
+}

@@ -1,0 +1,34 @@
+/*
+ * row_pairing.h
+ *		Which of the source's values goes into which of the target's columns.
+ */
+#ifndef DDLGATE_APPLY_ROWS_ROW_PAIRING_H
+#define DDLGATE_APPLY_ROWS_ROW_PAIRING_H
+
+#include "apply/heap/row_find.h"
+#include "apply/rows/row_table.h"
+
+/* One column of the target's, and what fills it. */
+typedef struct ColumnFeed
+{
+	const char *name;
+	AttrNumber column;
+	int source;			 /* among the wire's columns; -1 for a literal */
+	const char *literal; /* or NULL */
+} ColumnFeed;
+
+/* A list of ColumnFeed: what the rules ask for, whatever the target has.  No column is set. */
+extern List *row_wanted_feeds(const RowTable *table, const TableRules *rules);
+
+/* Those that the table can take.  May run ddlgate's own SQL, so no role may be in effect. */
+extern List *row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
+							  Relation relation);
+
+/* unusable holds the target's columns whose values cannot tell rows apart. */
+extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *feeds,
+							 TupleDesc columns, const Bitmapset *unusable);
+
+/* The replicat ran DDL: under NOTARGETDDLNOTIFY too, pair every table afresh. */
+extern void row_pairing_note_ddl(void);
+
+#endif

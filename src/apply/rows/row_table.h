@@ -1,0 +1,84 @@
+/*
+ * row_table.h
+ *		The source's tables, and where their rows go.
+ */
+#ifndef DDLGATE_APPLY_ROWS_ROW_TABLE_H
+#define DDLGATE_APPLY_ROWS_ROW_TABLE_H
+
+#include "apply/state/applier.h"
+#include "datatype/timestamp.h"
+#include "nodes/bitmapset.h"
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
+#include "wire/changes.h"
+
+#define ROW_SHOWN_COLUMNS 4
+
+/* A column by which errors name a row. */
+typedef struct ShownColumn
+{
+	int column;
+	Oid receive; /* with output, for a binary value that can be shown without the catalogs */
+	Oid output;
+} ShownColumn;
+
+/* What outlasts a transaction of how a table's columns were paired.  Members count its feeds. */
+typedef struct PairingMemory
+{
+	const TableRules *rules; /* that the rest holds for; NULL if nothing is remembered */
+	Bitmapset *missing;		 /* what the target lacked when last seen */
+	Bitmapset *left_out;	 /* what it lacked when the pairing was fixed */
+	TimestampTz fixed_at;
+	uint64 fixed_in; /* the value of a counter of the replicat's own DDL */
+} PairingMemory;
+
+typedef struct RowTable
+{
+	MemoryContext context;
+	WireTable wire;
+	const char *name; /* qualified and quoted */
+
+	/* set by row_table_prepare */
+	bool prepared;
+	List *rules; /* of TableRules: its own, then its ancestors'; NIL if it is not mapped */
+	int nshown;
+	ShownColumn shown[ROW_SHOWN_COLUMNS];
+
+	PairingMemory pairing;
+	bool reported_missing;
+	struct RowBinding *binding; /* while its target is open */
+} RowTable;
+
+/* A copy of a description, in a memory context of its own under parent. */
+extern RowTable *row_table_create(const WireTable *wire, MemoryContext parent);
+extern bool row_table_matches(const RowTable *table, const WireTable *wire);
+extern bool row_same_name(const QualifiedName *a, const QualifiedName *b);
+
+/* The described tables, by their ids.  One must not be bound when it is replaced or removed. */
+extern RowTable *row_table_find(Oid id);
+extern void row_table_store(const WireTable *wire);
+extern void row_table_remove(Oid id);
+
+/* Keep nothing of them but their descriptions.  None may be bound. */
+extern void row_table_forget_rules(void);
+
+/* The rules of its own line, or NULL if none covers it. */
+extern const TableRules *row_table_prepare(const Applier *applier, RowTable *table);
+
+/* What RowTable.rules holds, for any table. */
+extern List *row_table_rules(const Applier *applier, const SourceTable *source);
+
+/* Lock the first target of those rules that exists, and say whose it is; else InvalidOid. */
+extern Oid row_table_locate(List *rules, LOCKMODE lock, const TableRules **used);
+
+/* The same for a prepared table.  A missing target is an error, or InvalidOid if it is ignored. */
+extern Oid row_table_require_target(const Applier *applier, RowTable *table, LOCKMODE lock,
+									const TableRules **used);
+
+/* Open a table that is already locked, refusing one that must never take rows. */
+extern Relation row_table_open_target(Oid relid);
+
+/* Qualified and quoted. */
+extern char *row_relation_name(Relation relation);
+
+#endif

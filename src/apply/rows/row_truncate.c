@@ -1,0 +1,251 @@
+/*
+ * row_truncate.c
+ *		Emptying the targets of the tables that a TRUNCATE emptied.
+ *
+ * The source lists every table that it emptied, so nothing cascades here.  A table that only the
+ * target has, and that refers to one of them, stops the replicat unless it is empty already.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/catalog.h"
+#include "catalog/dependency.h"
+#include "catalog/heap.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_trigger.h"
+#include "commands/sequence.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/snapmgr.h"
+
+#include "apply/heap/row_role.h"
+#include "apply/heap/row_triggers.h"
+#include "apply/rows/row_error.h"
+#include "apply/rows/row_rights.h"
+#include "apply/rows/row_truncate.h"
+#include "util/compat.h"
+
+typedef struct Truncation
+{
+	List *relations; /* of Relation */
+	List *relids;
+	List *logged; /* the OIDs of those that logical decoding is told of */
+} Truncation;
+
+int64
+row_count_up_to(Relation relation, int64 limit)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan = table_beginscan(relation, snapshot, 0, NULL);
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	int64 count = 0;
+
+	while (count < limit && table_scan_getnextslot(scan, ForwardScanDirection, slot))
+	{
+		CHECK_FOR_INTERRUPTS();
+		count++;
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	return count;
+}
+
+static Relation
+add_table(Truncation *truncation, Oid relid)
+{
+	Relation relation = row_table_open_target(relid);
+
+	truncation->relations = lappend(truncation->relations, relation);
+	truncation->relids = lappend_oid(truncation->relids, relid);
+	if (RelationIsLogicallyLogged(relation))
+		truncation->logged = lappend_oid(truncation->logged, relid);
+	return relation;
+}
+
+/* With its partitions, but not its heirs by INHERITS, which the source lists for themselves. */
+static void
+add_target(const Applier *applier, Truncation *truncation, Oid relid)
+{
+	Relation relation;
+	ListCell *cell;
+
+	if (list_member_oid(truncation->relids, relid))
+		return;
+	relation = add_table(truncation, relid);
+	row_require_right(applier, relation, NIL, ACL_TRUNCATE);
+	if (relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		return;
+	foreach (cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+	{
+		if (!list_member_oid(truncation->relids, lfirst_oid(cell)))
+			add_table(truncation, lfirst_oid(cell));
+	}
+}
+
+/* Its rows are among those of other partitions, so they can only go all together. */
+static void
+require_whole(const Truncation *truncation, const RowTable *partition, Oid relid)
+{
+	Relation relation;
+
+	if (list_member_oid(truncation->relids, relid))
+		return;
+	row_label(partition, "TRUNCATE", NULL);
+	relation = row_table_open_target(relid);
+	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("partition %s cannot be truncated alone, because its rows are in table "
+						   "%s with those of other partitions",
+						   partition->name, row_relation_name(relation)),
+					errhint("Delete its rows by hand, and add IGNORETRUNCATES.")));
+}
+
+static void
+add_targets(const Applier *applier, Truncation *truncation, List *tables)
+{
+	List *merged = NIL;
+	List *merged_into = NIL;
+	ListCell *cell;
+	ListCell *other;
+
+	foreach (cell, tables)
+	{
+		RowTable *table = lfirst(cell);
+		const TableRules *used;
+		Oid relid;
+
+		row_label(table, "TRUNCATE", NULL);
+		relid = row_table_require_target(applier, table, AccessExclusiveLock, &used);
+		if (OidIsValid(relid) && used == linitial(table->rules))
+			add_target(applier, truncation, relid);
+		else if (OidIsValid(relid))
+		{
+			merged = lappend(merged, table);
+			merged_into = lappend_oid(merged_into, relid);
+		}
+	}
+	forboth (cell, merged, other, merged_into)
+		require_whole(truncation, lfirst(cell), lfirst_oid(other));
+}
+
+/* The server will not truncate a table without those that refer to it, even if they are empty. */
+static void
+add_referrers(const Applier *applier, Truncation *truncation)
+{
+	List *referrers;
+
+	while ((referrers = heap_truncate_find_FKs(truncation->relids)) != NIL)
+	{
+		Relation referrer = table_open(linitial_oid(referrers), AccessExclusiveLock);
+
+		if (referrer->rd_rel->relkind == RELKIND_RELATION && row_count_up_to(referrer, 1) > 0)
+			ereport(ERROR,
+					(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
+					 errmsg("table %s has rows and refers to a table that the source truncated",
+							row_relation_name(referrer)),
+					 errhint("Empty it, or drop its foreign key.")));
+		add_target(applier, truncation, RelationGetRelid(referrer));
+		table_close(referrer, NoLock);
+	}
+}
+
+static bool
+has_truncate_trigger(Relation relation)
+{
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
+
+		if (TRIGGER_FOR_TRUNCATE(trigger->tgtype) && row_trigger_fires(trigger))
+			return true;
+	}
+	return false;
+}
+
+/* The tables are emptied as one role, so it must be that of every table whose triggers fire. */
+static Oid
+choose_role(const Applier *applier, const Truncation *truncation)
+{
+	Relation chosen = NULL;
+	ListCell *cell;
+
+	foreach (cell, truncation->relations)
+	{
+		Relation relation = lfirst(cell);
+
+		if (!has_truncate_trigger(relation))
+			continue;
+		if (chosen != NULL && row_role_for(applier, chosen) != row_role_for(applier, relation))
+			ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+							errmsg("tables %s and %s are truncated together, and have TRUNCATE "
+								   "triggers that must run as different owners",
+								   row_relation_name(chosen), row_relation_name(relation)),
+							errhint("Give them one owner, or disable one's triggers.")));
+		chosen = relation;
+	}
+	return row_role_for(applier, chosen != NULL ? chosen : linitial(truncation->relations));
+}
+
+static bool
+role_is_everyones(const Applier *applier, const Truncation *truncation, Oid role)
+{
+	ListCell *cell;
+
+	foreach (cell, truncation->relations)
+	{
+		if (row_role_for(applier, lfirst(cell)) != role)
+			return false;
+	}
+	return true;
+}
+
+static void
+restart_sequences(const Truncation *truncation)
+{
+	ListCell *table;
+	ListCell *sequence;
+
+	foreach (table, truncation->relids)
+	{
+		foreach (sequence, getOwnedSequences(lfirst_oid(table)))
+		{
+			LockRelationOid(lfirst_oid(sequence), AccessExclusiveLock);
+			ResetSequence(lfirst_oid(sequence));
+		}
+	}
+}
+
+static void
+empty_tables(const Applier *applier, const Truncation *truncation, bool restart_identity)
+{
+	Oid role = choose_role(applier, truncation);
+
+	/* The server would not let one owner restart another's sequences. */
+	bool restarts_all = restart_identity && role_is_everyones(applier, truncation, role);
+
+	row_role_enter(role);
+	compat_truncate_guts(truncation->relations, truncation->relids, truncation->logged,
+						 restarts_all);
+	row_role_leave();
+	if (restart_identity && !restarts_all)
+		restart_sequences(truncation);
+}
+
+void
+row_truncate(Applier *applier, List *tables, bool restart_identity)
+{
+	Truncation truncation = {0};
+	ListCell *cell;
+
+	PushActiveSnapshot(GetTransactionSnapshot());
+	add_targets(applier, &truncation, tables);
+	row_label(linitial(tables), "TRUNCATE", NULL);
+	add_referrers(applier, &truncation);
+	if (truncation.relations != NIL)
+		empty_tables(applier, &truncation, restart_identity);
+	foreach (cell, truncation.relations)
+		table_close(lfirst(cell), NoLock);
+	PopActiveSnapshot();
+	CommandCounterIncrement();
+}

@@ -1,0 +1,305 @@
+/*
+ * rows.c
+ *		Applying row changes.
+ *
+ * A change is checked against its table's description and rules here, and then goes down:
+ *
+ *	row_table	 the source's tables, and the target that each has
+ *	row_binding	 its values as a row of the target's (row_pairing, row_value)
+ *	row_change	 what to do about it (row_rights for run_as)
+ *	row_route	 which partition, and row_find which row
+ *	row_write	 triggers, constraints, storage and indexes (row_triggers, row_recheck)
+ *
+ * Tables are left open from one change to the next.  A careful replay instead gives each change a
+ * subtransaction, in which they are opened and closed.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "apply/heap/row_recheck.h"
+#include "apply/heap/row_role.h"
+#include "apply/heap/row_triggers.h"
+#include "apply/heap/row_write.h"
+#include "apply/rows/refill_spool.h"
+#include "apply/rows/row_change.h"
+#include "apply/rows/row_error.h"
+#include "apply/rows/row_truncate.h"
+#include "apply/rows/rows.h"
+#include "shmem/stats.h"
+
+/* Bounds the memory of a transaction that writes to very many. */
+#define MOST_OPEN_TABLES 500
+
+typedef struct TableChange
+{
+	RowTable *table;
+	const RowChange *change;
+} TableChange;
+
+typedef struct TablesTruncate
+{
+	List *tables; /* of RowTable */
+	bool restart_identity;
+} TablesTruncate;
+
+static const char *const optypes[] = {
+	[ROW_INSERT] = "INSERT", [ROW_UPDATE] = "UPDATE", [ROW_DELETE] = "DELETE"};
+static const Counter counters[] = {
+	[ROW_INSERT] = COUNTER_INSERTS, [ROW_UPDATE] = COUNTER_UPDATES, [ROW_DELETE] = COUNTER_DELETES};
+
+/* Not yet added to the stats. */
+static int64 counts[COUNTER_COUNT];
+
+/* Switch to memory that lasts for one change, and return the caller's. */
+static MemoryContext
+begin_change(void)
+{
+	static MemoryContext change_context = NULL;
+
+	if (change_context == NULL)
+		change_context =
+			AllocSetContextCreate(TopMemoryContext, "ddlgate row", ALLOCSET_DEFAULT_SIZES);
+	MemoryContextReset(change_context);
+	return MemoryContextSwitchTo(change_context);
+}
+
+static void
+close_tables(Applier *applier, const void *argument)
+{
+	row_bindings_close();
+}
+
+static void
+finish_rows(Applier *applier, const void *argument)
+{
+	row_bindings_close();
+	row_triggers_fire_deferred();
+	row_role_finish();
+}
+
+static void
+forget_open_tables(void)
+{
+	row_bindings_forget();
+	row_role_forget();
+}
+
+/* Before its description goes. */
+static void
+unbind(Applier *applier, const RowTable *table)
+{
+	if (table != NULL && table->binding != NULL)
+		row_guard(applier, close_tables, NULL);
+}
+
+void
+rows_describe_table(Applier *applier, const WireTable *table)
+{
+	RowTable *known = row_table_find(table->id);
+
+	if (known != NULL && row_table_matches(known, table))
+		return;
+	unbind(applier, known);
+	row_table_store(table);
+}
+
+void
+rows_forget_table(Oid id)
+{
+	RowTable *known = row_table_find(id);
+
+	if (known != NULL && known->binding != NULL)
+		unbind(known->binding->applier, known);
+	row_table_remove(id);
+}
+
+const SourceTable *
+rows_source_table(Oid id)
+{
+	const RowTable *known = row_table_find(id);
+
+	return known != NULL ? known->wire.source : NULL;
+}
+
+Oid
+rows_target_table(Applier *applier, const SourceTable *table)
+{
+	const TableRules *used;
+
+	row_role_leave();
+	return row_table_locate(row_table_rules(applier, table), NoLock, &used);
+}
+
+static RowTable *
+described_table(Oid id)
+{
+	RowTable *table = row_table_find(id);
+
+	if (table == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_PROTOCOL_VIOLATION),
+				 errmsg("the stream has a change to table %u, which it has not described", id)));
+	return table;
+}
+
+static void
+check_change(const RowTable *table, const RowChange *change)
+{
+	bool has_rows =
+		change->action == ROW_DELETE ? change->new_row == NULL : change->new_row != NULL;
+
+	if (!has_rows || change->ncolumns != table->wire.ncolumns)
+		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
+						errmsg("the stream has a change that does not fit table %s", table->name)));
+}
+
+static bool
+takes_action(const Applier *applier, const TableRules *rules, RowAction action)
+{
+	if (rules == NULL)
+		return false;
+	if (action == ROW_UPDATE)
+		return rules->updates;
+	if (action == ROW_DELETE)
+		return rules->deletes;
+	return rules->inserts || applier->loading;
+}
+
+/* Returns what to count it as, or COUNTER_COUNT for nothing more. */
+static Counter
+apply_change(Applier *applier, RowTable *table, const RowChange *change)
+{
+	RowBinding *binding;
+	bool applied;
+
+	row_label(table, optypes[change->action],
+			  change->old_row != NULL ? change->old_row : change->new_row);
+	binding = row_bind(applier, table, false);
+	if (binding->tree == NULL)
+		return COUNTER_IGNORED;
+	applied = row_change_apply(binding, change);
+	row_end_change();
+	if (applied)
+		return counters[change->action];
+	row_role_leave();
+	row_not_found(applier, binding->tree->root->target->relation);
+	return COUNTER_COUNT;
+}
+
+static void
+apply_and_count(Applier *applier, const void *argument)
+{
+	const TableChange *work = argument;
+	Counter counter;
+
+	if (work->table->binding == NULL && row_bindings_count() >= MOST_OPEN_TABLES)
+		row_bindings_close();
+	counter = apply_change(applier, work->table, work->change);
+	if (applier->careful)
+		row_bindings_close();
+	if (counter != COUNTER_COUNT)
+		counts[counter]++;
+}
+
+static void
+run(Applier *applier, RowWork work, const void *argument)
+{
+	if (applier->careful)
+		row_attempt(applier, work, argument, forget_open_tables);
+	else
+		row_guard(applier, work, argument);
+}
+
+void
+rows_apply(Applier *applier, const RowChange *change)
+{
+	TableChange work = {described_table(change->table), change};
+	MemoryContext caller = begin_change();
+
+	check_change(work.table, change);
+	if (takes_action(applier, row_table_prepare(applier, work.table), change->action))
+	{
+		if (change->action == ROW_REWRITE)
+			refill_spool_add(work.table, change->new_row);
+		else
+			run(applier, apply_and_count, &work);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+truncate_and_count(Applier *applier, const void *argument)
+{
+	const TablesTruncate *work = argument;
+
+	row_truncate(applier, work->tables, work->restart_identity);
+	counts[COUNTER_TRUNCATES] += list_length(work->tables);
+}
+
+void
+rows_truncate(Applier *applier, const WireTruncate *truncate)
+{
+	TablesTruncate work = {NIL, truncate->restart_identity};
+	MemoryContext caller = begin_change();
+	ListCell *cell;
+
+	foreach (cell, truncate->tables)
+	{
+		RowTable *table = described_table(lfirst_oid(cell));
+		const TableRules *rules = row_table_prepare(applier, table);
+
+		if (rules != NULL && rules->truncates)
+			work.tables = lappend(work.tables, table);
+	}
+	if (work.tables != NIL)
+	{
+		row_guard(applier, finish_rows, NULL);
+		run(applier, truncate_and_count, &work);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+rows_release(Applier *applier)
+{
+	MemoryContext caller = begin_change();
+
+	row_guard(applier, finish_rows, NULL);
+	for (int counter = 0; counter < COUNTER_COUNT; counter++)
+	{
+		if (counts[counter] > 0)
+			stats_add(applier->replicat->name, (Counter) counter, counts[counter]);
+		counts[counter] = 0;
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+rows_end_transaction(Applier *applier)
+{
+	if (!OidIsValid(row_triggers_deferring_role()) && !row_recheck_is_pending())
+		return;
+	rows_release(applier);
+	row_recheck_all();
+}
+
+void
+rows_reset(void)
+{
+	forget_open_tables();
+	row_triggers_forget();
+	memset(counts, 0, sizeof(counts));
+}
+
+void
+rows_forget_rules(void)
+{
+	row_table_forget_rules();
+}
+
+void
+rows_note_ddl(void)
+{
+	row_pairing_note_ddl();
+}

@@ -1,0 +1,45 @@
+/*
+ * rows.h
+ *		Applying row changes.
+ *
+ * Tables stay open, inserts may wait in a buffer, and the owner's role stays in effect from one
+ * call to the next, until rows_release().  The caller pushes no snapshot.  Whatever is passed in
+ * is copied if it is needed after the call.
+ */
+#ifndef DDLGATE_APPLY_ROWS_ROWS_H
+#define DDLGATE_APPLY_ROWS_ROWS_H
+
+#include "apply/state/applier.h"
+#include "wire/changes.h"
+
+/* Needs no transaction. */
+extern void rows_describe_table(Applier *applier, const WireTable *table);
+
+/* The source dropped a table, which need not have been described. */
+extern void rows_forget_table(Oid id);
+
+/* NULL if it has not been described. */
+extern const SourceTable *rows_source_table(Oid id);
+
+/* The table that a source table's rows go to; InvalidOid if there is none.  Takes no lock. */
+extern Oid rows_target_table(Applier *applier, const SourceTable *table);
+
+extern void rows_apply(Applier *applier, const RowChange *change);
+extern void rows_truncate(Applier *applier, const WireTruncate *truncate);
+
+/* A source transaction has ended: what it deferred must not wait for the rest of its group. */
+extern void rows_end_transaction(Applier *applier);
+
+/* Finish and close everything: before DDL, ddlgate's own SQL, and commit. */
+extern void rows_release(Applier *applier);
+
+/* After a rollback of the whole transaction. */
+extern void rows_reset(void);
+
+/* The rules changed. */
+extern void rows_forget_rules(void);
+
+/* The replicat ran DDL itself, so pair columns afresh even under NOTARGETDDLNOTIFY. */
+extern void rows_note_ddl(void);
+
+#endif

@@ -1,0 +1,192 @@
+/*
+ * dispatch.c
+ *		Source transactions, as local ones.
+ *
+ * A transaction with DDL has a local one to itself.  The statement may have to commit on its own,
+ * it may hold strong locks, and if it fails it should not have to run again to find who is to
+ *blame.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "pgstat.h"
+#include "utils/timestamp.h"
+
+#include "apply/ddl/ddl_apply.h"
+#include "apply/rows/rows.h"
+#include "apply/txn/dispatch.h"
+#include "apply/txn/position.h"
+#include "shmem/live.h"
+#include "wire/corrupt.h"
+
+/* However few its operations, a group keeps its work unseen and its locks no longer than this. */
+#define GROUP_MILLISECONDS 100
+
+static void
+end_group(Dispatcher *dispatcher)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	if (dispatcher->members == 0)
+		return;
+	rows_release(dispatcher->applier);
+	origin_commit(dispatcher->end_lsn, dispatcher->commit_time);
+	MemoryContextSwitchTo(caller);
+	dispatcher->members = 0;
+	dispatcher->operations = 0;
+	live_set_progress(dispatcher->end_lsn, dispatcher->source_end, dispatcher->commit_time);
+	pgstat_report_stat(false);
+}
+
+static void
+open_group(Dispatcher *dispatcher, const WireTransaction *transaction)
+{
+	Applier *applier = dispatcher->applier;
+	MemoryContext caller = CurrentMemoryContext;
+
+	applier_refresh_rules(applier);
+	if (!applier_has_path(applier, transaction->path))
+		applier_set_path(applier, transaction->path);
+	applier_begin(applier);
+	MemoryContextSwitchTo(caller);
+	dispatcher->opened = GetCurrentStatementStartTimestamp();
+	live_set_progress(origin_position(), dispatcher->source_end, transaction->commit_time);
+	pgstat_report_activity(STATE_RUNNING, NULL);
+}
+
+static bool
+is_skipped(const Replicat *replicat, XLogRecPtr commit_lsn)
+{
+	ListCell *cell;
+
+	foreach (cell, replicat->skips)
+	{
+		const StreamPlace *skip = lfirst(cell);
+
+		if (skip->commit_lsn == commit_lsn && skip->statement == 0)
+			return true;
+	}
+	return false;
+}
+
+static void
+record_skip(const Applier *applier)
+{
+	journal_history(&(HistoryEntry){.process = applier->replicat->name,
+									.source_lsn = applier->place.commit_lsn,
+									.outcome = OUTCOME_SKIPPED,
+									.rule = "skip_transaction"});
+}
+
+void
+dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode)
+{
+	const WireTransaction *transaction = &batch->transaction;
+	Applier *applier = dispatcher->applier;
+	bool skipping = is_skipped(applier->replicat, transaction->commit_lsn);
+	bool alone =
+		mode != DISPATCH_GROUPED || skipping || batch->has_ddl || transaction->changes_catalog;
+
+	if (alone || !applier_has_path(applier, transaction->path) || applier_rules_are_stale(applier))
+		end_group(dispatcher);
+	dispatcher->source_end = Max(dispatcher->source_end, transaction->source_end);
+	if (dispatcher->members == 0)
+		open_group(dispatcher, transaction);
+	dispatcher->members++;
+	dispatcher->in_hand = true;
+	dispatcher->alone = alone;
+	dispatcher->skipping = skipping;
+	dispatcher->end_lsn = transaction->end_lsn;
+	dispatcher->commit_time = transaction->commit_time;
+	applier->place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
+	applier->xid = transaction->xid;
+	applier->careful = mode == DISPATCH_CAREFUL;
+	applier_clear_failure();
+	if (skipping)
+		record_skip(applier);
+}
+
+static void
+dispatch_ddl(Dispatcher *dispatcher, const WireMessage *message)
+{
+	Applier *applier = dispatcher->applier;
+	MemoryContext caller = CurrentMemoryContext;
+
+	dispatcher->alone = true;
+	rows_release(applier);
+	if (message->kind == WIRE_FACTS)
+		apply_facts(applier, message->facts);
+	else
+	{
+		applier->place.statement++;
+		apply_record(applier, message->record);
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+void
+dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
+{
+	Applier *applier = dispatcher->applier;
+
+	switch (message->kind)
+	{
+		case WIRE_TABLE:
+			rows_describe_table(applier, message->table);
+			return;
+		case WIRE_TABLE_GONE:
+			rows_forget_table(message->gone);
+			return;
+		case WIRE_RECORD:
+		case WIRE_FACTS:
+			dispatch_ddl(dispatcher, message);
+			return;
+		case WIRE_CHANGE:
+			rows_apply(applier, &message->change);
+			break;
+		case WIRE_TRUNCATE:
+			rows_truncate(applier, message->truncate);
+			break;
+	}
+	applier->has_changes = true;
+	dispatcher->operations++;
+}
+
+void
+dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
+{
+	Applier *applier = dispatcher->applier;
+
+	if (apply_ddl_is_waiting())
+		wire_corrupt("a transaction ends while a statement awaits its facts");
+	if (applier->place.statement > 0)
+		apply_ddl_reset();
+	rows_end_transaction(applier);
+	if (dispatcher->alone || dispatcher->operations >= applier->rules->options.group_operations ||
+		TimestampDifferenceExceeds(dispatcher->opened, now, GROUP_MILLISECONDS))
+		end_group(dispatcher);
+	dispatcher->in_hand = false;
+}
+
+void
+dispatch_settle(Dispatcher *dispatcher, XLogRecPtr reached)
+{
+	end_group(dispatcher);
+	origin_pass(reached);
+	dispatcher->applier->place = (StreamPlace){0};
+	dispatcher->applier->careful = false;
+	dispatcher->source_end = Max(dispatcher->source_end, reached);
+	live_set_progress(origin_position(), dispatcher->source_end, 0);
+}
+
+void
+dispatch_roll_back(Dispatcher *dispatcher)
+{
+	origin_withdraw();
+	AbortOutOfAnyTransaction();
+	applier_reset_session();
+	rows_reset();
+	apply_ddl_reset();
+	*dispatcher =
+		(Dispatcher){.applier = dispatcher->applier, .source_end = dispatcher->source_end};
+}

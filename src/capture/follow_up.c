@@ -1,0 +1,120 @@
+/*
+ * follow_up.c
+ *		What follows from a statement: replica identities to review, and statements to send for it.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/index.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "capture/frame.h"
+#include "ddl/clauses.h"
+#include "publish/identity.h"
+#include "publish/session.h"
+
+/* Send a statement on a table, under a role that may alter it. */
+void
+upkeep_publish(const char *text, Oid table)
+{
+	HeapTuple tuple;
+	Oid owner;
+	DdlRecord record = {0};
+	Offer offer = {.record = &record};
+
+	if (!capture_enabled || publish_replaying || get_rel_persistence(table) == RELPERSISTENCE_TEMP)
+		return;
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	if (!HeapTupleIsValid(tuple))
+		return;
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	session_record(&record, has_privs_of_role(GetUserId(), owner) ? GetUserId() : owner);
+
+	offer.statement = ddl_describe(text, ddl_parse(text));
+	publish_finish(publish_statement(&offer), &(DdlFacts){0});
+}
+
+/* A partition that no rule names follows its ancestors. */
+static bool
+moves_partitions(const Frame *frame)
+{
+	return frame->kind == T_RenameStmt || frame->kind == T_AlterObjectSchemaStmt ||
+		   ddl_subcommand(frame->tree, AT_AttachPartition) ||
+		   ddl_subcommand(frame->tree, AT_DetachPartition) ||
+		   ddl_subcommand(frame->tree, AT_DetachPartitionFinalize);
+}
+
+/* The tables whose key or place in the rules may have changed, each once. */
+static List *
+tables_behind(const Frame *frame, List *touched)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	list_sort(touched, list_oid_cmp);
+	list_deduplicate_oid(touched);
+	foreach (cell, touched)
+	{
+		Oid relid = lfirst_oid(cell);
+		char kind = get_rel_relkind(relid);
+
+		if (kind == RELKIND_INDEX)
+			relid = IndexGetRelation(relid, false);
+		if (kind == RELKIND_PARTITIONED_TABLE && moves_partitions(frame))
+			tables = list_concat(tables, find_all_inheritors(relid, NoLock, NULL));
+		else if (kind == '\0' || (get_rel_relkind(relid) == RELKIND_RELATION &&
+								  get_rel_persistence(relid) != RELPERSISTENCE_TEMP))
+			tables = lappend_oid(tables, relid);
+	}
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	return tables;
+}
+
+/* Whether tables that it does not touch may have come into capture, or left it. */
+static bool
+moves_other_tables(const Frame *frame)
+{
+	return frame->kind == T_AlterExtensionStmt || frame->kind == T_AlterExtensionContentsStmt ||
+		   (frame->kind == T_RenameStmt &&
+			((RenameStmt *) frame->tree)->renameType == OBJECT_SCHEMA);
+}
+
+void
+upkeep_identities(const Frame *frame)
+{
+	List *touched = list_copy(frame->touched);
+	ListCell *cell;
+
+	if (moves_other_tables(frame))
+		identity_review_all();
+	if (ddl_subcommand(frame->tree, AT_ReplicaIdentity))
+	{
+		Oid relid = RangeVarGetRelid(((AlterTableStmt *) frame->tree)->relation, NoLock, true);
+
+		identity_forget(relid);
+		touched = lappend_oid(touched, relid);
+	}
+
+	/* Where an owner's choice was overridden, the target has made that choice too. */
+	touched = tables_behind(frame, touched);
+	foreach (cell, touched)
+	{
+		Oid relid = lfirst_oid(cell);
+
+		if (identity_review(relid))
+			upkeep_publish(
+				psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY FULL",
+						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+													get_rel_name(relid))),
+				relid);
+	}
+}

@@ -1,0 +1,78 @@
+/*
+ * resolved_names.c
+ *		The entries of a NameBook, hashed so that a statement with many names costs no more per
+ *name.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+
+#include "ddl/resolved_names.h"
+
+#define INITIAL_ENTRIES 8
+
+typedef struct IndexItem
+{
+	const NameKey *key; /* the first field of its entry */
+	char status;
+} IndexItem;
+
+static uint32
+hash_name(const char *name)
+{
+	return name ? hash_bytes((const unsigned char *) name, (int) strlen(name)) : 0;
+}
+
+static uint32
+hash_key(const NameKey *key)
+{
+	return hash_combine(hash_combine(hash_name(key->name), hash_name(key->schema)),
+						hash_name(key->detail));
+}
+
+static bool
+same_key(const NameKey *a, const NameKey *b)
+{
+	return a->kind == b->kind && same_name(a->name, b->name) && same_name(a->schema, b->schema) &&
+		   same_name(a->detail, b->detail);
+}
+
+#define SH_PREFIX entries
+#define SH_ELEMENT_TYPE IndexItem
+#define SH_KEY_TYPE const NameKey *
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) hash_key(key)
+#define SH_EQUAL(table, a, b) same_key(a, b)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+const NameEntry *
+book_find(const NameBook *book, const NameKey *key)
+{
+	const IndexItem *item = book->index ? entries_lookup(book->index, key) : NULL;
+
+	return item ? (const NameEntry *) item->key : NULL;
+}
+
+void
+book_add(NameBook *book, NameEntry *entry)
+{
+	bool found;
+
+	if (!book->index)
+		book->index = entries_create(CurrentMemoryContext, INITIAL_ENTRIES, NULL);
+	entries_insert(book->index, &entry->key, &found);
+	if (!found)
+		book->entries = lappend(book->entries, entry);
+}
+
+int
+name_position(const List *names, const char *name)
+{
+	for (int i = 0; i < list_length(names); i++)
+		if (same_name(list_nth(names, i), name))
+			return i;
+	return -1;
+}

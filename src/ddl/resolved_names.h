@@ -1,0 +1,100 @@
+/*
+ * resolved_names.h
+ *		The entries of a NameBook: what the source's catalogs said of each name.
+ *
+ * An entry is found by the name as it was written, never by its place in the text or the tree.
+ * So one book serves the statement after narrowing or substitution, and on another version.
+ */
+#ifndef DDLGATE_DDL_RESOLVED_NAMES_H
+#define DDLGATE_DDL_RESOLVED_NAMES_H
+
+#include "ddl/statement.h"
+
+/* Stands for every temporary schema. */
+#define TEMP_SCHEMA "pg_temp"
+#define CATALOG_SCHEMA "pg_catalog"
+
+/* The values are part of the stream format: add new ones at the end. */
+typedef enum NameKind
+{
+	NAME_NONE,
+
+	/* In a schema, and found through the search_path */
+	NAME_RELATION,
+	NAME_TYPE,
+	NAME_FUNCTION,
+	NAME_OPERATOR,
+	NAME_COLLATION,
+	NAME_CONVERSION,
+	NAME_OPCLASS,
+	NAME_OPFAMILY,
+	NAME_STATISTICS,
+	NAME_TS_PARSER,
+	NAME_TS_TEMPLATE,
+	NAME_TS_DICTIONARY,
+	NAME_TS_CONFIG,
+
+	/* Part of a table or domain */
+	NAME_INDEX,
+	NAME_TRIGGER,
+	NAME_CONSTRAINT,
+	NAME_POLICY,
+	NAME_RULE,
+	NAME_COLUMN,
+
+	/* In no schema */
+	NAME_SCHEMA,
+	NAME_DATABASE,
+	NAME_GLOBAL,
+
+	/* Names that have no entry of their own */
+	NAME_PATH_SCHEMA, /* in a search_path setting */
+	NAME_QUALIFIER,	  /* a column reference, which may begin with a table's name */
+	NAME_LITERAL	  /* a string that may hold names */
+} NameKind;
+
+#define NAME_KINDS (NAME_LITERAL + 1)
+#define KIND_IS_SEARCHED(kind) ((kind) >= NAME_RELATION && (kind) <= NAME_TS_CONFIG)
+#define KIND_IS_MEMBER(kind) ((kind) >= NAME_INDEX && (kind) <= NAME_COLUMN)
+
+typedef struct NameKey
+{
+	NameKind kind;
+	const char *schema; /* as written; for a member, its table's */
+	const char *name;
+	const char *detail; /* what else picks the object: a signature, a member's table; or NULL */
+} NameKey;
+
+typedef struct NameEntry
+{
+	NameKey key;
+	const char *schema; /* where it is, or would be if it is missing; NULL for none */
+	bool missing;
+	bool temporary;		   /* in a lasting schema, but goes with a temporary object */
+	const char *objtype;   /* what a relation, type or routine really is; else NULL */
+	const char *extension; /* that it is a member of */
+	const char *owner;	   /* in the same schema: the table or type that it was made for */
+	const char *shape; /* what tells it from that owner's others, if the server may have named it */
+	List *ancestors;   /* of QualifiedName: if it, or its owner, is a partition */
+	List *overloads;   /* of NameEntry: namesakes in later schemas that a call could mean */
+	List *literal_types; /* of OIDs: the reg* type that a function takes at each position, or 0 */
+} NameEntry;
+
+/* Shapes of the types that the server makes for another. */
+#define SHAPE_ARRAY "array"
+#define SHAPE_MULTIRANGE "multirange"
+
+extern const NameEntry *book_find(const NameBook *book, const NameKey *key);
+extern void book_add(NameBook *book, NameEntry *entry);
+
+/* Equality of strings that may be NULL. */
+static inline bool
+same_name(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+/* The index of a name in a list of strings, or -1. */
+extern int name_position(const List *names, const char *name);
+
+#endif

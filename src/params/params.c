@@ -1,0 +1,300 @@
+/*
+ * params.c
+ *		Parameter text to rules, and back.
+ *
+ * One pass: each parameter goes to its reader, which compiles it and writes its definition.  What
+ * the catalog stores is those definitions, so loading rules is this same pass.
+ */
+#include "postgres.h"
+
+#include "params/reader.h"
+
+#define ROWS(name, side, field, to)                                                                \
+	{                                                                                              \
+		name, read_row_switch, side, .flag = offsetof(TableRules, field), .value = (to)            \
+	}
+
+#define DDL_PREFIX "DDL "
+#define DEFAULT_GROUP_OPERATIONS 1000
+
+static void read_process_name(Reader *reader, const Keyword *keyword);
+
+static const Keyword parameters[] = {
+	{"TABLE", read_table, SIDE_EXTRACT, EXTENT_SEMICOLON},
+	{"MAP", read_map, SIDE_REPLICAT, EXTENT_SEMICOLON},
+	{"SEQUENCE", read_sequence, SIDE_EXTRACT, EXTENT_SEMICOLON},
+	{"TABLEEXCLUDE", read_exclusion, SIDE_EXTRACT},
+	{"MAPEXCLUDE", read_exclusion, SIDE_REPLICAT},
+	{"SCHEMAEXCLUDE", read_schema_exclusion, SIDE_BOTH},
+	{"SOURCECATALOG", read_source_catalog, SIDE_BOTH},
+	{"DDL", read_ddl, SIDE_BOTH, EXTENT_CLAUSES},
+	{"DDLSUBST", read_ddlsubst, SIDE_BOTH, EXTENT_CLAUSES},
+	{"DDLERROR", read_ddlerror, SIDE_BOTH, EXTENT_CLAUSES},
+	{"REPERROR", read_reperror, SIDE_REPLICAT},
+	{"DDLOPTIONS", read_ddloptions, SIDE_BOTH},
+	{"DBOPTIONS", read_dboptions, SIDE_BOTH},
+	{"TRANLOGOPTIONS", read_tranlogoptions, SIDE_EXTRACT},
+	{"EXCLUDETAG", read_excludetag, SIDE_EXTRACT},
+	{"GROUPTRANSOPS", read_grouptransops, SIDE_REPLICAT},
+	{"TARGETDDLNOTIFY", read_option_switch, SIDE_REPLICAT,
+	 .flag = offsetof(RuleOptions, target_ddl_notify), .value = true},
+	{"NOTARGETDDLNOTIFY", read_option_switch, SIDE_REPLICAT,
+	 .flag = offsetof(RuleOptions, target_ddl_notify), .value = false},
+	ROWS("GETINSERTS", SIDE_BOTH, inserts, true),
+	ROWS("IGNOREINSERTS", SIDE_BOTH, inserts, false),
+	ROWS("GETUPDATES", SIDE_BOTH, updates, true),
+	ROWS("IGNOREUPDATES", SIDE_BOTH, updates, false),
+	ROWS("GETDELETES", SIDE_BOTH, deletes, true),
+	ROWS("IGNOREDELETES", SIDE_BOTH, deletes, false),
+	ROWS("GETTRUNCATES", SIDE_BOTH, truncates, true),
+	ROWS("IGNORETRUNCATES", SIDE_BOTH, truncates, false),
+	ROWS("GETAPPLOPS", SIDE_EXTRACT, applops, true),
+	ROWS("IGNOREAPPLOPS", SIDE_EXTRACT, applops, false),
+	ROWS("GETREPLICATES", SIDE_EXTRACT, replicates, true),
+	ROWS("IGNOREREPLICATES", SIDE_EXTRACT, replicates, false),
+	ROWS("HANDLECOLLISIONS", SIDE_REPLICAT, handle_collisions, true),
+	ROWS("NOHANDLECOLLISIONS", SIDE_REPLICAT, handle_collisions, false),
+	{"EXTRACT", read_process_name, SIDE_EXTRACT},
+	{"REPLICAT", read_process_name, SIDE_REPLICAT},
+	{NULL}};
+
+const TableRules rules_default_rows = {
+	.inserts = true, .updates = true, .deletes = true, .truncates = true, .applops = true};
+
+static void
+read_process_name(Reader *reader, const Keyword *keyword)
+{
+	Token token = reader->lexer.token;
+
+	if (pg_strcasecmp(read_word(reader, "a process name"), reader->rules->process) != 0)
+		reader_tell(reader, NOTICE, &token,
+					"the name in %s %s is ignored: these are the rules of \"%s\"", keyword->name,
+					token_shown(&token), reader->rules->process);
+	resetStringInfo(&reader->out);
+}
+
+bool
+reader_at_next_parameter(const Reader *reader)
+{
+	const Token *token = &reader->lexer.token;
+
+	/* These are options of a MAP as well. */
+	if (reader->lexer.extent == EXTENT_SEMICOLON &&
+		(token_is_any(token, refused_line_options) || token_is_any(token, ignored_line_options) ||
+		 token_is(token, "HANDLECOLLISIONS") || token_is(token, "NOHANDLECOLLISIONS")))
+		return false;
+	return keyword_find(parameters, token) != NULL ||
+		   (reader->lexer.extent == EXTENT_SEMICOLON && token_is_any(token, ignored_parameters));
+}
+
+static void
+check_end(const Reader *reader, const Keyword *keyword)
+{
+	if (keyword->extent == EXTENT_SEMICOLON && reader->lexer.token.kind != TOKEN_SEMICOLON)
+		reader_expected(
+			reader,
+			reader->params->origin == PARAMS_WRITTEN
+				? psprintf("\";\" to end the %s of line %d", keyword->name, reader->keyword.line)
+				: "\";\"",
+			NULL);
+	if (!reader_at_end(reader))
+		reader_expected(reader, psprintf("the end of %s", keyword->name),
+						"Start each parameter on a line of its own.");
+}
+
+static void
+read_parameter(Reader *reader)
+{
+	static const Vocabulary vocabulary = {"parameter", parameters, ignored_parameters,
+										  refused_parameters};
+	RuleSet *rules = reader->rules;
+	const Keyword *keyword;
+
+	refuse_stray_part(reader);
+	keyword = reader_look_up(reader, &vocabulary);
+	reader->lexer.extent = keyword != NULL ? keyword->extent : EXTENT_LINE;
+	reader->lexer.skipping = keyword == NULL;
+	reader->keyword = lexer_take(&reader->lexer);
+	if (keyword == NULL)
+	{
+		skip_parameter(reader);
+		return;
+	}
+	resetStringInfo(&reader->out);
+	reader_write(reader, "%s", keyword->name);
+	keyword->read(reader, keyword);
+	check_end(reader, keyword);
+	if (reader->out.len > 0)
+		rules->definitions = lappend(rules->definitions, pstrdup(reader->out.data));
+}
+
+static bool
+excludes_everything(const Clause *clause)
+{
+	return strcmp(clause->text, "EXCLUDE ALL") == 0;
+}
+
+/* The first EXCLUDE that is, or that is not, EXCLUDE ALL. */
+static const Clause *
+find_exclude(const RuleSet *rules, bool everything)
+{
+	ListCell *cell;
+
+	foreach (cell, rules->compiled->ddl.excludes)
+	{
+		if (excludes_everything(lfirst(cell)) == everything)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+static bool
+lacks_session_schema(const RuleSet *rules)
+{
+	return rules->options.map_schemas && rules->options.session_schemas == NIL;
+}
+
+static void
+check_whole(const Reader *reader)
+{
+	const RuleSet *rules = reader->rules;
+	const Clause *partial = find_exclude(rules, false);
+	bool includes = rules->compiled->ddl.includes != NIL;
+
+	if (!includes && partial != NULL)
+		reader_fail(reader, &reader->ddl,
+					"Add a clause such as INCLUDE ALL for it to make an exception to.",
+					"DDL has an EXCLUDE but no INCLUDE: %s", partial->text);
+	if (lacks_session_schema(rules))
+		reader_fail(reader, &reader->map_schemas,
+					"Add DDLOPTIONS MAPSESSIONSCHEMA source TARGET target.",
+					"MAPSCHEMAS needs MAPSESSIONSCHEMA");
+	if (includes && reader->ddl.line > 0 && find_exclude(rules, true) != NULL)
+		reader_tell(reader, WARNING, &reader->ddl,
+					"EXCLUDE ALL stops every statement, whatever the INCLUDE clauses say");
+	if (reader->idle.line > 0)
+		reader_tell(reader, NOTICE, &reader->idle,
+					"%s governs only the %s lines after it, and there is none yet",
+					token_shown(&reader->idle), rules->kind == PROCESS_EXTRACT ? "TABLE" : "MAP");
+}
+
+RuleSet *
+rules_create(const char *process, ProcessKind kind, const char *database)
+{
+	RuleSet *rules = palloc(sizeof(RuleSet));
+	CompiledRules *compiled = palloc(sizeof(CompiledRules));
+
+	*compiled = (CompiledRules){.database = pstrdup(database),
+								.tables = name_index_create(),
+								.sequences = name_index_create(),
+								.exclusions = name_index_create(),
+								.next_rows = rules_default_rows};
+	*rules = (RuleSet){.process = pstrdup(process), .kind = kind, .compiled = compiled};
+	rules->options = (RuleOptions){.ddl_applops = true,
+								   .replicate_password = true,
+								   .tag = "00",
+								   .map_derived = true,
+								   .target_ddl_notify = true,
+								   .group_operations = DEFAULT_GROUP_OPERATIONS};
+	return rules;
+}
+
+int
+rules_read(RuleSet *rules, const ParamText *params)
+{
+	Reader reader = {.params = params, .rules = rules};
+	int count = 0;
+
+	if (params->origin != PARAMS_STORED &&
+		strnlen(params->text, PARAMS_MAX_BYTES + 1) > PARAMS_MAX_BYTES)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("parameter text is too long: the limit is 4 MB"),
+						errhint("Wildcards can stand for many TABLE or MAP lines.")));
+	initStringInfo(&reader.out);
+	lexer_start(&reader.lexer, params->text);
+	for (; lexer_next_parameter(&reader.lexer); count++)
+		read_parameter(&reader);
+	if (params->origin != PARAMS_STORED)
+		check_whole(&reader);
+	pfree(reader.out.data);
+	return count;
+}
+
+static void __attribute__((noreturn))
+refuse_drop(const RuleSet *left, const char *dropped, const char *reason, const char *hint)
+{
+	ereport(ERROR, (errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+					errmsg("cannot drop a rule of \"%s\": %s", left->process, reason),
+					errdetail("The rule is: %s", dropped), errhint("%s", hint)));
+}
+
+void
+rules_check_drop(const RuleSet *left, const char *dropped)
+{
+	const Filter *ddl = &left->compiled->ddl;
+	bool last_include = ddl->includes == NIL &&
+						strncmp(dropped, DDL_PREFIX "INCLUDE", strlen(DDL_PREFIX "INCLUDE")) == 0;
+
+	if (last_include && left->kind == PROCESS_REPLICAT)
+		refuse_drop(left, dropped, "it is the last INCLUDE of a replicat",
+					"A replicat without a DDL parameter applies all DDL.  Add another INCLUDE "
+					"first, or use ddlgate.set_params().");
+	if (last_include && ddl->excludes != NIL)
+		refuse_drop(left, dropped, "it would leave only EXCLUDE clauses",
+					"Drop those first, or add another INCLUDE.");
+	if (lacks_session_schema(left))
+		refuse_drop(left, dropped, "MAPSCHEMAS needs MAPSESSIONSCHEMA", "Drop MAPSCHEMAS first.");
+}
+
+static bool
+is_ddl_clause(const char *definition)
+{
+	return strncmp(definition, DDL_PREFIX, strlen(DDL_PREFIX)) == 0;
+}
+
+/* The clauses gather where the first of them stood. */
+char *
+rules_text(const RuleSet *rules)
+{
+	StringInfoData before;
+	StringInfoData clauses;
+	StringInfoData after;
+	ListCell *cell;
+
+	initStringInfo(&before);
+	initStringInfo(&clauses);
+	initStringInfo(&after);
+	foreach (cell, rules->definitions)
+	{
+		const char *definition = lfirst(cell);
+
+		if (!is_ddl_clause(definition))
+			appendStringInfo(clauses.len == 0 ? &before : &after, "%s\n", definition);
+		else if (clauses.len == 0)
+			appendStringInfoString(&clauses, definition);
+		else
+			appendStringInfo(&clauses, " &\n    %s", definition + strlen(DDL_PREFIX));
+	}
+	return psprintf("%s%s%s%s", before.data, clauses.data, clauses.len > 0 ? "\n" : "", after.data);
+}
+
+const char *
+params_word(const char *text, const char *what)
+{
+	Reader reader = {.params = &(ParamText){.text = text, .origin = PARAMS_ARGUMENTS}};
+	Token word;
+
+	/* After a keyword, so that a name such as "comment" is not taken for one. */
+	lexer_start(&reader.lexer, psprintf("OBJNAME %s", text));
+	lexer_next_parameter(&reader.lexer);
+	reader.lexer.extent = EXTENT_SEMICOLON;
+	lexer_take(&reader.lexer);
+	word = reader.lexer.token;
+	if (word.unclosed)
+		reader_fail(&reader, &word, NULL, "a quote in %s is not closed", token_shown(&word));
+	reader_expect_token(&reader, TOKEN_WORD, what);
+	if (!reader_at_end(&reader) || lexer_next_parameter(&reader.lexer))
+		reader_expected(&reader, psprintf("only %s", what),
+						"ddlgate.add_param() takes a whole parameter.");
+	return word.text;
+}

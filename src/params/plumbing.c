@@ -1,0 +1,225 @@
+/*
+ * plumbing.c
+ *		GoldenGate's parameters and options that are not obeyed.
+ *
+ * One is ignored only if it cannot change what is replicated: it concerns trails, logins, reports,
+ * memory or Oracle's redo log, or asks for what happens here anyway.  The others are refused.
+ * Skipping never passes over a word that would have been obeyed.
+ */
+#include "postgres.h"
+
+#include "utils/formatting.h"
+
+#include "params/reader.h"
+
+/* clang-format off */
+const char *const ignored_parameters[] = {
+	"ABORTDISCARDRECS", "ADDTRANDATA", "ALLOCFILES", "ALLOWNOOPUPDATES", "ALLOWNULLABLEKEYS",
+	"ALLOWOUTPUTDIR", "APPLYNOOPUPDATES", "APPLY_PARALLELISM", "ASSUMETARGETDEFS", "BATCHSQL",
+	"BINARYCHARS", "BR", "CACHEMGR", "CHECKPOINTSECS", "CHECKPOINTTABLE", "CHECKSEQUENCEVALUE",
+	"CHUNK_SIZE", "COMMIT_SERIALIZATION", "COMPRESSDELETES", "COMPRESSUPDATES",
+	"CREDENTIALSTORELOCATION", "DECRYPTTRAIL", "DISABLE_HEARTBEAT_TABLE", "DISCARDFILE",
+	"DISCARDROLLOVER", "DYNAMICRESOLUTION", "DYNSQL", "ENABLE_HEARTBEAT_TABLE", "ENCRYPTTRAIL",
+	"EOFDELAY", "EOFDELAYCSECS", "EXTFILE", "EXTTRAIL", "FETCHOPTIONS", "FLUSHCSECS", "FLUSHSECS",
+	"FUNCTIONSTACKSIZE", "GETENV", "GETUPDATEAFTERS", "GETUPDATEBEFORES", "GGSCHEMA",
+	"HEARTBEATTABLE", "IGNOREUPDATEBEFORES", "INSERTAPPEND", "LAGCRITICALSECONDS",
+	"LAGINFOSECONDS", "LAGREPORTMINUTES", "LIST", "LOBMEMORY", "LOGALLSUPCOLS",
+	"LOOK_AHEAD_TRANSACTIONS", "MAP_PARALLELISM", "MAXDISCARDRECS", "MAXFETCHSTATEMENTS",
+	"MAXSQLSTATEMENTS", "MAXTRANSOPS", "MAX_APPLY_PARALLELISM", "MIN_APPLY_PARALLELISM",
+	"NOALLOWDUPTARGETMAP", "NOALLOWNOOPUPDATES", "NOALLOWNULLABLEKEYS", "NOAPPLYNOOPUPDATES",
+	"NOBATCHSQL", "NOCHECKSEQUENCEVALUE", "NOCOMPRESSDELETES", "NOCOMPRESSUPDATES",
+	"NODISCARDFILE", "NODYNAMICRESOLUTION", "NODYNSQL", "NOENCRYPTTRAIL", "NOFILTERDUPS",
+	"NOINSERTALLRECORDS", "NOINSERTAPPEND", "NOINSERTDELETES", "NOINSERTMISSINGUPDATES",
+	"NOINSERTUPDATES", "NOLIST", "NOLOGALLSUPCOLS", "NOOVERRIDEDUPS", "NOPASSTHRU",
+	"NOPASSTHRUMESSAGES", "NOSPACESTONULL", "NOTCPSOURCETIMER", "NOTRACETABLE", "NOTRIMSPACES",
+	"NOTRIMVARSPACES", "NOUPDATEDELETES", "NOUPDATEINSERTS", "NOVARWIDTHNCHAR", "NUMFILES",
+	"PASSTHRU", "PASSTHRUMESSAGES", "PTKCAPTUREPROCSTATS", "PURGEOLDEXTRACTS", "RECOVERYOPTIONS",
+	"REPFETCHEDCOLOPTIONS", "REPORT", "REPORTCOUNT", "REPORTROLLOVER", "RETRYDELAY", "RMTFILE",
+	"RMTHOST", "RMTHOSTOPTIONS", "RMTTRAIL", "ROLLOVER", "SETENV", "SHOWSYNTAX", "SOURCEDB",
+	"SOURCEDEFS", "SPLIT_TRANS_RECS", "STATOPTIONS", "SYSLOG", "TARGETDB", "TARGETDEFS",
+	"TCPSOURCETIMER", "THREADOPTIONS", "TRACE", "TRACE2", "TRACETABLE", "TRANSACTIONTIMEOUT",
+	"TRANSMEMORY", "UPDATERECORDFORMAT", "USEDEDICATEDCOORDINATIONTHREAD", "USERID", "USERIDALIAS",
+	"VARWIDTHNCHAR", "WARNLONGTRANS", "WARNRATE", "WILDCARDRESOLVE", NULL};
+
+const char *const refused_parameters[] = {
+	"ALLOWDUPTARGETMAP", "BEGIN", "BULKLOAD", "CATALOGEXCLUDE", "CHARMAP", "CHARSET",
+	"CHECKPARAMS", "CMDTRACE", "COLMATCH", "CUSEREXIT", "DEFERAPPLYINTERVAL", "END",
+	"EVENTACTIONS", "EXCLUDE", "EXCLUDEHIDDENCOLUMNS", "EXCLUDEUSER", "EXCLUDEWILDCARDOBJECTSONLY",
+	"FILTER", "FILTERDUPS", "FORMATASCII", "FORMATSQL", "FORMATXML", "GENLOADFILES",
+	"IGNOREUPDATEAFTERS", "INCLUDE", "INSERTALLRECORDS", "INSERTDELETES", "INSERTMISSINGUPDATES",
+	"INSERTUPDATES", "MACRO", "MACROCHAR", "MAPINVISIBLECOLUMNS", "NAMEMATCHEXACT",
+	"NAMEMATCHIGNORECASE", "NAMEMATCHNOWARNING", "OBEY", "OUTPUTFORMAT", "OVERRIDEDUPS",
+	"PARTITION", "PARTITIONEXCLUDE", "PROCEDURE", "REPLACEBADCHAR", "REPLACEBADNUM",
+	"RESTARTCOLLISIONS", "RMTTASK", "SOURCECHARSET", "SOURCEISFILE", "SOURCEISTABLE",
+	"SOURCETIMEZONE", "SPACESTONULL", "SPECIALRUN", "SQLDUPERR", "SQLEXEC", "TRIMSPACES",
+	"TRIMVARSPACES", "UPDATEDELETES", "UPDATEINSERTS", "WHERE", NULL};
+
+const char *const ignored_dboptions[] = {
+	"ALLOWLOBDATATRUNCATE", "ALLOWNOLOGGING", "ALLOWUNUSEDCOLUMN", "BINDCHARFORBITASCHAR",
+	"CATALOGCONNECT", "CONNECTIONPORT", "DECRYPTPASSWORD", "DEFERREFCONST", "DISABLECOMMITNOWAIT",
+	"DISABLELOBCACHING", "ENABLE_INSTANTIATION_FILTERING", "FETCHBATCHSIZE", "FETCHCHECKFREQ",
+	"FETCHLOBS", "HOST", "INTEGRATEDPARAMS", "LIMITROWS", "LOBBUFSIZE", "LOBWRITESIZE",
+	"NOALLOWLOBDATATRUNCATE", "NOCATALOGCONNECT", "NOSKIPTEMPLOB", "NOSPTHREAD", "REPARSELOBSQL",
+	"SESSIONPOOLINCR", "SESSIONPOOLMAX", "SESSIONPOOLMIN", "SHOWINFOMESSAGES", "SHOWWARNINGS",
+	"SKIPTEMPLOB", "SPTHREAD", "SUPPRESSTEMPORALUPDATES", "SUPPRESSTRIGGERS", "TDSPACKETSIZE",
+	"TRANSNAME", "TRUSTEDCONNECTION", "USEODBC", "USEREPLICATIONUSER", "XMLBUFSIZE", NULL};
+
+const char *const refused_dboptions[] = {
+	"EMPTYLOBSTRING", "NOFETCHLOBS", "NOLIMITROWS", "NOSUPPRESSTRIGGERS", "SOURCE_DB_NAME", NULL};
+
+const char *const ignored_tranlogoptions[] = {
+	"ADGAPPLYCHECKFREQ", "ADGTIMEOUT", "ALLOWTABLECOMPRESSION", "ALTARCHIVEDLOGFORMAT",
+	"ALTARCHIVELOGDEST", "ALTLOGDEST", "ARCHIVEDLOGONLY", "ASMBUFSIZE", "ASMPASSWORD", "ASMUSER",
+	"ASMUSERALIAS", "ASYNCTRANSPROCESSING", "BUFSIZE", "CHECKPOINTRETENTIONTIME",
+	"CHECKTABLELEVELSUPPLOG", "COMPLETEARCHIVEDLOGONLY", "COMPLETEARCHIVEDLOGTIMEOUT",
+	"CONVERTUCS2CLOBS", "DBLOGREADER", "DBLOGREADERBUFSIZE", "DICTIONARY_CACHE_SIZE",
+	"DISABLESOFTEOFDELAY", "DISABLE_AUTO_CAPTURE", "DLFAILOVER_TIMEOUT", "FAILOVERTARGETDESTID",
+	"FETCHPARTIALJSON", "FETCHPARTIALLOB", "FETCHPARTIALXML", "FORCEFETCHLOB", "GETCTASDML",
+	"HANDLEDLFAILOVER", "INCLUDEREGIONID", "INCLUDEREGIONIDWITHOFFSET", "INTEGRATEDPARAMS",
+	"LEGACYLOBREADING", "LOB_CHUNK_SIZE", "LOGRETENTION", "LOGSOURCE", "MANAGECDCCLEANUP",
+	"MANAGESECONDARYTRUNCATIONPOINT", "MINEFROMACTIVEDG", "MININGPASSWORD", "MININGUSER",
+	"MININGUSERALIAS", "MIXEDENDIAN", "NOASYNCTRANSPROCESSING", "NOCOMPLETEARCHIVEDLOGONLY",
+	"NOMANAGECDCCLEANUP", "NOMANAGESECONDARYTRUNCATIONPOINT", "NOPURGEORPHANEDTRANSACTIONS",
+	"NOUSENATIVEOBJSUPPORT", "PATHMAP", "PERFORMANCEPROFILE", "PURGEORPHANEDTRANSACTIONS",
+	"QUERYRETRYCOUNT", "QUERYTIMEOUT", "QUEUESIZE", "RAWDEVICEOFFSET", "READBUFFER",
+	"READQUEUESIZE", "READTIMEOUT", "REDO_TRANSPORT_LAG_THRESHOLD", "REDO_TRANSPORT_LAG_TIMEOUT",
+	"REQUIRELONGDATACAPTURECHANGES", "SOURCE_OS_TIMEZONE", "TRANSCLEANUPFREQUENCY",
+	"USENATIVEOBJSUPPORT", "USE_ROOT_CONTAINER_TIMEZONE", NULL};
+
+const char *const refused_tranlogoptions[] = {
+	"ENABLE_AUTO_CAPTURE", "ENABLE_PROCEDURAL_REPLICATION", "EXCLUDEFILTERTABLE", "EXCLUDETRANS",
+	"EXCLUDEUSER", "EXCLUDEUSERID", "FILTERTABLE", "IGNOREDIRECTLOADINSERTS", "INCLUDETAG",
+	"NOGETCTASDML", NULL};
+
+/* Of TABLE and MAP. */
+const char *const ignored_line_options[] = {
+	"COORDINATED", "DEF", "FETCHBEFOREFILTER", "FETCHCOLS", "FETCHCOLSEXCEPT", "FETCHMODCOLS",
+	"FETCHMODCOLSEXCEPT", "GETBEFORECOLS", "INSERTAPPEND", "NOINSERTAPPEND", "NOTRIMSPACES",
+	"NOTRIMVARSPACES", "TARGETDEF", "THREAD", "THREADRANGE", NULL};
+
+const char *const refused_line_options[] = {
+	"COLS", "COMPARECOLS", "EVENTACTIONS", "EXCEPTIONSONLY", "EXITPARAM", "FILTER",
+	"INSERTALLRECORDS", "MAPEXCEPTION", "MAPINVISIBLECOLUMNS", "REPERROR", "RESOLVECONFLICT",
+	"SQLEXEC", "SQLPREDICATE", "TARGET", "TOKENS", "TRIMSPACES", "TRIMVARSPACES", "WHERE", NULL};
+
+/* In an ignored option, words that belong to it, and those that one more word follows. */
+static const char *const option_words[] = {
+	"ABEND", "AES128", "AES192", "AES256", "BLOWFISH", "DISABLED", "DOMAIN", "ENABLED",
+	"ENCRYPTKEY", "HIGH", "INSTANCE", "LOW_RES", "MAXRETRIES", "MEDIUM", "OFF", "ON", "PRIMARY",
+	"RECURSIVE", "RETRYDELAY", "RETRYOP", "SR", "STANDBY_ABEND", "STANDBY_WARNING", "SYSASM",
+	"SYSDBA", "THREADID", NULL};
+static const char *const before_free_word[] = {
+	"ALTARCHIVEDLOGFORMAT", "ALTARCHIVELOGDEST", "ALTLOGDEST", "ASMPASSWORD", "ASMUSER",
+	"ASMUSERALIAS", "DECRYPTPASSWORD", "DEF", "DOMAIN", "ENCRYPTKEY", "HOST", "INSTANCE",
+	"LOGSOURCE", "MININGPASSWORD", "MININGUSER", "MININGUSERALIAS", "OBJTYPE", "PASSWORD",
+	"SOURCE_OS_TIMEZONE", "TARGETDEF", "TRANSNAME", "USERID", "USERIDALIAS", NULL};
+/* clang-format on */
+
+const char *
+refusal_hint(const Token *token, bool for_other_side)
+{
+	static const char *const hints[][2] = {
+		{"TABLE", "A replicat names its tables with MAP."},
+		{"MAP", "An extract names its tables with TABLE."},
+		{"SEQUENCE", "A replicat's MAP lines cover sequences too."},
+		{"TABLEEXCLUDE", "A replicat leaves tables out with MAPEXCLUDE."},
+		{"MAPEXCLUDE", "An extract leaves tables out with TABLEEXCLUDE."},
+		{"COLSEXCEPT", "Leave columns out on the extract's TABLE line."},
+		{"COLMAP", "Pair columns on the replicat's MAP line."},
+		{"TARGET", "Names are mapped by the replicat's MAP lines, with one TARGET each."},
+		{"COLS", "Name the columns to leave out with COLSEXCEPT."},
+		{"REPERROR", "REPERROR is a replicat's parameter, and holds for all its tables."},
+		{"OBEY", "Files are not read: put their text here."},
+		{"INCLUDE",
+		 "Files are not read: put their text here.  As a clause, INCLUDE must follow DDL, DDLSUBST or DDLERROR."},
+		{"EXCLUDE", "As a clause, EXCLUDE must follow DDL, DDLSUBST or DDLERROR."},
+		{"MACRO", "Macros are not built: write out their text."},
+		{"EXCLUDEUSER",
+		 "A replicat's work is left out by default.  For one replicat's, use DBOPTIONS SETTAG and TRANLOGOPTIONS EXCLUDETAG."},
+		{"SOURCEISTABLE", "Use the initial_load argument of ddlgate.add_replicat()."},
+		{"SPECIALRUN", "Use the initial_load argument of ddlgate.add_replicat()."}};
+
+	for (size_t i = 0; i < lengthof(hints); i++)
+	{
+		if (token_is(token, hints[i][0]))
+			return hints[i][1];
+	}
+	if (for_other_side)
+		return "Move it to the parameters of the other side.";
+	return "It could change what is replicated, so it cannot be ignored.  Remove it if it is not needed.";
+}
+
+static void
+tell_ignored(const Reader *reader, const Token *token)
+{
+	reader_tell(reader, NOTICE, token, "%s is ignored: it cannot change what is replicated here",
+				asc_toupper(token->text, strlen(token->text)));
+}
+
+/* Its first word may be anything, such as an alias called "map". */
+void
+skip_parameter(Reader *reader)
+{
+	Lexer *lexer = &reader->lexer;
+	int first_line = reader->keyword.line;
+
+	lexer->skipping = true;
+	for (bool first = true; !reader_at_end(reader); first = false)
+	{
+		bool free = (first || token_is_any(&lexer->previous, before_free_word)) &&
+					lexer->token.line == first_line;
+
+		if (!free && reader_at_next_parameter(reader))
+			reader_expected(reader, "the end of the parameter",
+							"Start each parameter on a line of its own.");
+		lexer_take(lexer);
+	}
+	tell_ignored(reader, &reader->keyword);
+	resetStringInfo(&reader->out);
+}
+
+static void
+skip_parentheses(Reader *reader)
+{
+	Lexer *lexer = &reader->lexer;
+
+	while (lexer->depth > 0)
+	{
+		if (reader_at_end(reader))
+			reader_expected(reader, "\")\"", NULL);
+		lexer_take(lexer);
+	}
+	lexer_take(lexer);
+}
+
+/* Options are plain words, so whatever else follows one is its argument. */
+static bool
+at_argument(const Reader *reader)
+{
+	const Token *token = &reader->lexer.token;
+	const char *text = token->text;
+
+	if (token->kind != TOKEN_WORD || text[0] == '@' || text[0] == '#')
+		return false;
+	return token_is_any(&reader->lexer.previous, before_free_word) ||
+		   token_is_any(token, option_words) || (text[0] >= '0' && text[0] <= '9') ||
+		   strpbrk(text, "'\"/\\%:.") != NULL;
+}
+
+void
+skip_option(Reader *reader)
+{
+	Lexer *lexer = &reader->lexer;
+
+	tell_ignored(reader, &lexer->token);
+	lexer->skipping = true;
+	lexer_take(lexer);
+	while (lexer->token.kind == TOKEN_OPEN || at_argument(reader))
+	{
+		if (lexer->token.kind == TOKEN_OPEN)
+			skip_parentheses(reader);
+		else
+			lexer_take(lexer);
+	}
+	lexer->skipping = false;
+}

@@ -1,0 +1,399 @@
+/*
+ * read_clauses.c
+ *		INCLUDE and EXCLUDE clauses, and the DDL and DDLSUBST parameters.
+ *
+ * A clause's parts may come in any order, each once, and are written in one fixed order.
+ */
+#include "postgres.h"
+
+#include "utils/formatting.h"
+
+#include "ddl/words.h"
+#include "params/reader.h"
+#include "util/text.h"
+
+typedef enum Part
+{
+	PART_MAPPED,
+	PART_UNMAPPED,
+	PART_OTHER,
+	PART_ALL,
+	PART_OPTYPE,
+	PART_OBJTYPE,
+	PART_OBJNAME,
+	PART_INSTR,
+	PART_INSTRWORDS,
+	PART_INSTRCOMMENTS,
+	PART_INSTRCOMMENTSWORDS,
+	PART_COUNT
+} Part;
+
+static const char *const part_names[] = {"MAPPED",
+										 "UNMAPPED",
+										 "OTHER",
+										 "ALL",
+										 "OPTYPE",
+										 "OBJTYPE",
+										 "OBJNAME",
+										 "INSTR",
+										 "INSTRWORDS",
+										 "INSTRCOMMENTS",
+										 "INSTRCOMMENTSWORDS",
+										 NULL};
+
+/* Oracle's and SQL's other words for an object type, each followed by ours. */
+static const char *const objtype_synonyms[][2] = {
+	{"USER", "ROLE"}, {"GROUP", "ROLE"}, {"SNAPSHOT", "MATERIALIZED VIEW"}};
+
+/* In upper case, with one blank between words. */
+static const char *
+normal_type(const char *written)
+{
+	char *type = lexer_plain_blanks(asc_toupper(written, strlen(written)));
+	char *out = type;
+
+	for (const char *at = type; *at != '\0'; at++)
+	{
+		if (strchr(" \t_", *at) == NULL)
+			*out++ = *at;
+		else if (out > type && at[1] != '\0' && strchr(" \t_", at[1]) == NULL)
+			*out++ = ' ';
+	}
+	*out = '\0';
+	return type;
+}
+
+static List *
+valid_types(Reader *reader, Part part)
+{
+	if (reader->optypes == NIL)
+	{
+		reader->optypes = ddl_optypes();
+		reader->objtypes = ddl_objtypes();
+	}
+	return part == PART_OPTYPE ? reader->optypes : reader->objtypes;
+}
+
+static const char *
+without_synonym(const char *type)
+{
+	for (size_t i = 0; i < lengthof(objtype_synonyms); i++)
+	{
+		if (strcmp(type, objtype_synonyms[i][0]) == 0)
+			return objtype_synonyms[i][1];
+	}
+	return type;
+}
+
+static const char *
+read_type(Reader *reader, Part part)
+{
+	Token token = reader->lexer.token;
+	const char *type = normal_type(read_word(
+		reader, part == PART_OPTYPE ? "an operation after OPTYPE" : "a type after OBJTYPE"));
+	List *valid = valid_types(reader, part);
+
+	if (part == PART_OBJTYPE)
+		type = without_synonym(type);
+	if (!text_is_listed(valid, type))
+		reader_fail(reader, &token, hint_nearest(type, valid, true), "%s %s can never match",
+					part_names[part], token_shown(&token));
+	return type;
+}
+
+/* An exact copy, since a StringInfo's own buffer is far larger than most rules. */
+static const char *
+finish_text(StringInfo text)
+{
+	char *copy = pstrdup(text->data);
+
+	pfree(text->data);
+	return copy;
+}
+
+/* One value, or several in parentheses.  Returns their text. */
+static const char *
+read_types(Reader *reader, Part part, List **types)
+{
+	bool listed = reader_accept_token(reader, TOKEN_OPEN);
+	StringInfoData text;
+	ListCell *cell;
+
+	do
+	{
+		const char *type = read_type(reader, part);
+
+		if (!text_is_listed(*types, type))
+			*types = lappend(*types, unconstify(char *, type));
+	} while (listed && !reader_at_end(reader) && reader->lexer.token.kind != TOKEN_CLOSE);
+	if (listed)
+		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
+
+	initStringInfo(&text);
+	foreach (cell, *types)
+	{
+		const char *type = lfirst(cell);
+		bool bare = part == PART_OPTYPE && strchr(type, ' ') == NULL;
+
+		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
+						 bare ? type : params_string(type));
+	}
+	return list_length(*types) > 1 ? psprintf("(%s)", finish_text(&text)) : finish_text(&text);
+}
+
+/* Blanks part the words, except between double quotes. */
+static List *
+split_words(const Reader *reader, const Token *token, const char *text)
+{
+	List *words = NIL;
+
+	while (*(text += strspn(text, " \t")) != '\0')
+	{
+		bool quoted = *text == '"';
+		size_t length = quoted ? strcspn(++text, "\"") : strcspn(text, " \t");
+
+		if (quoted && text[length] == '\0')
+			reader_fail(reader, token, NULL, "a double quote in %s is not closed",
+						token_shown(token));
+		if (length > 0)
+			words = lappend(words, pnstrdup(text, length));
+		text += length + (quoted ? 1 : 0);
+	}
+	return words;
+}
+
+static const char *
+read_search(Reader *reader, Part part, Clause *clause)
+{
+	Token token = reader->lexer.token;
+	const char *text =
+		lexer_plain_blanks(read_string(reader, psprintf("a string after %s", part_names[part])));
+	List **needles = part <= PART_INSTRWORDS ? &clause->in_code : &clause->in_comments;
+	List *added = list_make1(text_fold(text));
+
+	if (part == PART_INSTRWORDS || part == PART_INSTRCOMMENTSWORDS)
+		added = split_words(reader, &token, linitial(added));
+	if (*text == '\0' || added == NIL)
+		reader_fail(reader, &token, NULL, "expected text to search for after %s, found %s",
+					part_names[part], token_shown(&token));
+	*needles = list_concat(*needles, added);
+	return params_string(text);
+}
+
+static const char *
+read_objname(Reader *reader, Clause *clause)
+{
+	Token token = reader->lexer.token;
+	NamePattern *pattern = palloc(sizeof(NamePattern));
+
+	*pattern = read_pattern(reader, "a name after OBJNAME", 1);
+	check_database(reader, &token, pattern->database, reader->rules->compiled->database);
+	clause->objname = pattern;
+	return pattern_text(pattern);
+}
+
+/* Returns the text of its value, which is empty for a scope. */
+static const char *
+read_part(Reader *reader, Part part, Clause *clause)
+{
+	static const Scope scopes[] = {
+		[PART_MAPPED] = SCOPE_MAPPED, [PART_UNMAPPED] = SCOPE_UNMAPPED, [PART_OTHER] = SCOPE_OTHER};
+
+	if (part == PART_OPTYPE)
+		return read_types(reader, part, &clause->optypes);
+	if (part == PART_OBJTYPE)
+		return read_types(reader, part, &clause->objtypes);
+	if (part == PART_OBJNAME)
+		return read_objname(reader, clause);
+	if (part > PART_OBJNAME)
+		return read_search(reader, part, clause);
+	clause->any_scope = part == PART_ALL;
+	if (!clause->any_scope)
+		clause->scope = scopes[part];
+	return "";
+}
+
+static const char *
+clause_text(const Clause *clause, const char *const *values)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	appendStringInfoString(&text, clause->exclude ? "EXCLUDE" : "INCLUDE");
+	if (!clause->any_scope)
+		appendStringInfo(&text, " %s", scope_name(clause->scope));
+	for (Part part = PART_OPTYPE; part < PART_COUNT; part++)
+	{
+		if (values[part] != NULL)
+			appendStringInfo(&text, " %s %s", part_names[part], values[part]);
+	}
+	if (strchr(text.data, ' ') == NULL)
+		appendStringInfoString(&text, " ALL");
+	return finish_text(&text);
+}
+
+static bool
+at_clause(const Reader *reader)
+{
+	return reader_at(reader, "INCLUDE") || reader_at(reader, "EXCLUDE");
+}
+
+void
+refuse_stray_part(const Reader *reader)
+{
+	const Token *token = &reader->lexer.token;
+
+	if (token_is_any(token, part_names))
+		reader_fail(reader, token, "To continue a clause, end the line before with \"&\".",
+					"%s belongs in an INCLUDE or EXCLUDE clause", token_shown(token));
+}
+
+static bool
+at_clause_end(const Reader *reader)
+{
+	/* What DDLERROR may hold after its clauses. */
+	static const char *const after_clauses[] = {"IGNOREMISSINGOBJECTS", "ABENDONMISSINGOBJECTS",
+												"RETRYOP", NULL};
+
+	if (reader_at(reader, "EVENTACTIONS"))
+		reader_refuse(reader, &reader->lexer.token, refusal_hint(&reader->lexer.token, false));
+	return reader_at_end(reader) || at_clause(reader) || reader->lexer.token.kind == TOKEN_CLOSE ||
+		   token_is_any(&reader->lexer.token, after_clauses);
+}
+
+static Clause *
+read_clause(Reader *reader)
+{
+	static const char *const actions[] = {"INCLUDE", "EXCLUDE", NULL};
+	const char *values[PART_COUNT] = {0};
+	Clause *clause = palloc0(sizeof(Clause));
+
+	clause->exclude = reader_choose(reader, actions, "INCLUDE or EXCLUDE") == 1;
+	clause->any_scope = true;
+	while (!at_clause_end(reader))
+	{
+		Token token = reader->lexer.token;
+		Part part = reader_choose(reader, part_names,
+								  "MAPPED, UNMAPPED, OTHER, ALL, OPTYPE, OBJTYPE, OBJNAME, one of "
+								  "the INSTR forms or another clause");
+		Part slot = Max(part, PART_ALL);
+
+		if (values[slot] != NULL)
+			reader_fail(reader, &token, "Start another clause with INCLUDE or EXCLUDE.",
+						"%s is a second %s in one clause", token_shown(&token),
+						slot == PART_ALL ? "scope" : part_names[part]);
+		values[slot] = read_part(reader, part, clause);
+	}
+	clause->text = clause_text(clause, values);
+	return clause;
+}
+
+static void
+add_clause(Filter *filter, Clause *clause)
+{
+	List **clauses = clause->exclude ? &filter->excludes : &filter->includes;
+
+	*clauses = lappend(*clauses, clause);
+}
+
+void
+read_filter(Reader *reader, Filter *filter)
+{
+	while (at_clause(reader))
+	{
+		Clause *clause = read_clause(reader);
+
+		add_clause(filter, clause);
+		reader_write(reader, "%s", clause->text);
+	}
+}
+
+static bool
+same_clauses(List *these, List *those)
+{
+	ListCell *one;
+	ListCell *other;
+
+	forboth (one, these, other, those)
+	{
+		if (strcmp(((Clause *) lfirst(one))->text, ((Clause *) lfirst(other))->text) != 0)
+			return false;
+	}
+	return list_length(these) == list_length(those);
+}
+
+static void
+check_repeated_ddl(const Reader *reader, List *clauses)
+{
+	const Filter *earlier = &reader->rules->compiled->ddl;
+	Filter filter = {0};
+	ListCell *cell;
+
+	foreach (cell, clauses)
+		add_clause(&filter, lfirst(cell));
+	if (!same_clauses(filter.includes, earlier->includes) ||
+		!same_clauses(filter.excludes, earlier->excludes))
+		reader_fail(reader, &reader->keyword,
+					"Put all the clauses in one DDL parameter, or add one with ddlgate.add_rule().",
+					"a second DDL parameter differs from the first, and only one is allowed");
+}
+
+static void
+add_ddl_rule(Reader *reader, Clause *clause)
+{
+	RuleSet *rules = reader->rules;
+	CompiledRules *compiled = rules->compiled;
+
+	add_clause(&compiled->ddl, clause);
+	rules->definitions = lappend(rules->definitions, psprintf("DDL %s", clause->text));
+	rules->options.captures_ddl = rules->kind == PROCESS_EXTRACT;
+	if (!clause->exclude || !clause_names_optype(clause, "TRUNCATE"))
+		return;
+	compiled->truncate_excludes = lappend(compiled->truncate_excludes, clause);
+	if (clause_searches_text(clause))
+		reader_tell(reader, WARNING, &reader->keyword,
+					"truncates travel without their text, so \"%s\" stops none", clause->text);
+}
+
+/* Each clause is a rule of its own, so this leaves nothing in out. */
+void
+read_ddl(Reader *reader, const Keyword *keyword)
+{
+	static const Clause everything = {.any_scope = true, .text = "INCLUDE ALL"};
+	const Filter *earlier = &reader->rules->compiled->ddl;
+	List *clauses = reader_at_end(reader) ? list_make1(unconstify(Clause *, &everything)) : NIL;
+	ListCell *cell;
+
+	while (!reader_at_end(reader))
+		clauses = lappend(clauses, read_clause(reader));
+	resetStringInfo(&reader->out);
+	if (reader->params->origin == PARAMS_WRITTEN &&
+		(earlier->includes != NIL || earlier->excludes != NIL))
+	{
+		check_repeated_ddl(reader, clauses);
+		return;
+	}
+	reader->ddl = reader->keyword;
+	foreach (cell, clauses)
+		add_ddl_rule(reader, lfirst(cell));
+}
+
+void
+read_ddlsubst(Reader *reader, const Keyword *keyword)
+{
+	CompiledRules *compiled = reader->rules->compiled;
+	Substitution *rule = palloc0(sizeof(Substitution));
+	Token token = reader->lexer.token;
+	const char *search = read_string(reader, "a string after DDLSUBST");
+
+	if (*search == '\0')
+		reader_fail(reader, &token, NULL, "expected text to replace after DDLSUBST, found %s",
+					token_shown(&token));
+	reader_expect(reader, "WITH");
+	rule->search = text_fold(search);
+	rule->replacement = read_string(reader, "a string after WITH");
+	reader_write(reader, "%s WITH %s", params_string(search), params_string(rule->replacement));
+	read_filter(reader, &rule->filter);
+	rule->text = pstrdup(reader->out.data);
+	compiled->substitutions = lappend(compiled->substitutions, rule);
+}

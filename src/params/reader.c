@@ -1,0 +1,290 @@
+/*
+ * reader.c
+ *		Keywords and messages, for every part of the parameter parser.
+ *
+ * A message gives the line and the offending word.  Words reach it through token_shown() alone,
+ * which keeps passwords out.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "utils/varlena.h"
+
+#include "params/reader.h"
+
+#define MAX_SHOWN_BYTES 80
+#define MAX_MESSAGE_BYTES 1024
+
+static const char *
+line_prefix(const Reader *reader, const Token *at)
+{
+	return reader->params->origin == PARAMS_WRITTEN && at->line > 0
+			   ? psprintf("line %d: ", at->line)
+			   : "";
+}
+
+/* vsnprintf cuts a long message without regard to characters. */
+static const char *
+whole_characters(char *message)
+{
+	int length = (int) strlen(message);
+
+	message[pg_encoding_verifymbstr(GetDatabaseEncoding(), message, length)] = '\0';
+	return message;
+}
+
+static void __attribute__((noreturn))
+raise_error(const Reader *reader, const Token *at, int sqlstate, const char *message,
+			const char *hint)
+{
+	if (at->secret && hint == NULL)
+		hint = "Put a password in double quotes, on the line of its parameter.";
+	ereport(ERROR, (errcode(sqlstate), errmsg("%s%s", line_prefix(reader, at), message),
+					hint != NULL ? errhint("%s", hint) : 0));
+}
+
+void
+reader_fail(const Reader *reader, const Token *at, const char *hint, const char *format, ...)
+{
+	char message[MAX_MESSAGE_BYTES];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	raise_error(reader, at, ERRCODE_SYNTAX_ERROR, whole_characters(message), hint);
+}
+
+void
+reader_tell(const Reader *reader, int level, const Token *at, const char *format, ...)
+{
+	char message[MAX_MESSAGE_BYTES];
+	va_list arguments;
+
+	if (reader->params->origin == PARAMS_STORED || reader->params->quiet)
+		return;
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	ereport(level, (errmsg("%s%s", line_prefix(reader, at), whole_characters(message))));
+}
+
+const char *
+token_shown(const Token *token)
+{
+	const char *text = token->text;
+	int length;
+
+	if (token->kind == TOKEN_LINE_END)
+		return "the end of the line";
+	if (token->kind == TOKEN_TEXT_END)
+		return "the end of the text";
+	if (token->secret)
+		return "(a word that may be part of a password)";
+	length = pg_mbcliplen(text, (int) strcspn(text, "\r\n"), MAX_SHOWN_BYTES);
+	if (text[length] != '\0')
+		text = psprintf("%s...", pnstrdup(text, length));
+	return strpbrk(text, "'\"") != NULL ? text : psprintf("\"%s\"", text);
+}
+
+/* Macros and functions are refused wherever they stand. */
+static void
+refuse_if_computed(const Reader *reader)
+{
+	const Token *token = &reader->lexer.token;
+
+	if (token->kind != TOKEN_WORD || token->secret)
+		return;
+	if (token->text[0] == '@')
+		reader_refuse(
+			reader, token,
+			"Functions are not built.  Compute the value on the target, in a default or a trigger.");
+	if (token->text[0] == '#')
+		reader_refuse(reader, token,
+					  "Macros are not built: write out their text.  A comment starts with \"--\".");
+}
+
+void
+reader_expected(const Reader *reader, const char *what, const char *hint)
+{
+	const Token *token = &reader->lexer.token;
+
+	refuse_if_computed(reader);
+	reader_fail(reader, token, token->secret ? NULL : hint, "expected %s, found %s", what,
+				token_shown(token));
+}
+
+void
+reader_refuse(const Reader *reader, const Token *at, const char *hint)
+{
+	raise_error(reader, at, ERRCODE_FEATURE_NOT_SUPPORTED,
+				psprintf("%s is not supported", token_shown(at)), hint);
+}
+
+static List *
+word_list(const char *const *words)
+{
+	List *list = NIL;
+
+	for (; words != NULL && *words != NULL; words++)
+		list = lappend(list, unconstify(char *, *words));
+	return list;
+}
+
+static int
+distance_between(const char *a, const char *b)
+{
+	char *upper[] = {pstrdup(a), pstrdup(b)};
+
+	for (size_t i = 0; i < lengthof(upper); i++)
+	{
+		for (char *at = upper[i]; *at != '\0'; at++)
+			*at = (char) pg_ascii_toupper((unsigned char) *at);
+	}
+
+	/* Two letters the wrong way round should cost less than two wrong letters. */
+	return varstr_levenshtein(upper[0], (int) strlen(a), upper[1], (int) strlen(b), 2, 2, 3, true);
+}
+
+const char *
+hint_nearest(const char *word, List *candidates, bool always)
+{
+	const char *start = pnstrdup(word, pg_mbcliplen(word, (int) strlen(word), MAX_SHOWN_BYTES));
+	int best = always ? PG_INT32_MAX : Max(5, pg_mbstrlen(start));
+	const char *nearest = NULL;
+	ListCell *cell;
+
+	foreach (cell, candidates)
+	{
+		int distance = distance_between(start, lfirst(cell));
+
+		if (distance < best)
+		{
+			best = distance;
+			nearest = lfirst(cell);
+		}
+	}
+	return nearest != NULL ? psprintf("Did you mean \"%s\"?", nearest) : NULL;
+}
+
+bool
+reader_at(const Reader *reader, const char *keyword)
+{
+	return token_is(&reader->lexer.token, keyword);
+}
+
+bool
+reader_at_end(const Reader *reader)
+{
+	return token_ends_parameter(&reader->lexer.token);
+}
+
+bool
+reader_accept(Reader *reader, const char *keyword)
+{
+	return reader_at(reader, keyword) && reader_accept_token(reader, TOKEN_WORD);
+}
+
+bool
+reader_accept_token(Reader *reader, TokenKind kind)
+{
+	if (reader->lexer.token.kind != kind)
+		return false;
+	lexer_take(&reader->lexer);
+	return true;
+}
+
+void
+reader_expect(Reader *reader, const char *keyword)
+{
+	if (!reader_accept(reader, keyword))
+		reader_expected(reader, keyword, NULL);
+}
+
+void
+reader_expect_token(Reader *reader, TokenKind kind, const char *what)
+{
+	if (!reader_accept_token(reader, kind))
+		reader_expected(reader, what, NULL);
+}
+
+int
+reader_choose(Reader *reader, const char *const *keywords, const char *what)
+{
+	const Token *token = &reader->lexer.token;
+
+	for (int i = 0; keywords[i] != NULL; i++)
+	{
+		if (reader_accept(reader, keywords[i]))
+			return i;
+	}
+	reader_expected(
+		reader, what,
+		token->kind == TOKEN_WORD ? hint_nearest(token->text, word_list(keywords), false) : NULL);
+}
+
+const Keyword *
+keyword_find(const Keyword *keywords, const Token *token)
+{
+	for (; keywords->name != NULL; keywords++)
+	{
+		if (token_is(token, keywords->name))
+			return keywords;
+	}
+	return NULL;
+}
+
+static void __attribute__((noreturn))
+fail_unknown(const Reader *reader, const Vocabulary *vocabulary)
+{
+	const Token *token = &reader->lexer.token;
+	List *words = NIL;
+
+	refuse_if_computed(reader);
+	for (const Keyword *keyword = vocabulary->obeyed; keyword->name != NULL; keyword++)
+		words = lappend(words, unconstify(char *, keyword->name));
+	words = list_concat(words, word_list(vocabulary->ignored));
+	reader_fail(reader, token, token->secret ? NULL : hint_nearest(token->text, words, false),
+				"unknown %s %s", vocabulary->what, token_shown(token));
+}
+
+const Keyword *
+reader_look_up(const Reader *reader, const Vocabulary *vocabulary)
+{
+	const Token *token = &reader->lexer.token;
+	const Keyword *keyword = keyword_find(vocabulary->obeyed, token);
+	bool extract = reader->rules->kind == PROCESS_EXTRACT;
+
+	if (token->kind != TOKEN_WORD)
+		reader_expected(reader, psprintf("a %s", vocabulary->what), NULL);
+	if (keyword != NULL && (keyword->side & (1 << reader->rules->kind)) == 0)
+		reader_fail(reader, token, refusal_hint(token, true), "%s is for %s, and \"%s\" is %s",
+					keyword->name, extract ? "a replicat" : "an extract", reader->rules->process,
+					extract ? "an extract" : "a replicat");
+	if (keyword != NULL || token_is_any(token, vocabulary->ignored))
+		return keyword;
+	if (vocabulary->refused != NULL && token_is_any(token, vocabulary->refused))
+		reader_refuse(reader, token, refusal_hint(token, false));
+	fail_unknown(reader, vocabulary);
+}
+
+void
+reader_write(Reader *reader, const char *format, ...)
+{
+	StringInfo out = &reader->out;
+
+	if (out->len > 0)
+		appendStringInfoChar(out, ' ');
+	for (;;)
+	{
+		va_list arguments;
+		int needed;
+
+		va_start(arguments, format);
+		needed = appendStringInfoVA(out, format, arguments);
+		va_end(arguments);
+		if (needed == 0)
+			return;
+		enlargeStringInfo(out, needed);
+	}
+}

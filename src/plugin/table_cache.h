@@ -1,0 +1,38 @@
+/*
+ * table_cache.h
+ *		What the plugin knows of each table that it has met, and what it has told the replicat.
+ */
+#ifndef DDLGATE_PLUGIN_TABLE_CACHE_H
+#define DDLGATE_PLUGIN_TABLE_CACHE_H
+
+#include "plugin/output.h"
+#include "plugin/values.h"
+#include "rules/rules.h"
+
+typedef struct CapturedTable
+{
+	const TableRules *rules;
+	const WireTable *description;
+	RowEncoder *encoder;
+	bool of_extension;
+} CapturedTable;
+
+/* The cache lives in the current memory context. */
+extern void tables_init(Output *output);
+
+/* At the start of each transaction. */
+extern void tables_begin(const ReorderBufferTXN *txn, const RuleSet *rules, bool rules_changed);
+
+/* Within a transaction, once the rules have been read again. */
+extern void tables_use_rules(const RuleSet *rules);
+
+/* After each statement of a transaction, and at its end. */
+extern void tables_recheck(void);
+
+/* NULL if it is not captured.  A rewrite's transient heap is judged as its table. */
+extern const CapturedTable *tables_find(Relation relation);
+
+/* Before a change of it is sent: describe it, if the replicat does not know it as it is. */
+extern void tables_introduce(const CapturedTable *table);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * captured.h
+ *		Which tables' rows can travel, and how such a table looks on the wire.
+ *
+ * All of it works under a historic snapshot too.
+ */
+#ifndef DDLGATE_PUBLISH_CAPTURED_H
+#define DDLGATE_PUBLISH_CAPTURED_H
+
+#include "rules/rules.h"
+#include "utils/relcache.h"
+#include "wire/changes.h"
+
+/*
+ * Whether any rule could capture it: a permanent table, plain or partitioned, that is not a
+ * catalog, ddlgate's own, or an extension's other than a configuration table.
+ */
+extern bool table_can_be_captured(Oid relid);
+
+/* The descriptor indexes of the columns whose old values are logged. */
+extern Bitmapset *captured_identity(Relation relation);
+
+/*
+ * The columns that an extract sends of a table, under the name given.  *attributes, unless that
+ * is NULL, receives each one's index in the tuple descriptor.
+ */
+extern WireTable *captured_describe(Relation relation, SourceTable *name, const TableRules *rules,
+									int **attributes);
+
+#endif

@@ -1,0 +1,251 @@
+/*
+ * identity.c
+ *		REPLICA IDENTITY FULL for captured tables that have no usable key.
+ *
+ * An update or delete of such a table would log nothing to find the row by.  The identity that it
+ * had is kept in ddlgate.forced_identity and put back as soon as it will do, because FULL costs
+ * WAL and breaks publications with column lists.  All this happens inside any role's statements,
+ * so it writes the catalogs directly.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "publish/captured.h"
+#include "publish/identity.h"
+#include "store/catalog.h"
+#include "store/rule_store.h"
+
+#define Anum_forced_relation 1
+#define Anum_forced_previous 2
+#define Natts_forced 2
+
+#define NOT_FORCED '\0'
+
+/*
+ * The identity that the table had before, or NOT_FORCED.  An MVCC snapshot would take predicate
+ * locks, which could fail the user's serializable transaction.
+ */
+static char
+recall(Oid relid, bool forget)
+{
+	Relation forced = table_open(catalog_table("forced_identity"), RowExclusiveLock);
+	char previous = NOT_FORCED;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	bool isnull;
+
+	ScanKeyInit(&key, Anum_forced_relation, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(forced, RelationGetReplicaIndex(forced),
+							  OidIsValid(RelationGetReplicaIndex(forced)), SnapshotSelf, 1, &key);
+	if ((tuple = systable_getnext(scan)) != NULL)
+	{
+		previous = DatumGetChar(
+			heap_getattr(tuple, Anum_forced_previous, RelationGetDescr(forced), &isnull));
+		if (forget)
+			CatalogTupleDelete(forced, &tuple->t_self);
+	}
+	systable_endscan(scan);
+	table_close(forced, RowExclusiveLock);
+	if (forget && previous != NOT_FORCED)
+		CommandCounterIncrement();
+	return previous;
+}
+
+void
+identity_forget(Oid relid)
+{
+	(void) recall(relid, true);
+}
+
+static void
+remember(Oid relid, char previous)
+{
+	Datum values[Natts_forced] = {ObjectIdGetDatum(relid), CharGetDatum(previous)};
+	bool nulls[Natts_forced] = {false};
+	Relation forced;
+
+	identity_forget(relid);
+	forced = table_open(catalog_table("forced_identity"), RowExclusiveLock);
+	CatalogTupleInsert(forced, heap_form_tuple(RelationGetDescr(forced), values, nulls));
+	table_close(forced, RowExclusiveLock);
+}
+
+static void
+set_identity(Oid relid, char identity)
+{
+	Relation pg_class = table_open(RelationRelationId, RowExclusiveLock);
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	((Form_pg_class) GETSTRUCT(tuple))->relreplident = identity;
+	CatalogTupleUpdate(pg_class, &tuple->t_self, tuple);
+	table_close(pg_class, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+/* The columns that would be logged under an identity; NULL if it gives the table no key. */
+static Bitmapset *
+key_columns(Oid relid, char identity)
+{
+	Relation pg_index = table_open(IndexRelationId, AccessShareLock);
+	Bitmapset *columns = NULL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_index_indrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(pg_index, IndexIndrelidIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
+
+		if (index->indisvalid && index->indimmediate &&
+			((identity == REPLICA_IDENTITY_DEFAULT && index->indisprimary) ||
+			 (identity == REPLICA_IDENTITY_INDEX && index->indisreplident)))
+			for (int i = 0; i < index->indnkeyatts; i++)
+				columns = bms_add_member(columns, index->indkey.values[i]);
+	}
+	systable_endscan(scan);
+	table_close(pg_index, AccessShareLock);
+	return columns;
+}
+
+static bool
+key_suffices(Oid relid, const Bitmapset *key, List *keycols)
+{
+	ListCell *cell;
+
+	foreach (cell, keycols)
+	{
+		AttrNumber column = get_attnum(relid, lfirst(cell));
+
+		if (column > 0 && !bms_is_member(column, key))
+			return false;
+	}
+	return key != NULL;
+}
+
+/* Whether some extract sends updates or deletes that this identity could not place. */
+static bool
+needs_full(Oid relid, char identity)
+{
+	List *extracts = rule_store_extracts();
+	SourceTable *name;
+	Bitmapset *key;
+	ListCell *cell;
+
+	if (extracts == NIL || get_rel_relkind(relid) != RELKIND_RELATION ||
+		!table_can_be_captured(relid))
+		return false;
+	name = ddl_source_table(relid);
+	key = key_columns(relid, identity);
+	foreach (cell, extracts)
+	{
+		const TableRules *rules = rules_for_table(lfirst(cell), name);
+
+		if (rules && (rules->updates || rules->deletes) &&
+			!key_suffices(relid, key, rules->keycols))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The identity that the table should have; *current is the one that it has.  This takes no lock,
+ * since one that the user's statement did not take could deadlock it.
+ */
+static char
+wanted_identity(Oid relid, char *current)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	char wanted;
+
+	if (!HeapTupleIsValid(tuple))
+	{
+		identity_forget(relid);
+		return *current = NOT_FORCED;
+	}
+	*current = ((Form_pg_class) GETSTRUCT(tuple))->relreplident;
+	ReleaseSysCache(tuple);
+	wanted = *current;
+	if (*current == REPLICA_IDENTITY_FULL)
+		wanted = recall(relid, false);
+	if (wanted == NOT_FORCED || needs_full(relid, wanted))
+		wanted = REPLICA_IDENTITY_FULL;
+	return wanted;
+}
+
+bool
+identity_review(Oid relid)
+{
+	char current;
+	char wanted = wanted_identity(relid, &current);
+
+	if (wanted == current)
+		return false;
+
+	/* Wait for those who are writing under the old identity, and look again. */
+	LockRelationOid(relid, ShareRowExclusiveLock);
+	wanted = wanted_identity(relid, &current);
+	if (wanted == current)
+		return false;
+
+	if (wanted == REPLICA_IDENTITY_FULL)
+	{
+		remember(relid, current);
+		ereport(NOTICE,
+				errmsg("ddlgate set REPLICA IDENTITY FULL on table \"%s.%s\"",
+					   get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)),
+				errdetail("The table is captured and has no usable key."),
+				errhint("A primary key makes its updates cheaper, and undoes this."));
+	}
+	else
+		identity_forget(relid);
+	set_identity(relid, wanted);
+	return wanted == REPLICA_IDENTITY_FULL && current != REPLICA_IDENTITY_DEFAULT;
+}
+
+void
+identity_review_all(void)
+{
+	List *tables = NIL;
+	Relation pg_class;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	ListCell *cell;
+
+	CommandCounterIncrement();
+	pg_class = table_open(RelationRelationId, AccessShareLock);
+	scan = systable_beginscan(pg_class, InvalidOid, false, NULL, 0, NULL);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (class->relkind == RELKIND_RELATION && class->oid >= FirstNormalObjectId &&
+			class->relpersistence != RELPERSISTENCE_TEMP)
+			tables = lappend_oid(tables, class->oid);
+	}
+	systable_endscan(scan);
+	table_close(pg_class, AccessShareLock);
+
+	list_sort(tables, list_oid_cmp);
+	foreach (cell, tables)
+		(void) identity_review(lfirst_oid(cell));
+}

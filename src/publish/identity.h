@@ -1,0 +1,22 @@
+/*
+ * identity.h
+ *		REPLICA IDENTITY FULL for captured tables that have no usable key.
+ *
+ * The view ddlgate.forced_identities (relation, previous) lists them.
+ */
+#ifndef DDLGATE_PUBLISH_IDENTITY_H
+#define DDLGATE_PUBLISH_IDENTITY_H
+
+/* Give or take it back for every table, after an extract or its rules came, changed or went. */
+extern void identity_review_all(void);
+
+/*
+ * The same for one table, which may be gone.  True if this overrode an identity that its owner
+ * chose, rather than the default.
+ */
+extern bool identity_review(Oid relid);
+
+/* The owner has chosen an identity, so there is no longer one to go back to. */
+extern void identity_forget(Oid relid);
+
+#endif

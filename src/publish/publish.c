@@ -1,0 +1,262 @@
+/*
+ * publish.c
+ *		Offering a statement to this database's extracts, whoever ran it.
+ *
+ * Each extract narrows and substitutes for itself, so each gets a record of its own.  History is
+ * written only at the end, because a record may be written from deep inside a catalog change.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "utils/acl.h"
+
+#include "publish/password.h"
+#include "publish/publish.h"
+#include "publish/wal_message.h"
+#include "secrets/secrets.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/rule_store.h"
+
+typedef struct Decision
+{
+	const char *extract;
+	Verdict *verdict;
+	bool sent;
+} Decision;
+
+struct Publication
+{
+	const char *role;
+	bool awaits_facts;
+	List *decisions;
+};
+
+bool publish_replaying = false;
+
+/* Some table's writes are being sent as the rows of a rewrite. */
+static bool rewriting = false;
+
+static bool
+tag_is_excluded(const RuleSet *extract, const Provenance *provenance)
+{
+	ListCell *cell;
+
+	foreach (cell, extract->options.excluded_tags)
+		if (strcmp(lfirst(cell), "+") == 0 || strcmp(lfirst(cell), provenance->tag) == 0)
+			return true;
+	return false;
+}
+
+/* The option that keeps out statements of this origin, or NULL. */
+static const char *
+origin_refusal(const RuleSet *extract, const Provenance *provenance)
+{
+	if (provenance == NULL || provenance->notag)
+		return extract->options.ddl_applops ? NULL : "DDLOPTIONS IGNOREAPPLOPS";
+	if (tag_is_excluded(extract, provenance))
+		return psprintf("TRANLOGOPTIONS EXCLUDETAG %s", provenance->tag);
+	return extract->options.ddl_replicates ? NULL : "DDLOPTIONS IGNOREREPLICATES";
+}
+
+static bool
+sends_inserts(const RuleSet *extract, const DdlStatement *statement, const Provenance *provenance)
+{
+	const DdlObject *object = linitial(statement->objects);
+	SourceTable table = {statement->names->database, object->base, NIL};
+	const TableRules *rules = rules_for_table(extract, &table);
+
+	if (rules == NULL || !rules->inserts)
+		return false;
+	if (provenance == NULL)
+		return rules->applops;
+	return rules->replicates && !tag_is_excluded(extract, provenance);
+}
+
+Verdict *
+publish_filter(const RuleSet *rules, const DdlStatement *statement, const DdlRecord *record)
+{
+	Verdict *verdict = rules_filter(rules, statement);
+	ListCell *cell;
+
+	foreach (cell, record->unfiltered ? verdict->objects : NIL)
+	{
+		ObjectVerdict *object = lfirst(cell);
+
+		if (object->included || object->source->locality != DDL_TRAVELS)
+			continue;
+		object->included = true;
+		object->rule = "the load needs it";
+	}
+	return verdict;
+}
+
+/* The role may be gone by the time that a statement from another database is passed on. */
+static const char *
+seal_password(const RuleSet *extract, const char *role)
+{
+	RuleSet rules = *extract;
+
+	if (!OidIsValid(get_role_oid(role, true)))
+		rules.options.replicate_password = false;
+	return password_seal(&rules, role);
+}
+
+static DdlRecord *
+prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
+{
+	const DdlStatement *statement = offer->statement;
+	const char *refusal =
+		offer->refusal ? offer->refusal : origin_refusal(extract, offer->provenance);
+	DdlRecord *record;
+
+	if (refusal)
+		verdict_refuse(verdict, refusal);
+	if (!verdict_passes(verdict))
+		return NULL;
+
+	record = palloc(sizeof(DdlRecord));
+	*record = *offer->record;
+	if (record->definition.text)
+	{
+		Verdict same = *verdict;
+
+		same.steps = NIL;
+		rules_finish(extract, &same,
+					 ddl_describe_from(record->definition.text, record->definition.names));
+		record->definition.text = same.final_text;
+		record->rows_follow = sends_inserts(extract, statement, offer->provenance);
+	}
+	rules_finish(extract, verdict, NULL);
+	record->statement = (SourceText){verdict->final_text, statement->names};
+	record->password = ddl_sets_password(statement->tree)
+						   ? seal_password(extract, ddl_password_role(statement->tree))
+						   : NULL;
+	return record;
+}
+
+DdlRecord *
+publish_prepare(const RuleSet *extract, const DdlStatement *statement, const DdlRecord *record,
+				Verdict **verdict)
+{
+	Offer offer = {.statement = statement, .record = record};
+	Verdict *judged = publish_filter(extract, statement, record);
+	RuleSet of_any_origin = *extract;
+
+	/* What a database already holds has no origin. */
+	of_any_origin.options.ddl_applops = true;
+	if (verdict)
+		*verdict = judged;
+	return prepare(&of_any_origin, &offer, judged);
+}
+
+static Decision *
+offer_to(const RuleSet *extract, const Offer *offer)
+{
+	Decision *decision = palloc(sizeof(Decision));
+	DdlRecord *record;
+
+	decision->extract = extract->process;
+	decision->verdict = rules_filter(extract, offer->statement);
+	record = prepare(extract, offer, decision->verdict);
+	decision->sent = record != NULL;
+	if (record)
+	{
+		StringInfoData payload;
+
+		initStringInfo(&payload);
+		wire_put_record(&payload, record);
+		trail_write(TRAIL_STATEMENT, extract->process, &payload);
+	}
+	return decision;
+}
+
+Publication *
+publish_statement(const Offer *offer)
+{
+	Publication *publication = palloc0(sizeof(Publication));
+	List *extracts = rule_store_extracts();
+	ListCell *cell;
+
+	publication->role = offer->record->role;
+	publication->awaits_facts = offer->record->awaits_facts;
+	foreach (cell, extracts)
+	{
+		const RuleSet *extract = lfirst(cell);
+
+		if (!offer->global_temp || extract->options.capture_global_temp)
+			publication->decisions = lappend(publication->decisions, offer_to(extract, offer));
+	}
+	return publication;
+}
+
+static void
+write_facts(const char *extract, const DdlFacts *facts)
+{
+	StringInfoData payload;
+
+	initStringInfo(&payload);
+	wire_put_facts(&payload, facts);
+	trail_write(TRAIL_FACTS, extract, &payload);
+}
+
+void
+publish_finish(Publication *publication, const DdlFacts *facts)
+{
+	bool rewrote = rewriting && facts->rewritten != NIL;
+	DdlFacts own = *facts;
+	ListCell *cell;
+
+	if (rewrote)
+	{
+		trail_write(TRAIL_REWRITE_END, NULL, NULL);
+		rewriting = false;
+	}
+	own.awaited = publication->awaits_facts;
+	foreach (cell, publication->decisions)
+	{
+		const Decision *decision = lfirst(cell);
+		HistoryEntry entry = {.process = decision->extract,
+							  .role = publication->role,
+							  .source_lsn = GetXLogInsertRecPtr(),
+							  .outcome = OUTCOME_CAPTURED};
+
+		/* Rewritten rows went to every replicat; empty facts tell one to drop them. */
+		if (decision->sent && (own.awaited || own.chosen != NIL))
+			write_facts(decision->extract, &own);
+		else if (rewrote)
+			write_facts(decision->extract, &(DdlFacts){0});
+
+		/* The statement may have been the one that dropped ddlgate. */
+		if (catalog_installed())
+			journal_verdict(&entry, decision->verdict);
+	}
+}
+
+void
+publish_chosen(const Provenance *provenance, ChosenName *name)
+{
+	List *extracts = rule_store_extracts();
+	ListCell *cell;
+
+	foreach (cell, extracts)
+	{
+		const RuleSet *extract = lfirst(cell);
+
+		if (origin_refusal(extract, provenance) == NULL)
+			write_facts(extract->process, &(DdlFacts){.chosen = list_make1(name)});
+	}
+}
+
+void
+publish_rewrite(Oid relid)
+{
+	StringInfoData payload;
+
+	if (rule_store_extracts() == NIL)
+		return;
+	initStringInfo(&payload);
+	wire_put_number(&payload, relid);
+	trail_write(TRAIL_REWRITE, NULL, &payload);
+	rewriting = true;
+}

@@ -1,0 +1,49 @@
+/*
+ * publish.h
+ *		Offering a statement to this database's extracts, whoever ran it.
+ */
+#ifndef DDLGATE_PUBLISH_PUBLISH_H
+#define DDLGATE_PUBLISH_PUBLISH_H
+
+#include "mapping/judge.h"
+#include "wire/provenance.h"
+#include "wire/record.h"
+
+/*
+ * The record that an extract would send for a statement, or NULL if its rules exclude it.
+ * *verdict, unless verdict is NULL, says why.  Writes nothing.
+ */
+extern DdlRecord *publish_prepare(const RuleSet *extract, const DdlStatement *statement,
+								  const DdlRecord *record, Verdict **verdict);
+
+/* rules_filter(), except that all that can travel of an unfiltered record passes. */
+extern Verdict *publish_filter(const RuleSet *rules, const DdlStatement *statement,
+							   const DdlRecord *record);
+
+typedef struct Offer
+{
+	const DdlStatement *statement;
+	const DdlRecord *record;
+	const Provenance *provenance; /* NULL for an ordinary connection's statement */
+	bool global_temp;			  /* only for extracts with CAPTUREGLOBALTEMPTABLE */
+	const char *refusal;		  /* why no extract may send it; else NULL */
+} Offer;
+
+typedef struct Publication Publication;
+
+/* Judge the statement, and write its record for each extract that takes it. */
+extern Publication *publish_statement(const Offer *offer);
+
+/* Once it has run, in the same transaction: write its facts and its history. */
+extern void publish_finish(Publication *publication, const DdlFacts *facts);
+
+/* A replicat has given an index of its latest statement the name that the source chose. */
+extern void publish_chosen(const Provenance *provenance, ChosenName *name);
+
+/* Set while a replicat runs a statement, which it publishes itself. */
+extern bool publish_replaying;
+
+/* Have the plugin send what is now written to a table as the rows of a rewrite. */
+extern void publish_rewrite(Oid relid);
+
+#endif

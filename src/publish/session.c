@@ -1,0 +1,96 @@
+/*
+ * session.c
+ *		The state of a connection that a statement's meaning depends on.
+ *
+ * search_path is not here: it travels resolved, with the statement's names.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "commands/tablespace.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+
+#include "publish/session.h"
+
+static const struct
+{
+	const char *name;
+	SettingUse use;
+} settings[] = {
+	{"standard_conforming_strings", SETTING_LEXICAL},
+	{"backslash_quote", SETTING_LEXICAL},
+	{"array_nulls", SETTING_REQUIRED},
+	{"bytea_output", SETTING_REQUIRED},
+	{"DateStyle", SETTING_REQUIRED},
+	{"default_table_access_method", SETTING_REQUIRED},
+	{"default_tablespace", SETTING_REQUIRED},
+	{"extra_float_digits", SETTING_REQUIRED},
+	{"IntervalStyle", SETTING_REQUIRED},
+	{"row_security", SETTING_REQUIRED},
+	{"TimeZone", SETTING_REQUIRED},
+	{"timezone_abbreviations", SETTING_REQUIRED},
+	{"transform_null_equals", SETTING_REQUIRED},
+	{"xmlbinary", SETTING_REQUIRED},
+	{"xmloption", SETTING_REQUIRED},
+	{"allow_in_place_tablespaces", SETTING_OPTIONAL},
+	{"allow_system_table_mods", SETTING_OPTIONAL},
+	{"createrole_self_grant", SETTING_OPTIONAL},
+	{"default_text_search_config", SETTING_OPTIONAL},
+	{"icu_validation_level", SETTING_OPTIONAL},
+	{"lc_monetary", SETTING_OPTIONAL},
+	{"lc_numeric", SETTING_OPTIONAL},
+	{"lc_time", SETTING_OPTIONAL},
+};
+
+SettingUse
+session_setting_use(const char *name)
+{
+	for (size_t i = 0; i < lengthof(settings); i++)
+		if (strcmp(settings[i].name, name) == 0)
+			return settings[i].use;
+	return SETTING_UNKNOWN;
+}
+
+/* NULL if this version has no such setting. */
+static const char *
+value_in_effect(const char *name)
+{
+	const char *value = GetConfigOption(name, true, false);
+
+	/* The server passes over a default tablespace that does not exist. */
+	if (strcmp(name, "default_tablespace") == 0 && value[0] &&
+		!OidIsValid(get_tablespace_oid(value, true)))
+		return "";
+	return value ? pstrdup(value) : NULL;
+}
+
+void
+session_record(DdlRecord *record, Oid role)
+{
+	Setting *values = palloc(lengthof(settings) * sizeof(Setting));
+
+	record->role = GetUserNameFromId(role, false);
+	record->superuser = superuser_arg(role);
+	record->transaction_time = GetCurrentTransactionStartTimestamp();
+	record->statement_time = GetCurrentStatementStartTimestamp();
+	for (size_t i = 0; i < lengthof(settings); i++)
+	{
+		values[i] = (Setting){settings[i].name, value_in_effect(settings[i].name)};
+		if (values[i].value)
+			record->settings = lappend(record->settings, &values[i]);
+	}
+}
+
+int
+session_write_portably(void)
+{
+	static const Setting pinned[] = {
+		{"DateStyle", "ISO"}, {"IntervalStyle", "iso_8601"}, {"extra_float_digits", "3"}};
+	int nest_level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(pinned); i++)
+		(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	return nest_level;
+}

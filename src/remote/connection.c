@@ -1,0 +1,315 @@
+/*
+ * connection.c
+ *		libpq as a server process must use it: every wait can be interrupted, and can time out.
+ *
+ * What libpq allocates hangs from the Connection, and that from a memory context, so an error at
+ * any point leaks neither memory nor a socket.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "replication/walreceiver.h"
+#include "storage/fd.h"
+#include "storage/latch.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "remote/connection.h"
+
+struct Connection
+{
+	PGconn *libpq;
+	PGresult *result;
+	char *received;
+	MemoryContextCallback on_delete;
+};
+
+void
+connection_report_silence(int timeout)
+{
+	ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+			errmsg("the source has not answered for %d ms", timeout),
+			errhint("Check the source and the network, or raise wal_receiver_timeout."));
+}
+
+static void
+report_loss(const Connection *connection)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+		errmsg("lost the connection to the source: %s", pchomp(PQerrorMessage(connection->libpq))));
+}
+
+static void
+report_result(const Connection *connection)
+{
+	const char *code = PQresultErrorField(connection->result, PG_DIAG_SQLSTATE);
+	const char *message = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_PRIMARY);
+	const char *detail = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_DETAIL);
+	const char *hint = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_HINT);
+
+	if (code == NULL || strlen(code) != 5 || message == NULL)
+		report_loss(connection);
+	else
+		ereport(ERROR, errcode(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4])),
+				errmsg("on the source: %s", message), detail ? errdetail_internal("%s", detail) : 0,
+				hint ? errhint("%s", hint) : 0);
+}
+
+static int
+wait_for(const Connection *connection, int socket_events, long timeout)
+{
+	int events = WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | socket_events;
+	int happened;
+
+	if (PQsocket(connection->libpq) < 0)
+		report_loss(connection);
+	happened = WaitLatchOrSocket(MyLatch, events | (timeout >= 0 ? WL_TIMEOUT : 0),
+								 PQsocket(connection->libpq), timeout, PG_WAIT_EXTENSION);
+	if (happened & WL_LATCH_SET)
+		ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+	return happened;
+}
+
+static void
+await_socket(const Connection *connection, int socket_events, int timeout)
+{
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), timeout);
+	int happened = 0;
+
+	while (!(happened & socket_events))
+	{
+		long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+
+		if (happened & WL_TIMEOUT)
+			connection_report_silence(timeout);
+		happened = wait_for(connection, socket_events, timeout > 0 ? left : -1);
+	}
+}
+
+/* Output that did not fit the socket is pushed on whenever there is occasion to wait. */
+static int
+wanted_events(const Connection *connection)
+{
+	return WL_SOCKET_READABLE | (PQflush(connection->libpq) == 1 ? WL_SOCKET_WRITEABLE : 0);
+}
+
+int
+connection_wait(Connection *connection, long timeout)
+{
+	return wait_for(connection, wanted_events(connection), timeout);
+}
+
+void
+connection_await(Connection *connection, int timeout)
+{
+	await_socket(connection, wanted_events(connection), timeout);
+}
+
+static void
+release(void *arg)
+{
+	Connection *connection = arg;
+
+	if (connection->libpq == NULL)
+		return;
+	PQclear(connection->result);
+	PQfreemem(connection->received);
+	PQfinish(connection->libpq);
+	connection->libpq = NULL;
+	ReleaseExternalFD();
+}
+
+void
+connection_close(Connection *connection)
+{
+	release(connection);
+}
+
+/* libpq's complaint quotes the string, so it is shown only if that can hold no password. */
+static int
+check_conninfo(const char *conninfo)
+{
+	char *complaint = NULL;
+	PQconninfoOption *options = PQconninfoParse(conninfo, &complaint);
+	bool showable = complaint && !strstr(conninfo, "pass") && !strstr(conninfo, "://");
+	const char *detail = showable ? pchomp(complaint) : NULL;
+	int timeout = wal_receiver_timeout;
+
+	PQfreemem(complaint);
+	if (options == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("invalid connection string"),
+			detail ? errdetail_internal("%s", detail) : 0,
+			errhint("Write it as \"host=db1 dbname=shop user=name\" or as a postgresql:// URI."));
+	for (const PQconninfoOption *option = options; option->keyword; option++)
+		if (option->val && strcmp(option->keyword, "connect_timeout") == 0)
+			timeout = (int) Min(Max(strtol(option->val, NULL, 10), 0), PG_INT32_MAX / 1000) * 1000;
+	PQconninfoFree(options);
+	return timeout;
+}
+
+static void
+ignore_notice(void *arg, const char *message)
+{
+}
+
+/* What stands before dbname is a default; what follows it overrides the connection string. */
+static Connection *
+start_connecting(const char *conninfo, const char *name, bool replication)
+{
+	const char *const keys[] = {
+		"keepalives_idle", "keepalives_interval", "keepalives_count", "fallback_application_name",
+		"dbname",		   "replication",		  "client_encoding",  NULL};
+	const char *const values[] = {"30",
+								  "10",
+								  "3",
+								  name,
+								  conninfo,
+								  replication ? "database" : "false",
+								  GetDatabaseEncodingName(),
+								  NULL};
+	Connection *connection = palloc0(sizeof(Connection));
+
+	connection->on_delete = (MemoryContextCallback){.func = release, .arg = connection};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &connection->on_delete);
+	connection->libpq = PQconnectStartParams(keys, values, true);
+	if (connection->libpq == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	ReserveExternalFD();
+	PQsetNoticeProcessor(connection->libpq, ignore_notice, NULL);
+	return connection;
+}
+
+Connection *
+connection_open(const char *conninfo, const char *name, bool replication, char **refusal)
+{
+	int timeout = check_conninfo(conninfo);
+	Connection *connection = start_connecting(conninfo, name, replication);
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+
+	while (status != PGRES_POLLING_OK && status != PGRES_POLLING_FAILED &&
+		   PQstatus(connection->libpq) != CONNECTION_BAD)
+	{
+		await_socket(connection,
+					 status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE,
+					 timeout);
+		status = PQconnectPoll(connection->libpq);
+	}
+	if (status == PGRES_POLLING_OK && PQsetnonblocking(connection->libpq, true) == 0)
+		return connection;
+	*refusal = pchomp(PQerrorMessage(connection->libpq));
+	connection_close(connection);
+	return NULL;
+}
+
+PGconn *
+connection_libpq(const Connection *connection)
+{
+	return connection->libpq;
+}
+
+static bool
+is_copying(const PGresult *result)
+{
+	return PQresultStatus(result) == PGRES_COPY_OUT || PQresultStatus(result) == PGRES_COPY_BOTH ||
+		   PQresultStatus(result) == PGRES_COPY_IN;
+}
+
+/* False if the connection broke first. */
+static bool
+await_result(Connection *connection, int timeout)
+{
+	while (PQisBusy(connection->libpq))
+	{
+		connection_await(connection, timeout);
+		if (!PQconsumeInput(connection->libpq))
+			return false;
+	}
+	return true;
+}
+
+static bool
+has_failed(const Connection *connection)
+{
+	return connection->result && PQresultStatus(connection->result) == PGRES_FATAL_ERROR;
+}
+
+/* Read up to the end of the command, or the start of a COPY, keeping the first error. */
+static void
+read_results(Connection *connection, int timeout)
+{
+	bool connected;
+	PGresult *result;
+
+	PQclear(connection->result);
+	connection->result = NULL;
+	while ((connected = await_result(connection, timeout)) &&
+		   (result = PQgetResult(connection->libpq)) != NULL)
+	{
+		bool copying = is_copying(result);
+
+		if (has_failed(connection))
+			PQclear(result);
+		else
+		{
+			PQclear(connection->result);
+			connection->result = result;
+		}
+		if (copying || PQstatus(connection->libpq) == CONNECTION_BAD)
+			break;
+	}
+	if (has_failed(connection))
+		report_result(connection);
+	if (!connected || connection->result == NULL)
+		report_loss(connection);
+}
+
+const PGresult *
+connection_execute(Connection *connection, const char *sql, int timeout)
+{
+	if (!PQsendQuery(connection->libpq, sql))
+		report_loss(connection);
+	read_results(connection, timeout);
+	return connection->result;
+}
+
+void
+connection_cancel(Connection *connection)
+{
+	PGcancel *cancel = PQgetCancel(connection->libpq);
+	char ignored[256];
+
+	if (cancel == NULL)
+		return;
+	(void) PQcancel(cancel, ignored, sizeof(ignored));
+	PQfreeCancel(cancel);
+}
+
+int
+connection_receive(Connection *connection, char **data)
+{
+	int length;
+
+	PQfreemem(connection->received);
+	length = PQgetCopyData(connection->libpq, &connection->received, true);
+	if (length == 0)
+		length = PQconsumeInput(connection->libpq)
+					 ? PQgetCopyData(connection->libpq, &connection->received, true)
+					 : COPY_ENDED - 1;
+	if (length < COPY_ENDED)
+		report_loss(connection);
+	if (length == COPY_ENDED)
+		read_results(connection, wal_receiver_timeout);
+	*data = connection->received;
+	return length;
+}
+
+void
+connection_send(Connection *connection, const char *data, int length)
+{
+	if (PQputCopyData(connection->libpq, data, length) > 0)
+		(void) PQflush(connection->libpq);
+}

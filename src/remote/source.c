@@ -1,0 +1,306 @@
+/*
+ * source.c
+ *		A connection to the source, and what is asked of it besides the stream.
+ *
+ * Queries give up after wal_receiver_timeout of silence.  Commands that may rightly wait for other
+ * sessions, such as the making of a slot, rely on TCP keepalives instead.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "replication/walreceiver.h"
+#include "utils/builtins.h"
+#include "utils/pg_lsn.h"
+
+#include "remote/connection.h"
+#include "remote/source.h"
+#include "store/process.h"
+#include "wire/stream.h"
+
+#define SESSION_SETTINGS                                                                           \
+	"SET search_path = ''; SET datestyle = ISO; SET intervalstyle = postgres;"                     \
+	"SET extra_float_digits = 3; SET standard_conforming_strings = on; SET statement_timeout = 0;" \
+	"SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;"                           \
+	"SET idle_session_timeout = 0; SET default_transaction_isolation = 'read committed'"
+
+#define FIRST_VERSION_WITH_TRANSACTION_TIMEOUT 170000
+
+#define START_AFRESH                                                                               \
+	"The changes that it kept are lost. Drop the replicat and add it again, with an initial load."
+
+List *
+source_query(Source *source, const char *sql, int ncolumns)
+{
+	const PGresult *result = connection_execute(source->connection, sql, wal_receiver_timeout);
+	List *rows = NIL;
+
+	if (PQresultStatus(result) != PGRES_TUPLES_OK || PQnfields(result) != ncolumns)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source did not answer a query with %d columns", ncolumns));
+	for (int i = 0; i < PQntuples(result); i++)
+	{
+		char **row = palloc(ncolumns * sizeof(char *));
+
+		for (int j = 0; j < ncolumns; j++)
+			row[j] = PQgetisnull(result, i, j) ? NULL : pstrdup(PQgetvalue(result, i, j));
+		rows = lappend(rows, row);
+	}
+	return rows;
+}
+
+/* For a query that always gives one row, with no NULL in it. */
+static char **
+query_row(Source *source, const char *sql, int ncolumns)
+{
+	List *rows = source_query(source, sql, ncolumns);
+	bool whole = list_length(rows) == 1;
+
+	for (int i = 0; whole && i < ncolumns; i++)
+		whole = ((char **) linitial(rows))[i] != NULL;
+	if (!whole)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source did not answer a query with one whole row"));
+	return linitial(rows);
+}
+
+void
+source_execute(Source *source, const char *sql)
+{
+	connection_execute(source->connection, sql, CONNECTION_WAIT_FOREVER);
+}
+
+void
+source_copy_start(Source *source, const char *sql)
+{
+	const PGresult *result = connection_execute(source->connection, sql, CONNECTION_WAIT_FOREVER);
+
+	if (PQresultStatus(result) != PGRES_COPY_OUT)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source did not start to copy"));
+}
+
+int
+source_copy_row(Source *source, char **data)
+{
+	int length;
+
+	while ((length = connection_receive(source->connection, data)) == COPY_NOTHING_YET)
+		connection_await(source->connection, wal_receiver_timeout);
+	return length;
+}
+
+/* Returns libpq's reason if the source refuses, else NULL. */
+static char *
+try_connecting(Source *source, bool replication)
+{
+	char *name = psprintf("ddlgate %s", source->replicat);
+	char *refusal = NULL;
+
+	source->connection = connection_open(source->conninfo, name, replication, &refusal);
+	if (source->connection == NULL)
+		return refusal;
+	source->server_version = PQserverVersion(connection_libpq(source->connection));
+	connection_execute(source->connection,
+					   source->server_version >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT
+						   ? SESSION_SETTINGS "; SET transaction_timeout = 0"
+						   : SESSION_SETTINGS,
+					   wal_receiver_timeout);
+	return NULL;
+}
+
+static void
+report_refusal(const char *refusal, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+			errmsg("could not connect to the source: %s", refusal), errhint("%s", hint));
+}
+
+/* What can be checked without the extension. */
+static void
+check_basics(Source *source)
+{
+	char **row = query_row(source,
+						   "SELECT current_database(), current_user, rolreplication OR rolsuper,"
+						   " current_setting('wal_level'),"
+						   " EXISTS (SELECT FROM pg_extension WHERE extname = 'ddlgate')"
+						   " FROM pg_roles WHERE rolname = current_user",
+						   5);
+
+	source->database = row[0];
+	if (strcmp(row[2], "t") != 0)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("role \"%s\" lacks the REPLICATION attribute on the source", row[1]),
+				errhint("Run on the source: ALTER ROLE %s REPLICATION.", quote_identifier(row[1])));
+	if (strcmp(row[3], "logical") != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("wal_level is \"%s\" on the source, and must be \"logical\"", row[3]),
+				errhint("Set wal_level = logical on the source and restart it."));
+	if (strcmp(row[4], "t") != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("extension ddlgate is not installed in source database \"%s\"", row[0]),
+				errhint("Run CREATE EXTENSION ddlgate there, and then ddlgate.add_extract()."));
+}
+
+static void
+greet(Source *source, const char *extract)
+{
+	char **row = query_row(source,
+						   psprintf("SELECT stream_version, encoding, database_identity,"
+									" server_identity, key_fingerprint, transport_key"
+									" FROM ddlgate.greet_replicat(%s)",
+									quote_literal_cstr(extract)),
+						   6);
+
+	wire_check_version(pg_strtoint32(row[0]));
+	source->encoding = pg_strtoint32(row[1]);
+	source->database_identity = row[2];
+	source->same_server = strcmp(row[3], server_identity()) == 0;
+	source->key_fingerprint = row[4];
+	if (!PG_VALID_BE_ENCODING(source->encoding) || strlen(row[5]) != 2 * KEY_TRANSPORT_LENGTH)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source's greeting is corrupt"));
+	hex_decode(row[5], strlen(row[5]), (char *) source->transport_key);
+	if (source->same_server && strcmp(source->database_identity, database_identity()) == 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the source is the target database itself"),
+				errhint("Give a connection string that leads to another database."));
+}
+
+/* A refusal comes with no SQLSTATE, so an ordinary connection is asked what is wrong. */
+static void
+explain_refusal(Source *source, const char *refusal)
+{
+	if (try_connecting(source, false) != NULL)
+		report_refusal(refusal, "Check the connection string, that the source is running, and its "
+								"pg_hba.conf.");
+	check_basics(source);
+	source_disconnect(source);
+	report_refusal(refusal,
+				   "It accepts ordinary connections. Check that its max_wal_senders leaves "
+				   "room for one more.");
+}
+
+Source *
+source_connect(const char *conninfo, const char *replicat, const char *extract)
+{
+	Source *source = palloc0(sizeof(Source));
+	char *refusal;
+
+	source->conninfo = pstrdup(conninfo);
+	source->replicat = pstrdup(replicat);
+	refusal = try_connecting(source, true);
+	if (refusal)
+		explain_refusal(source, refusal);
+	if (extract)
+	{
+		check_basics(source);
+		greet(source, extract);
+	}
+	return source;
+}
+
+Source *
+source_connect_again(const Source *source)
+{
+	Source *again = palloc(sizeof(Source));
+	char *refusal;
+
+	*again = *source;
+	refusal = try_connecting(again, false);
+	if (refusal)
+		report_refusal(refusal, "A replicat needs an ordinary connection beside its stream.");
+	return again;
+}
+
+void
+source_disconnect(Source *source)
+{
+	connection_close(source->connection);
+}
+
+static XLogRecPtr
+parse_lsn(const char *text)
+{
+	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(text)));
+}
+
+/* Left alone, a walsender that waits for running transactions would make the slot after all. */
+static const PGresult *
+execute_or_cancel(Source *source, const char *command)
+{
+	const PGresult *volatile result = NULL;
+
+	PG_TRY();
+	{
+		result = connection_execute(source->connection, command, CONNECTION_WAIT_FOREVER);
+	}
+	PG_CATCH();
+	{
+		if (PQtransactionStatus(connection_libpq(source->connection)) == PQTRANS_ACTIVE)
+			connection_cancel(source->connection);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+	return result;
+}
+
+XLogRecPtr
+source_create_slot(Source *source, const char *slot, bool temporary, bool use_snapshot)
+{
+	const PGresult *result;
+
+	if (use_snapshot)
+		source_execute(source, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+	result = execute_or_cancel(
+		source, psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s')",
+						 quote_identifier(slot), temporary ? "TEMPORARY" : "",
+						 use_snapshot ? "use" : "nothing"));
+	if (PQntuples(result) != 1 || PQnfields(result) < 2)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source did not say where slot \"%s\" starts", slot));
+	return parse_lsn(PQgetvalue(result, 0, 1));
+}
+
+/* Its confirmed position and its wal_status, or NULL. */
+static char **
+find_slot(Source *source, const char *slot)
+{
+	List *rows = source_query(source,
+							  psprintf("SELECT confirmed_flush_lsn, wal_status"
+									   " FROM pg_replication_slots WHERE slot_name = %s",
+									   quote_literal_cstr(slot)),
+							  2);
+
+	return rows ? linitial(rows) : NULL;
+}
+
+void
+source_drop_slot(Source *source, const char *slot)
+{
+	if (find_slot(source, slot))
+		execute_or_cancel(source,
+						  psprintf("DROP_REPLICATION_SLOT %s WAIT", quote_identifier(slot)));
+}
+
+XLogRecPtr
+source_slot_position(Source *source, const char *slot)
+{
+	char **row = find_slot(source, slot);
+
+	if (row == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("replication slot \"%s\" does not exist on the source", slot),
+				errhint(START_AFRESH));
+	if (row[0] == NULL || row[1] == NULL || strcmp(row[1], "lost") == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("replication slot \"%s\" has been invalidated on the source", slot),
+			errhint(START_AFRESH " Raise max_slot_wal_keep_size on the source to prevent this."));
+	return parse_lsn(row[0]);
+}
+
+XLogRecPtr
+source_sync_point(Source *source)
+{
+	return parse_lsn(query_row(source, "SELECT ddlgate.sync_point()", 1)[0]);
+}

@@ -1,0 +1,70 @@
+/*
+ * source.h
+ *		A connection to the source, and what is asked of it besides the stream.
+ *
+ * A source that cannot be reached or falls silent raises ERRCODE_CONNECTION_FAILURE; its own
+ * errors are raised again with their SQLSTATE.  No message shows a password.
+ */
+#ifndef DDLGATE_REMOTE_SOURCE_H
+#define DDLGATE_REMOTE_SOURCE_H
+
+#include "access/xlogdefs.h"
+#include "crypto/key.h"
+#include "nodes/pg_list.h"
+
+typedef struct Source
+{
+	struct Connection *connection;
+	const char *conninfo; /* in clear: never show it */
+	const char *replicat;
+	const char *database;
+	const char *database_identity;
+	const char *key_fingerprint;
+	uint8 transport_key[KEY_TRANSPORT_LENGTH];
+	int encoding;
+	int server_version;
+	bool same_server;
+} Source;
+
+/*
+ * Connect, and check that the source can serve the extract, naming what to mend if not.  With
+ * extract NULL nothing is checked or filled in, which is enough to drop a slot.  Needs a
+ * transaction; the result lives in the current memory context, and is disconnected with it.
+ *
+ * The connection has the target's encoding, an empty search_path, ISO dates, exact floats and no
+ * statement, lock or idle timeout.
+ */
+extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);
+extern void source_disconnect(Source *source);
+
+/* Another connection to the same source, for queries alone: it takes up no walsender. */
+extern Source *source_connect_again(const Source *source);
+
+/* Rows as arrays of ncolumns strings or NULLs; every column must be of type text. */
+extern List *source_query(Source *source, const char *sql, int ncolumns);
+extern void source_execute(Source *source, const char *sql);
+
+/*
+ * COPY ... TO STDOUT.  source_copy_row waits for the next row and returns its length, or -1 after
+ * the last; *data lasts until the next call.
+ */
+extern void source_copy_start(Source *source, const char *sql);
+extern int source_copy_row(Source *source, char **data);
+
+/*
+ * Create a slot and return where its stream starts.  With use_snapshot the connection is left in
+ * a REPEATABLE READ transaction that sees the database as of that point.
+ */
+extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temporary,
+									 bool use_snapshot);
+
+/* Waits for its walsender to leave.  No error if it is not there. */
+extern void source_drop_slot(Source *source, const char *slot);
+
+/* How far the slot has been acknowledged.  Raises an error if it is gone or invalidated. */
+extern XLogRecPtr source_slot_position(Source *source, const char *slot);
+
+/* A flushed position after everything that the source has committed. */
+extern XLogRecPtr source_sync_point(Source *source);
+
+#endif

@@ -1,0 +1,132 @@
+/*
+ * source_statements.c
+ *		A load's statements through an extract's rules, on the source.
+ *
+ * Each is described as a captured one is, though its object is already there.
+ *
+ * An extract with no DDL parameter captures no statement, but its tables have to come from
+ * somewhere: of a load, whatever is MAPPED passes.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "publish/publish.h"
+#include "serve/answer.h"
+#include "serve/owner.h"
+#include "store/catalog.h"
+#include "sync/schema/script.h"
+#include "wire/answers.h"
+
+/* What an extract forced is no part of a table's definition.  NULL if nothing is left to say. */
+static const char *
+without_forced_identity(const char *text, const Node *tree)
+{
+	const RangeVar *table;
+	const char *name;
+	List *rows;
+
+	if (!statement_sole_action(tree, AT_ReplicaIdentity))
+		return text;
+	table = ((const AlterTableStmt *) tree)->relation;
+	name = quote_qualified_identifier(table->schemaname, table->relname);
+	rows = catalog_query(
+		"SELECT previous FROM ddlgate.forced_identities WHERE relation = to_regclass($1)", 1,
+		&name);
+	if (rows == NIL)
+		return text;
+	if (**(char **) linitial(rows) == REPLICA_IDENTITY_NOTHING)
+		return psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY NOTHING", name);
+	return NULL;
+}
+
+/* NULL if the rules exclude it. */
+static StringInfo
+judge(const RuleSet *extract, const LoadRequest *request)
+{
+	const char *text = without_forced_identity(request->text, ddl_parse(request->text));
+	DdlRecord record = {.role = request->role, .superuser = owner_is_superuser(request->role)};
+	LoadRecord result = {0};
+	const DdlStatement *statement;
+	const ObjectVerdict *judged;
+	StringInfo message;
+
+	if (text == NULL)
+		return NULL;
+	statement = ddl_describe(text, ddl_parse(text));
+	judged = linitial(rules_filter(extract, statement)->objects);
+	result.mapped = judged->scope == SCOPE_MAPPED;
+	record.unfiltered = request->unfiltered || (result.mapped && !extract->options.captures_ddl);
+	result.record = publish_prepare(extract, statement, &record, NULL);
+	if (result.record == NULL)
+		return NULL;
+	result.owner = owner_of(statement);
+	result.owner_is_superuser = owner_is_superuser(result.owner);
+	message = makeStringInfo();
+	wire_put_load_record(message, &result);
+	return message;
+}
+
+/* A row for each request: NULL if it is excluded. */
+static void
+answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext context = AllocSetContextCreate(caller, "statement", ALLOCSET_DEFAULT_SIZES);
+	ListCell *cell;
+
+	/* As pg_dump writes; the caller's transaction ends it. */
+	set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_LOCAL, true, 0, false);
+	foreach (cell, requests)
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextSwitchTo(context);
+		answer_add(fcinfo, judge(extract, lfirst(cell)));
+		MemoryContextSwitchTo(caller);
+		MemoryContextReset(context);
+	}
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_judge);
+Datum
+ddlgate_source_judge(PG_FUNCTION_ARGS)
+{
+	const RuleSet *extract = answer_begin(fcinfo);
+	bytea *encoded = PG_GETARG_BYTEA_PP(1);
+	WireReader in = {VARDATA_ANY(encoded), VARDATA_ANY(encoded) + VARSIZE_ANY_EXHDR(encoded),
+					 pg_get_client_encoding()};
+	List *requests = NIL;
+
+	while (in.next < in.end)
+		requests = lappend(requests, wire_get_load_request(&in));
+	answer_requests(fcinfo, extract, requests);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_listed);
+Datum
+ddlgate_source_listed(PG_FUNCTION_ARGS)
+{
+	const RuleSet *extract = answer_begin(fcinfo);
+	const char *part = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	List *requests = catalog_query("SELECT * FROM ddlgate.load_statements($1)", 1, &part);
+	ListCell *cell;
+
+	foreach (cell, requests)
+	{
+		LoadRequest *request = palloc0(sizeof(LoadRequest));
+
+		/* A view that was created must be filled, and only the target knows whether it was. */
+		request->unfiltered = strcmp(part, "refresh") == 0;
+		request->text = *(char **) lfirst(cell);
+		lfirst(cell) = request;
+	}
+	answer_requests(fcinfo, extract, requests);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,112 @@
+/*
+ * source_tables.c
+ *		The source's tables, for a replicat that loads them under a slot's snapshot.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/varlena.h"
+
+#include "publish/captured.h"
+#include "serve/answer.h"
+#include "serve/drift.h"
+#include "store/catalog.h"
+#include "store/relations.h"
+
+/* Names come from the snapshot, not from the latest catalogs, where a table may be gone. */
+static SourceTable *
+read_lineage(char *lineage)
+{
+	SourceTable *table = palloc0(sizeof(SourceTable));
+	List *parts;
+
+	if (!SplitIdentifierString(lineage, '.', &parts))
+		elog(ERROR, "could not read a table's lineage");
+	table->database = get_database_name(MyDatabaseId);
+	table->name = (QualifiedName){linitial(parts), lsecond(parts)};
+	for (int i = 2; i < list_length(parts); i += 2)
+	{
+		QualifiedName *ancestor = palloc(sizeof(QualifiedName));
+
+		*ancestor = (QualifiedName){list_nth(parts, i), list_nth(parts, i + 1)};
+		table->ancestors = lappend(table->ancestors, ancestor);
+	}
+	return table;
+}
+
+static void
+answer_table(FunctionCallInfo fcinfo, const RuleSet *extract, const LoadTable *table)
+{
+	const TableRules *rules = rules_for_table(extract, table->source);
+	StringInfoData message;
+
+	if (rules == NULL || !rules->inserts || !table_can_be_captured(table->id))
+		return;
+	initStringInfo(&message);
+	wire_put_load_table(&message, table);
+	answer_add(fcinfo, &message);
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_tables);
+Datum
+ddlgate_source_tables(PG_FUNCTION_ARGS)
+{
+	const RuleSet *extract = answer_begin(fcinfo);
+	const char *login = psprintf("%u", GetUserId());
+	List *rows = catalog_query(
+		"SELECT relid, lineage, reltuples::bigint, has_table_privilege($1::oid, relid, 'SELECT')"
+		" AND has_schema_privilege($1::oid, relnamespace, 'USAGE')"
+		" FROM ddlgate.load_lineage() JOIN pg_class ON oid = relid"
+		" ORDER BY lineage",
+		1, &login);
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		char **row = lfirst(cell);
+		LoadTable table = {.id = atooid(row[0]),
+						   .source = read_lineage(row[1]),
+						   .rows_estimated = strtoi64(row[2], NULL, 10),
+						   .readable = row[3] == NULL || row[3][0] == 't'};
+
+		table.readable &= check_enable_rls(table.id, InvalidOid, true) != RLS_ENABLED;
+		answer_table(fcinfo, extract, &table);
+	}
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_open_table);
+Datum
+ddlgate_source_open_table(PG_FUNCTION_ARGS)
+{
+	const RuleSet *extract = answer_begin(fcinfo);
+	Oid relid = PG_GETARG_OID(1);
+	Relation table = drift_open_table(relid);
+	SourceTable *name = ddl_source_table(relid);
+	const TableRules *rules = rules_for_table(extract, name);
+	StringInfoData message;
+
+	if (rules == NULL || !table_can_be_captured(relid))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("extract \"%s\" no longer captures table %s", extract->process,
+					   relation_label(name->name)));
+	initStringInfo(&message);
+	wire_put_string(&message, relation_user_rows(relid));
+	wire_put_description(&message, captured_describe(table, name, rules, NULL));
+	answer_add(fcinfo, &message);
+	relation_close(table, NoLock);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_verify);
+Datum
+ddlgate_source_verify(PG_FUNCTION_ARGS)
+{
+	answer_begin(fcinfo);
+	drift_check_definitions();
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,111 @@
+/*
+ * live.c
+ *		A worker's own entry in shared memory.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "utils/timestamp.h"
+
+#include "shmem/live.h"
+#include "shmem/shared.h"
+
+/* A worker that lasted this long did not fail to start, so the next one need not wait. */
+#define HEALTHY_LIFETIME_MS 5000
+
+static SharedProcess *mine;
+
+/* Registered before the database connection, so it runs once locks and origin are released. */
+static void
+detach(int code, Datum argument)
+{
+	bool lasted =
+		TimestampDifferenceExceeds(MyStartTimestamp, GetCurrentTimestamp(), HEALTHY_LIFETIME_MS);
+
+	LWLockReleaseAll();
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	mine->pid = 0;
+	mine->latch = NULL;
+	if (lasted)
+		mine->failed_launches = 0;
+	LWLockRelease(shared->lock);
+	shared_announce();
+}
+
+bool
+live_attach(Oid database, const char *name)
+{
+	SharedProcess *entry;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	entry = shared_find(database, name);
+	if (entry != NULL && entry->wanted && entry->pid == 0)
+	{
+		mine = entry;
+		mine->pid = MyProcPid;
+		mine->latch = MyLatch;
+		mine->state = LIVE_RUNNING;
+		mine->error[0] = '\0';
+		on_shmem_exit(detach, 0);
+	}
+	LWLockRelease(shared->lock);
+	shared_announce();
+	return mine != NULL;
+}
+
+void
+live_retire(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	mine->wanted = false;
+	LWLockRelease(shared->lock);
+}
+
+void
+live_set_state(LiveState state, const char *error)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	mine->state = state;
+	shared_set_text(mine->error, error);
+	LWLockRelease(shared->lock);
+}
+
+void
+live_set_progress(XLogRecPtr applied, XLogRecPtr source_end, TimestampTz behind_since)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	if (applied > mine->applied)
+	{
+		mine->applied = applied;
+		mine->failed_launches = 0;
+	}
+	mine->source_end = source_end;
+	mine->behind_since = behind_since;
+	LWLockRelease(shared->lock);
+}
+
+uint64
+live_sync_ticket(void)
+{
+	uint64 ticket;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	ticket = mine->sync_ticket;
+	LWLockRelease(shared->lock);
+	return ticket;
+}
+
+void
+live_sync_served(uint64 ticket)
+{
+	bool is_news;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	is_news = ticket > mine->sync_served;
+	if (is_news)
+		mine->sync_served = ticket;
+	LWLockRelease(shared->lock);
+	if (is_news)
+		shared_announce();
+}

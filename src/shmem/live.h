@@ -1,0 +1,43 @@
+/*
+ * live.h
+ *		What a replicat's worker shows of itself in shared memory, and what is asked of it.
+ *
+ * These calls are the worker's own, about its own entry.
+ */
+#ifndef DDLGATE_SHMEM_LIVE_H
+#define DDLGATE_SHMEM_LIVE_H
+
+#include "access/xlogdefs.h"
+#include "datatype/timestamp.h"
+
+typedef enum LiveState
+{
+	LIVE_LOADING,
+	LIVE_RUNNING,
+	LIVE_RETRYING
+} LiveState;
+
+/* error is shown while retrying, else NULL. */
+extern void live_set_state(LiveState state, const char *error);
+
+/*
+ * applied: all that the source committed before it is applied.  source_end: the end of the
+ * source's WAL when last heard.  behind_since: when the source committed the transaction in hand;
+ * 0 if there is none.
+ */
+extern void live_set_progress(XLogRecPtr applied, XLogRecPtr source_end, TimestampTz behind_since);
+
+/*
+ * wait_for_sync takes a ticket and sets the worker's latch.  A worker that has caught up with the
+ * source as it was after reading the latest ticket serves it, and with it all earlier ones.
+ */
+extern uint64 live_sync_ticket(void);
+extern void live_sync_served(uint64 ticket);
+
+/* Take the entry until this process exits.  False if no worker is wanted, or another has it. */
+extern bool live_attach(Oid database, const char *name);
+
+/* No worker is to follow this one. */
+extern void live_retire(void);
+
+#endif

@@ -1,0 +1,111 @@
+/*
+ * shared.h
+ *		ddlgate's shared memory: an entry for each process of each database.
+ */
+#ifndef DDLGATE_SHMEM_SHARED_H
+#define DDLGATE_SHMEM_SHARED_H
+
+#include "nodes/pg_list.h"
+#include "port/atomics.h"
+#include "storage/condition_variable.h"
+#include "storage/latch.h"
+#include "storage/lwlock.h"
+
+#include "shmem/live.h"
+#include "shmem/stats.h"
+
+#define IDENTITY_BYTES 12
+#define SHARED_TEXT_SIZE 1024
+
+typedef struct SharedProcess
+{
+	Oid database; /* InvalidOid once forgotten; the entry is free when pid is 0 too */
+	NameData name;
+	int64 counters[COUNTER_COUNT];
+
+	/* What dropping the database would leave on the source.  Empty for an extract. */
+	NameData slot_name;
+	char source[SHARED_TEXT_SIZE]; /* masked */
+
+	/* For the launcher */
+	bool wanted; /* a worker is to be launched, which finds out from the catalog whether to run */
+	int pid;
+	Latch *latch;
+	int failed_launches;
+	TimestampTz next_launch;
+
+	/* What the worker shows; it stays after the worker has gone. */
+	LiveState state;
+	char error[SHARED_TEXT_SIZE];
+	XLogRecPtr applied;
+	XLogRecPtr source_end;
+	TimestampTz behind_since;
+	uint64 sync_ticket;
+	uint64 sync_served;
+} SharedProcess;
+
+typedef struct Shared
+{
+	char server_identity[IDENTITY_BYTES * 2 + 1];
+	pg_atomic_uint64 last_journal_id;
+	ConditionVariable changed;
+
+	LWLock *lock; /* guards all that follows */
+	uint64 change_count;
+	Latch *launcher;
+	int scout_pid;
+	bool scout_succeeded;
+	int used; /* no entry from here on was ever in use */
+	SharedProcess processes[FLEXIBLE_ARRAY_MEMBER];
+} Shared;
+
+/* NULL unless the library was preloaded. */
+extern Shared *shared;
+
+/* Just past the last entry that may be in use. */
+static inline SharedProcess *
+shared_end(void)
+{
+	return shared->processes + shared->used;
+}
+
+extern void shared_init(void);
+
+/* Raises an error, saying what to set, unless the library was preloaded. */
+extern void shared_require(void);
+extern char *shared_preload_hint(void);
+
+/*
+ * These need the lock; all but shared_find need it exclusively.  NULL if there is no such entry,
+ * or no room for one.
+ */
+extern SharedProcess *shared_find(Oid database, const char *name);
+extern SharedProcess *shared_enter(Oid database, const char *name);
+extern void shared_set_text(char field[SHARED_TEXT_SIZE], const char *text);
+
+/* A copy of the entry of a process of this database; all zero if it has none. */
+extern SharedProcess shared_copy(const char *name);
+
+/* Copies of all the entries of a database. */
+extern List *shared_copies(Oid database);
+
+/* Give a process of this database an entry, if it has none and there is room. */
+extern void shared_add(const char *name);
+
+/* Whether another process can have an entry. */
+extern bool shared_has_room(void);
+
+/* Name NULL is every process of the database. */
+extern void shared_forget(Oid database, const char *name);
+
+/* Tell the launcher, and whoever is in shared_wait, that a worker or a replicat has changed. */
+extern void shared_announce(void);
+
+/* Read the count, look at what you await, then wait for the count to move.  -1 ms is for ever. */
+extern uint64 shared_change_count(void);
+extern void shared_wait(uint64 count, long timeout_ms);
+
+/* Writes twice as many hex digits as bytes, and a terminator. */
+extern void random_hex(char *out, size_t bytes);
+
+#endif

@@ -1,0 +1,49 @@
+/*
+ * catalog.h
+ *		Finding ddlgate's own tables.
+ */
+#ifndef DDLGATE_STORE_CATALOG_H
+#define DDLGATE_STORE_CATALOG_H
+
+#include "nodes/pg_list.h"
+
+/* Whether the extension is whole in this database: not absent, nor being created or dropped. */
+extern bool catalog_installed(void);
+
+/* Of schema ddlgate; InvalidOid if it is not there. */
+extern Oid catalog_schema(void);
+
+/* Of the extension, which must be installed. */
+extern Oid catalog_owner(void);
+
+/* A table of the extension; raises an error if it is missing. */
+extern Oid catalog_table(const char *name);
+
+/* Run ddlgate's own SQL as the extension's owner under pg_catalog alone; args are text or NULL. */
+extern uint64 catalog_execute(const char *sql, int nargs, const char *const *args);
+
+/* The same for a query: a list of rows, each an array of text or NULL, in the caller's context. */
+extern List *catalog_query(const char *sql, int nargs, const char *const *args);
+
+/*
+ * Raises an error unless the library is preloaded and the extension is here, in the library's
+ * version.  The three calls above refuse another version too.
+ */
+extern void catalog_require(void);
+
+/* Whether it is installed in the library's version. */
+extern bool catalog_usable(void);
+
+/* While hidden, for its own update or removal, the extension counts as not installed. */
+extern void catalog_hide(bool hide);
+
+/* Have every connection and output plugin read the extension's version and its rules afresh. */
+extern void catalog_invalidate(void);
+
+/* Goes up whenever that may have been asked for. */
+extern uint64 catalog_generation(void);
+
+/* The version of the catalog that this library reads. */
+#define CATALOG_VERSION "1.0"
+
+#endif

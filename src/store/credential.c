@@ -1,0 +1,51 @@
+/*
+ * credential.c
+ *		The credential store: ddlgate.credential, encrypted with the server's key.
+ */
+#include "postgres.h"
+
+#include "crypto/key.h"
+#include "store/catalog.h"
+#include "store/credential.h"
+
+#define THE_CREDENTIAL "ddlgate.credential WHERE domain = lower($1) AND alias = lower($2)"
+
+static char *
+describe(const char *domain, const char *alias)
+{
+	return psprintf("credential alias \"%s\" in domain \"%s\"", alias, domain);
+}
+
+void
+credential_store(const char *domain, const char *alias, const char *password)
+{
+	const char *args[] = {domain, alias, key_encrypt(password)};
+
+	catalog_execute("INSERT INTO ddlgate.credential VALUES (lower($1), lower($2), $3) "
+					"ON CONFLICT (domain, alias) DO UPDATE SET secret = excluded.secret",
+					lengthof(args), args);
+}
+
+void
+credential_delete(const char *domain, const char *alias)
+{
+	const char *args[] = {domain, alias};
+
+	if (catalog_execute("DELETE FROM " THE_CREDENTIAL, lengthof(args), args) == 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("%s does not exist", describe(domain, alias)),
+				errhint("Table ddlgate.credential lists the aliases."));
+}
+
+char *
+credential_password(const char *domain, const char *alias)
+{
+	const char *args[] = {domain, alias};
+	List *rows = catalog_query("SELECT secret FROM " THE_CREDENTIAL, lengthof(args), args);
+
+	if (rows == NIL)
+		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
+				errmsg("%s does not exist", describe(domain, alias)),
+				errhint("Add it on the target with ddlgate.add_credential()."));
+	return key_decrypt(((char **) linitial(rows))[0], describe(domain, alias));
+}

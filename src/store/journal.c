@@ -1,0 +1,346 @@
+/*
+ * journal.c
+ *		The history and the report.
+ *
+ * These rows are written inside users' own statements, so they go straight into tables that have
+ * no index, trigger or constraint.  They are kept from logical decoding, which has no use for
+ * them, and are deleted the same direct way, which no publication of all tables can forbid.
+ */
+#include "postgres.h"
+
+#include "access/heapam.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/pg_lsn.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "secrets/secrets.h"
+#include "shmem/shared.h"
+#include "shmem/stats.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/rule_store.h"
+
+#define HISTORY_TABLE "history_entry"
+#define REPORT_TABLE "report_line"
+
+/* Both tables start with the same three columns. */
+enum
+{
+	COLUMN_ID,
+	COLUMN_AT,
+	COLUMN_PROCESS,
+	COLUMN_MESSAGE,
+	REPORT_COLUMNS
+};
+
+enum
+{
+	COLUMN_OUTCOME = COLUMN_PROCESS + 1,
+	COLUMN_SOURCE_LSN,
+	COLUMN_ROLE,
+	COLUMN_OPTYPE,
+	COLUMN_OBJTYPE,
+	COLUMN_OBJNAME,
+	COLUMN_SCOPE,
+	COLUMN_RULE,
+	COLUMN_STATEMENT,
+	COLUMN_FINAL_STATEMENT,
+	COLUMN_ERROR,
+	HISTORY_COLUMNS
+};
+
+typedef struct JournalRow
+{
+	Datum values[HISTORY_COLUMNS];
+	bool nulls[HISTORY_COLUMNS];
+} JournalRow;
+
+typedef bool (*RowTest)(TupleTableSlot *row, const void *argument);
+
+int journal_retention = 7 * SECS_PER_DAY;
+
+static const char *const outcome_names[] = {
+	[OUTCOME_CAPTURED] = "captured",   [OUTCOME_EXCLUDED] = "excluded",
+	[OUTCOME_APPLIED] = "applied",	   [OUTCOME_IGNORED] = "ignored",
+	[OUTCOME_DISCARDED] = "discarded", [OUTCOME_SKIPPED] = "skipped",
+	[OUTCOME_FAILED] = "failed",
+};
+
+static const Counter scope_counters[] = {
+	[SCOPE_MAPPED] = COUNTER_MAPPED,
+	[SCOPE_UNMAPPED] = COUNTER_UNMAPPED,
+	[SCOPE_OTHER] = COUNTER_OTHER,
+};
+
+void
+journal_init(void)
+{
+	DefineCustomIntVariable("ddlgate.history_retention",
+							"How long rows stay in ddlgate.history and ddlgate.report.",
+							"0 keeps them for ever.", &journal_retention, journal_retention, 0,
+							INT_MAX, PGC_SIGHUP, GUC_UNIT_S, NULL, NULL, NULL);
+}
+
+static void
+set_text(JournalRow *row, int column, const char *text)
+{
+	row->nulls[column] = text == NULL;
+	if (text != NULL)
+		row->values[column] = CStringGetTextDatum(text);
+}
+
+/* Ids keep up with the clock, so they go on rising after a restart or a failover. */
+static uint64
+next_id(uint64 now)
+{
+	uint64 last = pg_atomic_read_u64(&shared->last_journal_id);
+
+	while (!pg_atomic_compare_exchange_u64(&shared->last_journal_id, &last, Max(last + 1, now)))
+		;
+	return Max(last + 1, now);
+}
+
+static void
+start_row(JournalRow *row, const char *process)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	shared_require();
+	memset(row, 0, sizeof(JournalRow));
+	row->values[COLUMN_ID] = UInt64GetDatum(next_id(now));
+	row->values[COLUMN_AT] = TimestampTzGetDatum(now);
+	set_text(row, COLUMN_PROCESS, process);
+}
+
+static void
+insert_row(const char *table_name, JournalRow *row, int ncolumns)
+{
+	Relation table = table_open(catalog_table(table_name), RowExclusiveLock);
+	bool needs_snapshot = !ActiveSnapshotSet(); /* for TOAST */
+	HeapTuple tuple;
+
+	if (RelationGetNumberOfAttributes(table) != ncolumns)
+		elog(ERROR, "table \"ddlgate.%s\" has been altered", table_name);
+	tuple = heap_form_tuple(RelationGetDescr(table), row->values, row->nulls);
+
+	if (needs_snapshot)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	heap_insert(table, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, NULL);
+	if (needs_snapshot)
+		PopActiveSnapshot();
+
+	heap_freetuple(tuple);
+	table_close(table, NoLock);
+}
+
+/* The statements and the error are already masked. */
+static void
+insert_history(const HistoryEntry *entry)
+{
+	JournalRow row;
+
+	start_row(&row, entry->process);
+	set_text(&row, COLUMN_OUTCOME, outcome_names[entry->outcome]);
+	row.values[COLUMN_SOURCE_LSN] = LSNGetDatum(entry->source_lsn);
+	row.nulls[COLUMN_SOURCE_LSN] = XLogRecPtrIsInvalid(entry->source_lsn);
+	set_text(&row, COLUMN_ROLE, entry->role);
+	set_text(&row, COLUMN_OPTYPE, entry->optype);
+	set_text(&row, COLUMN_OBJTYPE, entry->objtype);
+	set_text(&row, COLUMN_OBJNAME, entry->objname);
+	set_text(&row, COLUMN_SCOPE, entry->scope);
+	set_text(&row, COLUMN_RULE, entry->rule);
+	set_text(&row, COLUMN_STATEMENT, entry->statement);
+	set_text(&row, COLUMN_FINAL_STATEMENT, entry->final_statement);
+	set_text(&row, COLUMN_ERROR, entry->error);
+	insert_row(HISTORY_TABLE, &row, HISTORY_COLUMNS);
+}
+
+static void
+mask_entry(HistoryEntry *entry)
+{
+	bool unchanged = entry->final_statement == entry->statement;
+
+	entry->statement = ddl_mask_secrets(entry->statement);
+	entry->final_statement =
+		unchanged ? entry->statement : ddl_mask_secrets(entry->final_statement);
+	entry->error = ddl_mask_secrets(entry->error);
+}
+
+/* The last step of a statement that passed the rules. */
+static void
+report_outcome(const HistoryEntry *entry)
+{
+	const char *text = entry->final_statement ? entry->final_statement : entry->statement;
+	const char *line = psprintf("DDL %s: %s", outcome_names[entry->outcome], text);
+
+	if (entry->error != NULL)
+		line = psprintf("%s; error: %s", line, entry->error);
+	if (entry->rule != NULL)
+		line = psprintf("%s; rule: %s", line, entry->rule);
+	journal_report(entry->process, line);
+}
+
+/* Its earlier steps were rolled back with it. */
+static void
+report_failure(const HistoryEntry *entry)
+{
+	const RuleSet *rules = rule_store_load(entry->process);
+
+	if (rules == NULL || !rules->options.report)
+		return;
+	journal_report(entry->process, psprintf("DDL found: %s", entry->statement));
+	report_outcome(entry);
+}
+
+void
+journal_history(const HistoryEntry *entry)
+{
+	HistoryEntry shown = *entry;
+
+	mask_entry(&shown);
+	insert_history(&shown);
+	if (shown.outcome == OUTCOME_FAILED && shown.scope != NULL)
+		report_failure(&shown);
+}
+
+void
+journal_report(const char *process, const char *message)
+{
+	JournalRow row;
+
+	start_row(&row, process);
+	set_text(&row, COLUMN_MESSAGE, ddl_mask_secrets(message));
+	insert_row(REPORT_TABLE, &row, REPORT_COLUMNS);
+}
+
+void
+journal_rules(const RuleSet *rules)
+{
+	ListCell *cell;
+
+	foreach (cell, rules->options.report ? rules->definitions : NIL)
+		journal_report(rules->process, psprintf("rule in use: %s", (char *) lfirst(cell)));
+}
+
+static void
+journal_object(HistoryEntry entry, const ObjectVerdict *verdict)
+{
+	entry.optype = verdict->object->optype;
+	entry.objtype = verdict->object->objtype;
+	entry.objname = verdict->objname;
+	entry.scope = scope_name(verdict->scope);
+	if (!verdict->included || entry.rule == NULL)
+		entry.rule = verdict->rule;
+	if (!verdict->included)
+	{
+		entry.outcome = OUTCOME_EXCLUDED;
+		entry.final_statement = NULL;
+		entry.error = NULL;
+	}
+	insert_history(&entry);
+
+	stats_add(entry.process, COUNTER_OPERATIONS, 1);
+	stats_add(entry.process, scope_counters[verdict->scope], 1);
+	if (entry.outcome == OUTCOME_EXCLUDED)
+		stats_add(entry.process, COUNTER_EXCLUDED, 1);
+	else if (entry.outcome == OUTCOME_IGNORED || entry.outcome == OUTCOME_SKIPPED)
+		stats_add(entry.process, COUNTER_IGNORED, 1);
+	else if (entry.outcome == OUTCOME_DISCARDED)
+		stats_add(entry.process, COUNTER_DISCARDED, 1);
+}
+
+void
+journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
+{
+	HistoryEntry shown = *entry;
+	ListCell *cell;
+
+	if (shown.statement == NULL)
+		shown.statement = verdict->statement->text;
+	if (shown.final_statement == NULL)
+		shown.final_statement = verdict->final_text;
+	mask_entry(&shown);
+
+	foreach (cell, verdict->objects)
+		journal_object(shown, lfirst(cell));
+	foreach (cell, verdict->steps)
+		journal_report(entry->process, lfirst(cell));
+	if (verdict->steps != NIL && verdict_passes(verdict))
+		report_outcome(&shown);
+}
+
+/* A row that someone else deletes meanwhile is no error. */
+static void
+delete_rows(const char *table_name, RowTest is_doomed, const void *argument)
+{
+	Relation table = table_open(catalog_table(table_name), RowExclusiveLock);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	TM_FailureData failure;
+
+	PushActiveSnapshot(snapshot);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		slot_getsomeattrs(row, COLUMN_OUTCOME + 1);
+		if (is_doomed(row, argument))
+			table_tuple_delete(table, &row->tts_tid, GetCurrentCommandId(true), snapshot,
+							   InvalidSnapshot, true, &failure, false);
+	}
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(table, NoLock);
+}
+
+static bool
+column_equals(const TupleTableSlot *row, int column, const char *expected)
+{
+	char *value = TextDatumGetCString(row->tts_values[column]);
+	bool equal = strcmp(value, expected) == 0;
+
+	pfree(value);
+	return equal;
+}
+
+static bool
+is_of_process(TupleTableSlot *row, const void *process)
+{
+	return column_equals(row, COLUMN_PROCESS, process);
+}
+
+static bool
+is_older(TupleTableSlot *row, const void *limit)
+{
+	return DatumGetTimestampTz(row->tts_values[COLUMN_AT]) < *(const TimestampTz *) limit;
+}
+
+static bool
+is_expired_history(TupleTableSlot *row, const void *limit)
+{
+	return is_older(row, limit) &&
+		   !column_equals(row, COLUMN_OUTCOME, outcome_names[OUTCOME_DISCARDED]);
+}
+
+void
+journal_expire(void)
+{
+	TimestampTz limit = GetCurrentTimestamp() - journal_retention * USECS_PER_SEC;
+
+	if (journal_retention == 0)
+		return;
+	delete_rows(HISTORY_TABLE, is_expired_history, &limit);
+	delete_rows(REPORT_TABLE, is_older, &limit);
+}
+
+void
+journal_delete(const char *process)
+{
+	delete_rows(HISTORY_TABLE, is_of_process, process);
+	delete_rows(REPORT_TABLE, is_of_process, process);
+}

@@ -1,0 +1,99 @@
+/*
+ * origin.c
+ *		The replication origin that holds a replicat's position.
+ *
+ * Origins belong to the whole server.  The name has the database's OID in it, so a copy of a
+ * database never takes the position of the original for its own.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_replication_origin.h"
+#include "miscadmin.h"
+#include "replication/origin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/rel.h"
+
+#include "shmem/shared.h"
+#include "store/origin.h"
+
+static char *
+name_in_database(Oid database, const char *replicat)
+{
+	return psprintf("ddlgate_%u_%s", database, replicat);
+}
+
+char *
+origin_name(const char *replicat)
+{
+	return name_in_database(MyDatabaseId, replicat);
+}
+
+bool
+origin_exists(const char *replicat)
+{
+	return replorigin_by_name(origin_name(replicat), true) != InvalidRepOriginId;
+}
+
+void
+origin_create(const char *replicat, XLogRecPtr position)
+{
+	RepOriginId origin;
+
+	origin_drop(MyDatabaseId, replicat);
+	origin = replorigin_create(origin_name(replicat));
+	LockRelationOid(ReplicationOriginRelationId, RowExclusiveLock);
+	replorigin_advance(origin, position, InvalidXLogRecPtr, true, true);
+}
+
+XLogRecPtr
+origin_progress(const char *replicat)
+{
+	RepOriginId origin = replorigin_by_name(origin_name(replicat), true);
+	XLogRecPtr committed;
+	XLogRecPtr passed;
+
+	if (origin == InvalidRepOriginId)
+		return InvalidXLogRecPtr;
+	committed = replorigin_get_progress(origin, false);
+	passed = shared_copy(replicat).applied;
+	return Max(committed, passed);
+}
+
+static List *
+names_starting_with(const char *prefix)
+{
+	Relation origins = table_open(ReplicationOriginRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(origins, InvalidOid, false, NULL, 0, NULL);
+	List *names = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		bool isnull;
+		char *name = TextDatumGetCString(heap_getattr(tuple, Anum_pg_replication_origin_roname,
+													  RelationGetDescr(origins), &isnull));
+
+		if (strncmp(name, prefix, strlen(prefix)) == 0)
+			names = lappend(names, name);
+	}
+	systable_endscan(scan);
+	table_close(origins, AccessShareLock);
+	return names;
+}
+
+void
+origin_drop(Oid database, const char *replicat)
+{
+	List *names = replicat ? list_make1(name_in_database(database, replicat))
+						   : names_starting_with(name_in_database(database, ""));
+	ListCell *cell;
+
+	foreach (cell, names)
+		replorigin_drop_by_name(lfirst(cell), true, false);
+	CommandCounterIncrement();
+}

@@ -1,0 +1,336 @@
+/*
+ * process.c
+ *		Extracts and replicats at rest.
+ *
+ * A connection string is stored masked.  If that hides anything, the whole is stored beside it,
+ * encrypted with the server's key: a dump restored elsewhere then loses the password alone.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/pg_lsn.h"
+
+#include "crypto/key.h"
+#include "secrets/secrets.h"
+#include "shmem/shared.h"
+#include "store/catalog.h"
+#include "store/journal.h"
+#include "store/origin.h"
+#include "store/process.h"
+#include "store/rule_store.h"
+
+#define STATE_QUERY                                                                                \
+	"SELECT name, slot_name, conninfo, started, pending_load, error, failed_lsn,"                  \
+	" failed_statement, stopped_at, source_database"                                               \
+	" FROM ddlgate.replicat LEFT JOIN ddlgate.replicat_state USING (name)"
+
+static const char *const load_names[] = {
+	[LOAD_NONE] = "none",
+	[LOAD_SCHEMA] = "schema",
+	[LOAD_DATA] = "data",
+	[LOAD_ALL] = "all",
+};
+
+InitialLoad
+initial_load_from_name(const char *name)
+{
+	for (size_t load = 0; load < lengthof(load_names); load++)
+	{
+		if (pg_strcasecmp(name, load_names[load]) == 0)
+			return (InitialLoad) load;
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("invalid initial_load \"%s\"", name),
+			errhint("Use 'all', 'schema', 'data' or 'none'."));
+}
+
+XLogRecPtr
+lsn_from_text(const char *text)
+{
+	if (text == NULL)
+		return InvalidXLogRecPtr;
+	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(text)));
+}
+
+static char *
+lsn_to_text(XLogRecPtr lsn)
+{
+	return psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
+}
+
+static StreamPlace
+place_from_text(const char *lsn, const char *statement)
+{
+	return (StreamPlace){lsn_from_text(lsn), statement ? pg_strtoint32(statement) : 0};
+}
+
+/* NULL if the query, about the process named by $1, finds no row. */
+static char **
+query_row(const char *sql, const char *name)
+{
+	List *rows = catalog_query(sql, 1, &name);
+
+	return rows ? linitial(rows) : NULL;
+}
+
+static void
+execute_with(const char *sql, const char *name, const char *value)
+{
+	const char *args[] = {name, value};
+
+	catalog_execute(sql, lengthof(args), args);
+}
+
+static void
+execute_at(const char *sql, const char *name, StreamPlace place, const char *value)
+{
+	const char *args[] = {name, lsn_to_text(place.commit_lsn), psprintf("%d", place.statement),
+						  value};
+
+	catalog_execute(sql, lengthof(args), args);
+}
+
+static char **
+process_row(const char *name)
+{
+	return query_row("SELECT kind FROM ddlgate.process WHERE name = $1", name);
+}
+
+bool
+process_exists(const char *name)
+{
+	return process_row(name) != NULL;
+}
+
+void
+process_report_missing(const char *name)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("process \"%s\" does not exist", name),
+			errhint("The view ddlgate.status lists the extracts and replicats."));
+}
+
+ProcessKind
+process_kind(const char *name)
+{
+	char **row = process_row(name);
+
+	if (row == NULL)
+		process_report_missing(name);
+	return row[0][0] == 'e' ? PROCESS_EXTRACT : PROCESS_REPLICAT;
+}
+
+void
+process_insert(const char *name, ProcessKind kind)
+{
+	execute_with("INSERT INTO ddlgate.process VALUES ($1, $2::\"char\")", name,
+				 kind == PROCESS_EXTRACT ? "e" : "r");
+}
+
+void
+process_delete(const char *name)
+{
+	int guc_level = NewGUCNestLevel();
+
+	/* Other tables follow by foreign keys, which a replica's session would not fire. */
+	set_config_option("session_replication_role", "origin", PGC_SUSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
+	rule_store_delete(name);
+	journal_delete(name);
+	catalog_execute("DELETE FROM ddlgate.index_intent WHERE process = $1;"
+					"DELETE FROM ddlgate.replicat_skip WHERE name = $1;"
+					"DELETE FROM ddlgate.replicat_state WHERE name = $1;"
+					"DELETE FROM ddlgate.replicat WHERE name = $1;"
+					"DELETE FROM ddlgate.process WHERE name = $1",
+					1, &name);
+	AtEOXact_GUC(true, guc_level);
+}
+
+static List *
+read_skips(const char *name)
+{
+	List *rows = catalog_query(
+		"SELECT commit_lsn, statement FROM ddlgate.replicat_skip WHERE name = $1", 1, &name);
+	List *skips = NIL;
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		char **row = lfirst(cell);
+		StreamPlace *place = palloc(sizeof(StreamPlace));
+
+		*place = place_from_text(row[0], row[1]);
+		skips = lappend(skips, place);
+	}
+	return skips;
+}
+
+Replicat *
+replicat_read(const char *name)
+{
+	char **row = query_row("SELECT conninfo, secret, extract_name, slot_name, run_as, source_key,"
+						   " pending_load, source_database FROM ddlgate.replicat WHERE name = $1",
+						   name);
+	Replicat *replicat;
+
+	if (row == NULL)
+		return NULL;
+	replicat = palloc(sizeof(Replicat));
+	replicat->name = pstrdup(name);
+	replicat->conninfo =
+		row[1] ? key_decrypt(row[1], psprintf("the connection string of replicat \"%s\"", name))
+			   : row[0];
+	replicat->extract = row[2];
+	replicat->slot_name = row[3];
+	replicat->origin_name = origin_name(name);
+	replicat->run_as = row[4];
+	replicat->source_key = row[5];
+	replicat->pending_load = initial_load_from_name(row[6]);
+	replicat->source_database = row[7];
+	replicat->skips = read_skips(name);
+	return replicat;
+}
+
+static ReplicatState *
+state_from_row(char **row)
+{
+	ReplicatState *state = palloc(sizeof(ReplicatState));
+
+	state->name = row[0];
+	state->slot_name = row[1];
+	state->source = row[2];
+	state->copied = row[3] == NULL || !origin_exists(state->name);
+	state->started = !state->copied && row[3][0] == 't';
+	state->loading = initial_load_from_name(row[4]) != LOAD_NONE;
+	state->error = state->copied ? NULL : row[5];
+	state->failed = place_from_text(row[6], row[7]);
+	state->stopped_at = lsn_from_text(row[8]);
+	state->source_database = row[9];
+	return state;
+}
+
+ReplicatState *
+replicat_state(const char *name)
+{
+	char **row = query_row(STATE_QUERY " WHERE name = $1", name);
+
+	return row ? state_from_row(row) : NULL;
+}
+
+List *
+replicat_states(void)
+{
+	List *states = catalog_query(STATE_QUERY " ORDER BY name", 0, NULL);
+	ListCell *cell;
+
+	foreach (cell, states)
+		lfirst(cell) = state_from_row(lfirst(cell));
+	return states;
+}
+
+void
+replicat_insert(const Replicat *replicat)
+{
+	const char *args[] = {replicat->name,			replicat->extract,
+						  replicat->slot_name,		replicat->run_as,
+						  replicat->source_key,		load_names[replicat->pending_load],
+						  replicat->source_database};
+
+	catalog_execute("INSERT INTO ddlgate.replicat"
+					" (name, extract_name, slot_name, run_as, source_key, pending_load,"
+					" source_database, conninfo) VALUES ($1, $2, $3, $4, $5, $6, $7, '')",
+					lengthof(args), args);
+	replicat_set_conninfo(replicat->name, replicat->conninfo);
+}
+
+void
+replicat_set_conninfo(const char *name, const char *conninfo)
+{
+	const char *shown = conninfo_mask(conninfo);
+	const char *args[] = {name, shown, strcmp(shown, conninfo) != 0 ? key_encrypt(conninfo) : NULL};
+
+	catalog_execute("UPDATE ddlgate.replicat SET conninfo = $2, secret = $3 WHERE name = $1",
+					lengthof(args), args);
+}
+
+void
+replicat_set_run_as(const char *name, const char *role)
+{
+	execute_with("UPDATE ddlgate.replicat SET run_as = $2 WHERE name = $1", name, role);
+}
+
+void
+replicat_set_slot(const char *name, const char *slot_name)
+{
+	execute_with("UPDATE ddlgate.replicat SET slot_name = $2 WHERE name = $1", name, slot_name);
+}
+
+void
+replicat_set_started(const char *name, bool started)
+{
+	execute_with("INSERT INTO ddlgate.replicat_state (name, started) VALUES ($1, $2::boolean)"
+				 " ON CONFLICT (name) DO UPDATE SET started = excluded.started,"
+				 " error = NULL, failed_lsn = NULL, failed_statement = NULL;"
+				 "UPDATE ddlgate.replicat SET stopped_at = NULL WHERE name = $1 AND $2::boolean",
+				 name, started ? "true" : "false");
+}
+
+void
+replicat_save_position(const char *name)
+{
+	execute_with("UPDATE ddlgate.replicat SET stopped_at = greatest(stopped_at, $2::pg_lsn)"
+				 " WHERE name = $1",
+				 name, lsn_to_text(origin_progress(name)));
+}
+
+void
+replicat_set_loaded(const char *name)
+{
+	catalog_execute("UPDATE ddlgate.replicat SET pending_load = 'none' WHERE name = $1;"
+					"DELETE FROM ddlgate.replicat_skip WHERE name = $1",
+					1, &name);
+}
+
+void
+replicat_set_abended(const char *name, const char *error, StreamPlace place)
+{
+	execute_at("UPDATE ddlgate.replicat_state SET started = false, error = $4,"
+			   " failed_lsn = $2::pg_lsn, failed_statement = $3::integer WHERE name = $1",
+			   name, place, ddl_mask_secrets(error));
+	replicat_save_position(name);
+}
+
+/* Skips add up within a source transaction.  Those of earlier ones have been passed. */
+void
+replicat_add_skip(const char *name, StreamPlace place)
+{
+	execute_at("DELETE FROM ddlgate.replicat_skip WHERE name = $1 AND commit_lsn < $2::pg_lsn;"
+			   "INSERT INTO ddlgate.replicat_skip VALUES ($1, $2::pg_lsn, $3::integer)"
+			   " ON CONFLICT DO NOTHING",
+			   name, place, NULL);
+}
+
+/* The OID tells a database from one that was made with it as the template. */
+char *
+database_identity(void)
+{
+	List *rows = catalog_query("SELECT token FROM ddlgate.database_token", 0, NULL);
+
+	return psprintf("%s.%u", ((char **) linitial(rows))[0], MyDatabaseId);
+}
+
+void
+database_identity_renew(void)
+{
+	catalog_execute("DELETE FROM ddlgate.renewed_token;"
+					"INSERT INTO ddlgate.renewed_token VALUES (right(gen_random_uuid()::text, 12))",
+					0, NULL);
+}
+
+char *
+server_identity(void)
+{
+	shared_require();
+	return pstrdup(shared->server_identity);
+}

@@ -1,0 +1,108 @@
+/*
+ * process.h
+ *		Extracts and replicats at rest.
+ *
+ * ddlgate.process (name name, kind "char": 'e' or 'r') is a user catalog table with a row for each.
+ * What a replicat is lives in a table that pg_dump saves; how it stands, in one that it does not.
+ */
+#ifndef DDLGATE_STORE_PROCESS_H
+#define DDLGATE_STORE_PROCESS_H
+
+#include "access/xlogdefs.h"
+#include "rules/rules.h"
+
+typedef enum InitialLoad
+{
+	LOAD_NONE,
+	LOAD_SCHEMA,
+	LOAD_DATA,
+	LOAD_ALL
+} InitialLoad;
+
+/* A place in the stream: a source transaction, by its commit record, and a statement in it. */
+typedef struct StreamPlace
+{
+	XLogRecPtr commit_lsn;
+	int statement; /* from 1; 0 for none in particular */
+} StreamPlace;
+
+typedef struct Replicat
+{
+	const char *name;
+	const char *conninfo; /* in clear: never show it */
+	const char *source_database;
+	const char *extract;
+	const char *slot_name;
+	const char *origin_name;
+	const char *run_as;		  /* or NULL */
+	const char *source_key;	  /* key_fingerprint() of the source when it was added */
+	InitialLoad pending_load; /* LOAD_NONE once it is done */
+	List *skips;			  /* of StreamPlace; statement 0 skips the transaction */
+} Replicat;
+
+/* Raises an error if there is none. */
+extern ProcessKind process_kind(const char *name);
+extern void process_report_missing(const char *name) __attribute__((noreturn));
+
+/* NULL if there is none. */
+extern Replicat *replicat_read(const char *name);
+
+extern void replicat_set_loaded(const char *name);
+extern void replicat_set_abended(const char *name, const char *error, StreamPlace place);
+
+/* This database among all others, for a Provenance. */
+extern char *database_identity(void);
+
+/* This running server among all others, its physical clones included. */
+extern char *server_identity(void);
+
+/* Give this database another identity than the one that it was cloned from. */
+extern void database_identity_renew(void);
+
+/* How a replicat stands: all that can be known of it without its secrets. */
+typedef struct ReplicatState
+{
+	const char *name;
+	const char *slot_name;
+	const char *source_database;
+	const char *source; /* the connection string, masked */
+	bool started;
+	bool loading;
+	bool copied;		   /* from a dump, a template or pg_upgrade: it has no origin here */
+	const char *error;	   /* why it abended; else NULL */
+	StreamPlace failed;	   /* where */
+	XLogRecPtr stopped_at; /* its position, if it is not running and that is known */
+} ReplicatState;
+
+/* NULL if there is none. */
+extern ReplicatState *replicat_state(const char *name);
+extern List *replicat_states(void);
+
+extern bool process_exists(const char *name);
+extern void process_insert(const char *name, ProcessKind kind);
+
+/* With its rules, history and report. */
+extern void process_delete(const char *name);
+
+/* After process_insert.  origin_name and skips are not read. */
+extern void replicat_insert(const Replicat *replicat);
+
+extern void replicat_set_conninfo(const char *name, const char *conninfo);
+extern void replicat_set_run_as(const char *name, const char *role);
+extern void replicat_set_slot(const char *name, const char *slot_name);
+
+/* Starting clears an abend. */
+extern void replicat_set_started(const char *name, bool started);
+
+/* Once nothing more can be applied, save the position where a dump will carry it. */
+extern void replicat_save_position(const char *name);
+
+extern void replicat_add_skip(const char *name, StreamPlace place);
+
+/* The argument of add_replicat. */
+extern InitialLoad initial_load_from_name(const char *name);
+
+/* InvalidXLogRecPtr for NULL. */
+extern XLogRecPtr lsn_from_text(const char *text);
+
+#endif

@@ -1,0 +1,169 @@
+/*
+ * rule_changes.c
+ *		Writing ddlgate.rule.
+ *
+ * Every change compiles the rules that result, so what is stored always reads back.  Changes to
+ * one process queue on its row in ddlgate.process.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "commands/dbcommands.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+
+#include "publish/password.h"
+#include "secrets/log_mask.h"
+#include "store/catalog.h"
+#include "store/process.h"
+#include "store/rule_store.h"
+
+/*
+ * The output plugin may need an extract's rule long after it was dropped.  VACUUM spares the row
+ * for it, but not a value in the TOAST table, so the row must fit a page.
+ */
+#define MAX_EXTRACT_RULE_BYTES 8000
+
+/* An update and not a mere lock, so that a transaction with an older snapshot fails. */
+static void
+lock_process(const char *process)
+{
+	if (catalog_execute("UPDATE ddlgate.process SET kind = kind WHERE name = $1", 1, &process) == 0)
+		process_report_missing(process);
+}
+
+static int
+read_params(RuleSet *rules, const char *text, ParamOrigin origin)
+{
+	const ReplicatState *replicat =
+		rules->kind == PROCESS_REPLICAT ? replicat_state(rules->process) : NULL;
+	ParamText params = {.text = text, .origin = origin, .encrypt = password_encrypt};
+
+	if (rules->kind == PROCESS_EXTRACT)
+		params.source_database = get_database_name(MyDatabaseId);
+	else if (replicat != NULL)
+		params.source_database = replicat->source_database;
+	log_hide_statement();
+	return rules_read(rules, &params);
+}
+
+static void
+check_size(const RuleSet *rules, const char *definition)
+{
+	if (rules->kind == PROCESS_EXTRACT && strlen(definition) > MAX_EXTRACT_RULE_BYTES)
+		ereport(ERROR, (errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+						errmsg("a %s rule of extract \"%s\" is longer than %d bytes",
+							   pnstrdup(definition, strcspn(definition, " ")), rules->process,
+							   MAX_EXTRACT_RULE_BYTES),
+						errhint("Divide it among several rules.")));
+}
+
+static char *
+text_array(List *strings)
+{
+	Datum *elements = palloc(list_length(strings) * sizeof(Datum));
+	ArrayType *array;
+	ListCell *cell;
+
+	foreach (cell, strings)
+		elements[foreach_current_index(cell)] = CStringGetTextDatum(lfirst(cell));
+	array = construct_array(elements, list_length(strings), TEXTOID, -1, false, TYPALIGN_INT);
+	return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
+}
+
+static int64
+query_id(const char *sql, int nargs, const char *const *args)
+{
+	char **row = linitial(catalog_query(sql, nargs, args));
+
+	return row[0] != NULL ? pg_strtoint64(row[0]) : 0;
+}
+
+/* Store the definitions from the first on, and return the id of that one; 0 if there is none. */
+static int64
+insert_rules(const RuleSet *rules, int first)
+{
+	List *definitions = list_copy_tail(rules->definitions, first);
+	const char *args[] = {rules->process, text_array(definitions)};
+	ListCell *cell;
+
+	foreach (cell, definitions)
+		check_size(rules, lfirst(cell));
+	return query_id(
+		"WITH added AS (INSERT INTO ddlgate.rule (process, definition)"
+		" SELECT $1, definition FROM unnest($2::text[]) WITH ORDINALITY AS d (definition, n)"
+		" ORDER BY n RETURNING id) SELECT min(id) FROM added",
+		lengthof(args), args);
+}
+
+void
+rule_store_delete(const char *process)
+{
+	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &process);
+}
+
+void
+rule_store_check(const char *process, ProcessKind kind, const char *params)
+{
+	rules_read(rules_create(process, kind, get_database_name(MyDatabaseId)),
+			   &(ParamText){.text = params, .origin = PARAMS_WRITTEN, .quiet = true});
+}
+
+void
+rule_store_replace(const char *process, ProcessKind kind, const char *params)
+{
+	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));
+
+	if (read_params(rules, params, PARAMS_WRITTEN) == 0)
+		ereport(NOTICE, (errmsg("the parameter text is empty, so \"%s\" has no rules", process)));
+	lock_process(process);
+	rule_store_delete(process);
+	insert_rules(rules, 0);
+}
+
+int64
+rule_store_add(const char *process, const char *text, ParamOrigin origin)
+{
+	RuleSet *rules;
+	int stored;
+	int count;
+
+	lock_process(process);
+	rules = rule_store_require(process);
+	stored = list_length(rules->definitions);
+	count = read_params(rules, text, origin);
+	if (count != 1)
+		ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+						errmsg("expected one parameter, found %d", count),
+						errhint("ddlgate.set_params() takes any number.")));
+	return insert_rules(rules, stored);
+}
+
+/* The row that sql yields for a rule's id. */
+static char **
+require_rule(const char *sql, int64 id)
+{
+	const char *argument = psprintf(INT64_FORMAT, id);
+	List *rows = catalog_query(sql, 1, &argument);
+
+	if (rows == NIL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("rule %s does not exist", argument),
+				 errhint("The view ddlgate.rules lists them.")));
+	return linitial(rows);
+}
+
+char *
+rule_store_drop(int64 id)
+{
+	char *process = require_rule("SELECT process FROM ddlgate.rule WHERE id = $1::int8", id)[0];
+	char *definition;
+
+	lock_process(process);
+	definition =
+		require_rule("DELETE FROM ddlgate.rule WHERE id = $1::int8 RETURNING definition", id)[0];
+	rules_check_drop(rule_store_require(process), definition);
+	return process;
+}

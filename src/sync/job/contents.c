@@ -1,0 +1,83 @@
+/*
+ * contents.c
+ *		The rows that a target table holds.
+ *
+ * These go through the table's access method, not SQL, which would have a superuser plan with the
+ * owner's expressions.  TRUNCATE would block readers, and refuse a table that others refer to.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "sync/job/contents.h"
+
+/* Stops at the first row, unless it is to delete them. */
+static bool
+visit_rows(Relation table, bool delete)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
+	TupleTableSlot *row = table_slot_create(table, NULL);
+	bool found = false;
+
+	PushActiveSnapshot(snapshot);
+	while ((delete || !found) && table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		found = true;
+		if (delete)
+			simple_table_tuple_delete(table, &row->tts_tid, snapshot);
+	}
+	PopActiveSnapshot();
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	return found;
+}
+
+static bool
+visit_table(Oid relid, bool delete)
+{
+	LOCKMODE lock = delete ? ExclusiveLock : AccessShareLock;
+	Relation table = table_open(relid, lock);
+	const char *condition = relation_user_rows(relid);
+	bool found = false;
+
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+	{
+		List *partitions = find_inheritance_children(relid, NoLock);
+		ListCell *cell;
+
+		foreach (cell, partitions)
+			found |= visit_table(lfirst_oid(cell), delete);
+	}
+	else if (condition && condition[0])
+		found = catalog_execute(psprintf("%s FROM ONLY %s %s", delete ? "DELETE" : "SELECT",
+										 relation_label(ddl_source_table(relid)->name), condition),
+								0, NULL) > 0;
+	else if (table->rd_rel->relkind == RELKIND_RELATION)
+		found = visit_rows(table, delete);
+	table_close(table, delete ? NoLock : lock);
+	return found;
+}
+
+bool
+contents_exist(Oid relid)
+{
+	return visit_table(relid, false);
+}
+
+void
+contents_delete(Oid relid)
+{
+	if (visit_table(relid, true))
+		CommandCounterIncrement();
+}

@@ -1,0 +1,15 @@
+/*
+ * contents.h
+ *		The rows that a target table holds, its partitions' included.
+ *
+ * The rows that an extension's own script put in a configuration table do not count.
+ */
+#ifndef DDLGATE_SYNC_JOB_CONTENTS_H
+#define DDLGATE_SYNC_JOB_CONTENTS_H
+
+extern bool contents_exist(Oid relid);
+
+/* Fires no trigger.  Readers see the rows until the transaction commits; writers wait for it. */
+extern void contents_delete(Oid relid);
+
+#endif

@@ -1,0 +1,216 @@
+/*
+ * created.c
+ *		What a load has made so far: to tell it from what was there, and to take it back.
+ *
+ * A load that commits in parts lists each part's objects in ddlgate.load_object.  Its snapshot dies
+ * with it, so the next attempt drops them, empties the other tables that it filled, and starts
+ *over. Roles stay: they belong to the whole server, and the next attempt finds them there.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "access/table.h"
+#include "catalog/catalog.h"
+#include "catalog/dependency.h"
+#include "catalog/objectaccess.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/hsearch.h"
+#include "utils/snapmgr.h"
+
+#include "store/catalog.h"
+#include "sync/job/contents.h"
+#include "sync/job/created.h"
+
+/* The share of the lock table that a transaction may count on.  The count is rough. */
+#define LOCK_TABLE_SHARE 8
+
+/* In place of a catalog: the rows of a table that was there before. */
+#define ROWS_OF_TABLE InvalidOid
+
+typedef struct MadeObject
+{
+	Oid classid;
+	Oid objid;
+} MadeObject;
+
+typedef struct Made
+{
+	HTAB *objects;			/* NULL when no load is running */
+	StringInfoData unsaved; /* "{classid,objid}" for each since the last commit */
+	int locks;
+} Made;
+
+static Made made;
+static object_access_hook_type next_hook;
+
+static void
+note(Oid classid, Oid objid)
+{
+	MadeObject object = {classid, objid};
+	bool known;
+
+	hash_search(made.objects, &object, HASH_ENTER, &known);
+	made.locks++;
+	if (!known && (classid == ROWS_OF_TABLE || is_objectclass_supported(classid)) &&
+		!IsSharedRelation(classid))
+		appendStringInfo(&made.unsaved, "%s{%u,%u}", made.unsaved.len ? "," : "", classid, objid);
+}
+
+static void
+note_creation(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
+{
+	if (made.objects && access == OAT_POST_CREATE && column == 0)
+		note(classid, objid);
+	if (next_hook)
+		next_hook(access, classid, objid, column, argument);
+}
+
+void
+made_start(MemoryContext context)
+{
+	static bool hooked = false;
+	HASHCTL table = {
+		.keysize = sizeof(MadeObject), .entrysize = sizeof(MadeObject), .hcxt = context};
+	MemoryContext caller = MemoryContextSwitchTo(context);
+
+	if (!hooked)
+	{
+		next_hook = object_access_hook;
+		object_access_hook = note_creation;
+		hooked = true;
+	}
+	initStringInfo(&made.unsaved);
+	made.locks = 0;
+	made.objects = hash_create("ddlgate load", 1024, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+made_stop(void)
+{
+	made.objects = NULL;
+}
+
+bool
+made_by_load(Oid classid, Oid objid)
+{
+	MadeObject object = {classid, objid};
+
+	return hash_search(made.objects, &object, HASH_FIND, NULL) != NULL;
+}
+
+void
+made_note_rows(Oid relid)
+{
+	if (!made_by_load(RelationRelationId, relid))
+		note(ROWS_OF_TABLE, relid);
+	made.locks += 2;
+}
+
+void
+made_note_statement(void)
+{
+	made.locks++;
+}
+
+static int
+lock_budget(void)
+{
+	return max_locks_per_xact * MaxBackends / LOCK_TABLE_SHARE;
+}
+
+bool
+made_fills_lock_table(void)
+{
+	return made.locks > lock_budget();
+}
+
+void
+made_save(const char *process)
+{
+	const char *args[] = {process, psprintf("{%s}", made.unsaved.data)};
+
+	catalog_execute("INSERT INTO ddlgate.load_object (process, classid, objid)"
+					" SELECT $1, pairs[i][1], pairs[i][2]"
+					" FROM CAST($2 AS oid[]) pairs, generate_subscripts(pairs, 1) i ORDER BY i",
+					lengthof(args), args);
+	resetStringInfo(&made.unsaved);
+	made.locks = 0;
+}
+
+void
+made_keep(const char *process)
+{
+	catalog_execute("DELETE FROM ddlgate.load_object WHERE process = $1", 1, &process);
+}
+
+static bool
+still_exists(const ObjectAddress *object)
+{
+	Relation catalog = table_open(object->classId, AccessShareLock);
+	bool found = get_catalog_object_by_oid(catalog, get_object_attnum_oid(object->classId),
+										   object->objectId) != NULL;
+
+	table_close(catalog, AccessShareLock);
+	return found;
+}
+
+static void
+take_back(Oid classid, Oid objid)
+{
+	ObjectAddress object = {classid == ROWS_OF_TABLE ? RelationRelationId : classid, objid, 0};
+
+	if (!still_exists(&object))
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
+	if (classid == ROWS_OF_TABLE)
+		contents_delete(objid);
+	else
+		performDeletion(&object, DROP_CASCADE, PERFORM_DELETION_QUIETLY);
+	PopActiveSnapshot();
+	CommandCounterIncrement();
+}
+
+/* The newest first, so that little is left to cascade.  A part of an object goes with the whole. */
+static bool
+undo_some(const char *process)
+{
+	const char *args[] = {process, psprintf("%d", Max(lock_budget() / LOCK_TABLE_SHARE, 1))};
+	List *rows = catalog_query(
+		"WITH taken AS (DELETE FROM ddlgate.load_object WHERE process = $1 AND id IN"
+		"  (SELECT id FROM ddlgate.load_object WHERE process = $1 ORDER BY id DESC LIMIT $2::int)"
+		"  RETURNING *)"
+		" SELECT classid, objid, EXISTS (SELECT FROM pg_depend d WHERE deptype IN ('i', 'e', 'P')"
+		"  AND (d.classid, d.objid, d.objsubid) = (t.classid, t.objid, 0)) FROM taken t"
+		" ORDER BY id DESC",
+		lengthof(args), args);
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		char **row = lfirst(cell);
+
+		if (row[2][0] == 'f')
+			take_back(atooid(row[0]), atooid(row[1]));
+	}
+	return rows != NIL;
+}
+
+void
+made_undo(Applier *applier)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	bool more = true;
+
+	while (more)
+	{
+		applier_begin(applier);
+		more = undo_some(applier->replicat->name);
+		CommitTransactionCommand();
+	}
+	MemoryContextSwitchTo(caller);
+}

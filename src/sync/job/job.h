@@ -1,0 +1,41 @@
+/*
+ * job.h
+ *		One attempt at a load or a reload, and the parts that it is made of.
+ */
+#ifndef DDLGATE_SYNC_JOB_JOB_H
+#define DDLGATE_SYNC_JOB_JOB_H
+
+#include "apply/state/applier.h"
+#include "remote/source.h"
+#include "wire/answers.h"
+
+typedef struct LoadJob
+{
+	Applier *applier;
+	Source *source; /* in a transaction that has a slot's snapshot */
+	MemoryContext context;
+	bool reloads; /* chosen tables, in one transaction whatever their number */
+	bool takes_rows;
+
+	List *tables;	   /* of LoadTable: those whose rows it copies */
+	List *before_rows; /* of Definition */
+	List *after_rows;  /* of Definition */
+} LoadJob;
+
+/* job.c: a job lives in a context of its own, which is left current. */
+extern LoadJob *job_create(Applier *applier);
+
+/* Raise a passing error if DDL on the source has overtaken the snapshot. */
+extern void job_verify_snapshot(LoadJob *job);
+
+/* Start and commit a transaction that applies nothing, and go back to the job's context. */
+extern void job_begin_reading(LoadJob *job);
+extern void job_commit(LoadJob *job);
+
+/* Define and fill, in a transaction that is left open. */
+extern void job_run(LoadJob *job);
+
+/* Between two steps of job_run: commit if the lock table needs it. */
+extern void job_make_room(LoadJob *job);
+
+#endif

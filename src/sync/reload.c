@@ -1,0 +1,297 @@
+/*
+ * reload.c
+ *		Copying chosen tables afresh while the others go on.
+ *
+ * A temporary slot gives a snapshot and the position that it stands for.  Up to there the stream's
+ * changes to those tables are dropped; then one transaction replaces their rows and deletes the
+ * requests.  Until it commits the requests remain, so after any fault all of it starts over with a
+ * later snapshot, which holds whatever was dropped.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/partition.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "apply/rows/rows.h"
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "sync/job/progress.h"
+#include "sync/rows/copy.h"
+#include "sync/schema/definitions.h"
+#include "sync/sync.h"
+
+typedef struct Reload
+{
+	LoadJob *job;	/* NULL if none is under way */
+	List *requests; /* of char **: id, schema, name and source OID */
+	List *names;	/* of QualifiedName: as requested, and as of the snapshot */
+	List *missing;	/* of QualifiedName: the tables that it creates */
+	List *captured; /* of LoadTable */
+} Reload;
+
+static Reload reload;
+
+void
+reload_reset(void)
+{
+	if (reload.job)
+		MemoryContextDelete(reload.job->context);
+	reload = (Reload){0};
+}
+
+static List *
+read_requests(const Applier *applier)
+{
+	return catalog_query("SELECT id, schema_name, table_name, source_id FROM ddlgate.reload_request"
+						 " WHERE process = $1",
+						 1, &applier->replicat->name);
+}
+
+static bool
+is_requested(const Applier *applier)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	bool any;
+
+	StartTransactionCommand();
+	any = read_requests(applier) != NIL;
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	return any;
+}
+
+static List *
+with_name(List *names, QualifiedName name)
+{
+	QualifiedName *copy;
+	ListCell *cell;
+
+	foreach (cell, names)
+		if (relation_same_name(*(QualifiedName *) lfirst(cell), name))
+			return names;
+	copy = palloc(sizeof(QualifiedName));
+	*copy = name;
+	return lappend(names, copy);
+}
+
+/* The table may have been renamed since it was asked for, and another may have its name. */
+static void
+note_names(char **request)
+{
+	List *rows =
+		source_query(reload.job->source,
+					 psprintf("SELECT nspname::text, relname::text FROM pg_class c"
+							  " JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = %u",
+							  atooid(request[3])),
+					 2);
+	char **now = rows == NIL ? NULL : linitial(rows);
+
+	reload.names = with_name(reload.names, (QualifiedName){request[1], request[2]});
+	if (now)
+		reload.names = with_name(reload.names, (QualifiedName){now[0], now[1]});
+}
+
+bool
+reload_is_pending(const SourceTable *table)
+{
+	ListCell *cell;
+
+	foreach (cell, reload.names)
+		if (relation_is_under(table, *(QualifiedName *) lfirst(cell)))
+			return true;
+	return false;
+}
+
+/* A partition needs those of its ancestors that the target lacks too. */
+static void
+note_missing(const SourceTable *table)
+{
+	const RuleSet *rules = reload.job->applier->rules;
+	SourceTable ancestor = *table;
+
+	reload.missing = with_name(reload.missing, table->name);
+	while (ancestor.ancestors != NIL)
+	{
+		const TableRules *line = rules_for_table(rules, table_step_up(&ancestor));
+
+		if (line && !OidIsValid(relation_named(line->target)))
+			reload.missing = with_name(reload.missing, ancestor.name);
+	}
+}
+
+static void
+plan(LoadJob *job)
+{
+	ListCell *cell;
+
+	foreach (cell, reload.requests)
+		note_names(lfirst(cell));
+	reload.captured = copy_list_tables(job->source, job->applier->replicat->extract);
+	foreach (cell, reload.captured)
+	{
+		const LoadTable *table = lfirst(cell);
+
+		if (reload_is_pending(table->source) && copy_takes_rows(job->applier->rules, table) &&
+			!OidIsValid(rows_target_table(job->applier, table->source)))
+			note_missing(table->source);
+	}
+	if (reload.missing != NIL)
+		definitions_fetch_tables(job, reload.missing);
+	job_verify_snapshot(job);
+}
+
+XLogRecPtr
+reload_begin(Applier *applier)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const Replicat *replicat = applier->replicat;
+	LoadJob *job;
+	XLogRecPtr position;
+
+	reload_reset();
+	if (!is_requested(applier))
+		return InvalidXLogRecPtr;
+	job = reload.job = job_create(applier);
+	job->reloads = true;
+	job->takes_rows = true;
+
+	job_begin_reading(job);
+	reload.requests = read_requests(applier);
+	job->source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+	job_commit(job);
+	position = source_create_slot(
+		job->source,
+		psprintf("ddlgate_reload_%d_%lld", MyProcPid, (long long) GetCurrentTimestamp()), true,
+		true);
+	job_begin_reading(job);
+	plan(job);
+	job_commit(job);
+	MemoryContextSwitchTo(caller);
+	return position;
+}
+
+static bool
+was_missing(QualifiedName name)
+{
+	ListCell *cell;
+
+	foreach (cell, name.name ? reload.missing : NIL)
+		if (relation_same_name(*(QualifiedName *) lfirst(cell), name))
+			return true;
+	return false;
+}
+
+/* If the stream itself creates the table, it goes on to define it, and later DDL may need it. */
+static bool
+is_left_to_reload(Applier *applier, const DdlStatement *statement, const DdlObject *object)
+{
+	SourceTable table = {statement->names->database, object->base, object->ancestors};
+
+	if (!object_is_of_relation(object) ||
+		!(was_missing(object->base) || was_missing(object->new_base)))
+		return false;
+	if (strcmp(object->optype, "CREATE") == 0 && strcmp(object->objtype, "TABLE") == 0)
+		return false;
+	return !OidIsValid(rows_target_table(applier, &table));
+}
+
+bool
+reload_covers_record(Applier *applier, const DdlRecord *record)
+{
+	const SourceText *text = record->definition.text ? &record->definition : &record->statement;
+	const DdlStatement *statement;
+	ListCell *cell;
+
+	if (reload.missing == NIL)
+		return false;
+	statement = ddl_describe_from(text->text, text->names);
+	foreach (cell, statement->objects)
+		if (!is_left_to_reload(applier, statement, lfirst(cell)))
+			return false;
+	return true;
+}
+
+/* The target's table and, if it is a partition, those above it: the rows of all may lie in it. */
+static List *
+target_lineage(Applier *applier, const LoadTable *table)
+{
+	Oid target = rows_target_table(applier, table->source);
+
+	return OidIsValid(target) ? lcons_oid(target, get_partition_ancestors(target)) : NIL;
+}
+
+static bool
+shares_target(List *lineage, List *chosen)
+{
+	ListCell *cell;
+
+	foreach (cell, chosen)
+		if (lineage != NIL && lfirst(cell) != NIL &&
+			(list_member_oid(lineage, linitial_oid(lfirst(cell))) ||
+			 list_member_oid(lfirst(cell), linitial_oid(lineage))))
+			return true;
+	return false;
+}
+
+/* Emptying a target table takes the rows of every source table that goes to it. */
+static void
+choose_tables(LoadJob *job)
+{
+	List *left = list_copy(reload.captured);
+	List *targets = NIL;
+	int chosen;
+
+	do
+	{
+		ListCell *cell;
+
+		chosen = list_length(job->tables);
+		foreach (cell, left)
+		{
+			LoadTable *table = lfirst(cell);
+			List *lineage = target_lineage(job->applier, table);
+
+			if (!copy_takes_rows(job->applier->rules, table) ||
+				!(reload_is_pending(table->source) || shares_target(lineage, targets)))
+				continue;
+			job->tables = lappend(job->tables, table);
+			targets = lappend(targets, lineage);
+			left = foreach_delete_current(left, cell);
+		}
+	} while (chosen < list_length(job->tables));
+	copy_require_readable(job->source, job->tables);
+}
+
+static void
+delete_requests(void)
+{
+	ListCell *cell;
+
+	foreach (cell, reload.requests)
+		catalog_execute("DELETE FROM ddlgate.reload_request WHERE id = $1::bigint", 1,
+						lfirst(cell));
+}
+
+void
+reload_finish(Applier *applier)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	LoadJob *job = reload.job;
+
+	job_begin_reading(job);
+	choose_tables(job);
+	progress_start(job);
+	job_commit(job);
+
+	job_run(job);
+	progress_finish(job);
+	delete_requests();
+	job_commit(job);
+	MemoryContextSwitchTo(caller);
+	sequences_forget();
+	reload_reset();
+}

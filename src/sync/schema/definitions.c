@@ -1,0 +1,166 @@
+/*
+ * definitions.c
+ *		Applying the statements of a load.
+ *
+ * Each goes through apply_record, as in the stream.  What is decided here is only whether it is
+ * needed: its object may be there already, or the statement that it completes may not have run.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "sync/job/created.h"
+#include "sync/schema/definitions.h"
+#include "sync/schema/existing.h"
+#include "sync/schema/owner_rights.h"
+#include "sync/schema/script.h"
+
+/* For skip_ddl.  A statement of a load is known by its text, which is the same at each attempt. */
+static void
+set_place(Applier *applier, const char *text)
+{
+	uint32 hash = hash_bytes((const unsigned char *) text, (int) strlen(text));
+
+	applier->place = (StreamPlace){InvalidXLogRecPtr, (int) (hash >> 2) + 1};
+}
+
+static void
+journal_kept(const LoadJob *job, const DdlRecord *record, const ObjectVerdict *judged)
+{
+	HistoryEntry entry = {.process = job->applier->replicat->name,
+						  .optype = judged->object->optype,
+						  .objtype = judged->object->objtype,
+						  .objname = judged->objname,
+						  .scope = scope_name(judged->scope),
+						  .outcome = OUTCOME_IGNORED,
+						  .rule = "the target already has it",
+						  .statement = record->statement.text};
+
+	journal_history(&entry);
+}
+
+/* A view that this load made is filled, and so is one whose tables it has just filled. */
+static bool
+needs_refresh(const Definition *definition, const ObjectVerdict *judged, bool took_rows)
+{
+	Oid relid = relation_named(judged->object->base);
+
+	if (!OidIsValid(relid) || get_rel_relkind(relid) != RELKIND_MATVIEW)
+		return false;
+	return made_by_load(RelationRelationId, relid) ||
+		   (took_rows && definition->source.mapped && judged->scope == SCOPE_MAPPED);
+}
+
+/* No statement gives an extension an owner: a trusted one is created by the role that had it. */
+static void
+choose_extension_owner(const Definition *definition)
+{
+	const char *args[] = {((const CreateExtensionStmt *) definition->tree)->extname,
+						  definition->source.owner};
+
+	if (catalog_query("SELECT FROM pg_available_extension_versions, pg_roles"
+					  " WHERE name = $1 AND trusted AND rolname = $2 AND NOT rolsuper"
+					  " AND has_database_privilege(oid, current_database(), 'CREATE')",
+					  lengthof(args), args) != NIL)
+		definition->source.record->role = definition->source.owner;
+}
+
+/* Every database has a schema public, so the source's is always made as a missing one is. */
+static bool
+is_public_schema(const Definition *definition, const DdlObject *source)
+{
+	return IsA(definition->tree, CreateSchemaStmt) && strcmp(source->base.schema, "public") == 0;
+}
+
+/* Make ready for a statement that passes the filter.  False if it is not to run. */
+static bool
+prepare(LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
+{
+	const Node *tree = definition->tree;
+	bool is_public = is_public_schema(definition, judged->source);
+
+	if (!is_public && existing_keeps(job, tree, judged))
+	{
+		journal_kept(job, definition->source.record, judged);
+		return false;
+	}
+	if (judged->object->base.schema && (is_public || !IsA(tree, CreateSchemaStmt)))
+		existing_ensure_schema(job, judged->source->base.schema, judged->object->base.schema);
+	if (IsA(tree, CreateExtensionStmt))
+		choose_extension_owner(definition);
+	return !is_public;
+}
+
+static bool
+is_wanted(LoadJob *job, const Definition *definition)
+{
+	DdlRecord *record = definition->source.record;
+	const ObjectVerdict *judged;
+
+	/* apply_record has the words for a statement that this server cannot parse. */
+	if (definition->tree == NULL)
+		return true;
+	judged = linitial(rules_filter(job->applier->rules, ddl_describe_from(record->statement.text,
+																		  record->statement.names))
+						  ->objects);
+	if (IsA(definition->tree, RefreshMatViewStmt))
+	{
+		record->unfiltered = true;
+		return needs_refresh(definition, judged, job->takes_rows);
+	}
+	return !(judged->included || record->unfiltered) || prepare(job, definition, judged);
+}
+
+static bool
+apply(LoadJob *job, const Definition *definition, bool previous_applied)
+{
+	if (statement_new_owner(definition->tree) && OidIsValid(job->applier->run_as))
+		return false;
+	if (definition->owns_previous ? !previous_applied : !is_wanted(job, definition))
+		return false;
+	set_place(job->applier, definition->source.record->statement.text);
+	made_note_statement();
+	if (guard_apply(job->applier, &definition->source))
+		return true;
+	if (definition->owns_previous && !definition->source.owner_is_superuser)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("an object of role \"%s\" cannot be left to a superuser",
+				   definition->source.owner),
+			errdetail("This statement was ignored or skipped: %s",
+					  definition->source.record->statement.text),
+			errhint(
+				"Create the role on the target, exclude the object, or give the replicat a run_as role."));
+	return false;
+}
+
+void
+definitions_apply(LoadJob *job, List *definitions)
+{
+	MemoryContext context =
+		AllocSetContextCreate(job->context, "statement", ALLOCSET_DEFAULT_SIZES);
+	bool applied = false;
+	ListCell *cell;
+
+	foreach (cell, definitions)
+	{
+		const Definition *definition = lfirst(cell);
+
+		CHECK_FOR_INTERRUPTS();
+
+		/* Nobody may see an object before it has its owner. */
+		if (!definition->owns_previous)
+			job_make_room(job);
+		MemoryContextSwitchTo(context);
+		applied = apply(job, definition, applied);
+		MemoryContextSwitchTo(job->context);
+		MemoryContextReset(context);
+	}
+	job->applier->place = (StreamPlace){0};
+}

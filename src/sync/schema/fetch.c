@@ -1,0 +1,286 @@
+/*
+ * fetch.c
+ *		Getting the statements of a load from the source.
+ *
+ * pg_dump writes most of them.  The source lists those that pg_dump leaves out or is not shown.
+ * Either way they pass the extract's rules there, and come back as the records of a stream.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "ddl/tokens.h"
+#include "remote/ask.h"
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "sync/schema/definitions.h"
+#include "sync/schema/pg_dump.h"
+#include "sync/schema/script.h"
+
+/* pg_dump's exit status does not tell a lost connection from a lasting fault. */
+#define DUMP_ATTEMPTS 3
+
+typedef struct Fetch
+{
+	LoadJob *job;
+	const char *snapshot;
+} Fetch;
+
+static int failed_dumps = 0;
+
+static List *
+ask(const Fetch *fetch, const char *function, const char *arguments)
+{
+	return ask_source(fetch->job->source, function, fetch->job->applier->replicat->extract,
+					  arguments);
+}
+
+static Fetch
+begin_fetch(LoadJob *job)
+{
+	Fetch fetch = {.job = job};
+
+	fetch.snapshot =
+		*(char **) linitial(source_query(job->source, "SELECT pg_export_snapshot()", 1));
+	return fetch;
+}
+
+static List *
+dump(const Fetch *fetch, List *options)
+{
+	LoadJob *job = fetch->job;
+	Dump result =
+		pg_dump_run(job->source, job->applier->replicat->conninfo, fetch->snapshot, options);
+
+	if (result.error)
+	{
+		job_verify_snapshot(job);
+		ereport(ERROR,
+				errcode(++failed_dumps < DUMP_ATTEMPTS ? ERRCODE_CONNECTION_FAILURE
+													   : ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+				errmsg("pg_dump could not read the source's definitions: %s", result.error),
+				errhint("The login needs pg_read_all_data, and an ordinary connection besides the "
+						"one for replication."));
+	}
+	return script_read(result.script, job->source->server_version);
+}
+
+static Definition *
+read_definition(WireReader *answer)
+{
+	Definition *definition = palloc0(sizeof(Definition));
+	DdlRecord *record;
+
+	definition->source = *wire_get_load_record(answer);
+	record = definition->source.record;
+	record->settings = script_settings();
+	definition->tree = ddl_try_parse(record->statement.text);
+	return definition;
+}
+
+static List *
+fetch_listed(const Fetch *fetch, const char *part)
+{
+	List *answers = ask(fetch, "source_listed", quote_literal_cstr(part));
+	List *definitions = NIL;
+	ListCell *cell;
+
+	foreach (cell, answers)
+		if (lfirst(cell))
+			definitions = lappend(definitions, read_definition(lfirst(cell)));
+	return definitions;
+}
+
+/*
+ * pg_dump asks for the target's default version of an extension.  That is right for one that has
+ * the source's default, as in the stream; one that was held back has updates still to come.
+ */
+static const char *
+with_version(const Fetch *fetch, const ScriptStatement *statement)
+{
+	const char *args[] = {((const CreateExtensionStmt *) statement->tree)->extname, NULL};
+	List *rows = source_query(fetch->job->source,
+							  psprintf("SELECT installed_version FROM pg_available_extensions"
+									   " WHERE name = %s AND installed_version <> default_version",
+									   quote_literal_cstr(args[0])),
+							  1);
+
+	args[1] = rows == NIL ? NULL : *(char **) linitial(rows);
+	if (catalog_query("SELECT FROM pg_available_extension_versions"
+					  " WHERE name = $1 AND version = $2",
+					  lengthof(args), args) == NIL)
+		return statement->text;
+	return psprintf("%s VERSION %s", statement->text, quote_literal_cstr(args[1]));
+}
+
+/* reload_table was asked for the table itself; the rules still judge its triggers and the like. */
+static bool
+is_unfiltered(const Fetch *fetch, const ScriptStatement *statement)
+{
+	const Node *tree = statement->tree;
+
+	return statement->owns_previous ||
+		   (fetch->job->reloads && tree &&
+			(IsA(tree, CreateStmt) || IsA(tree, AlterTableStmt) || IsA(tree, IndexStmt) ||
+			 IsA(tree, CreateSeqStmt) || IsA(tree, AlterSeqStmt)));
+}
+
+static char *
+encode_requests(const Fetch *fetch, List *statements)
+{
+	StringInfoData requests;
+	char *hex;
+	ListCell *cell;
+
+	initStringInfo(&requests);
+	foreach (cell, statements)
+	{
+		const ScriptStatement *statement = lfirst(cell);
+		LoadRequest request = {statement->text, statement->role, is_unfiltered(fetch, statement)};
+
+		if (statement->tree && IsA(statement->tree, CreateExtensionStmt))
+			request.text = with_version(fetch, statement);
+		wire_put_load_request(&requests, &request);
+	}
+	hex = palloc0(2 * (size_t) requests.len + 1);
+	hex_encode(requests.data, requests.len, hex);
+	return psprintf("decode('%s', 'hex')", hex);
+}
+
+static List *
+fetch_dumped(const Fetch *fetch, List *options, char *section)
+{
+	List *statements = dump(fetch, lappend(list_copy(options), section));
+	List *answers = ask(fetch, "source_judge", encode_requests(fetch, statements));
+	List *definitions = NIL;
+	bool previous_passed = false;
+	ListCell *asked;
+	ListCell *answered;
+
+	forboth (asked, statements, answered, answers)
+	{
+		const ScriptStatement *statement = lfirst(asked);
+		Definition *definition;
+
+		previous_passed = lfirst(answered) && (previous_passed || !statement->owns_previous);
+		if (!previous_passed)
+			continue;
+		definition = read_definition(lfirst(answered));
+		definition->source.record->settings = statement->settings;
+		definition->source.record->unfiltered = is_unfiltered(fetch, statement);
+		definition->owns_previous = statement->owns_previous;
+		if (statement->owns_previous)
+		{
+			LoadRecord *creation = &((Definition *) llast(definitions))->source;
+
+			creation->owner = definition->source.owner;
+			creation->owner_is_superuser = definition->source.owner_is_superuser;
+		}
+		definitions = lappend(definitions, definition);
+	}
+	return definitions;
+}
+
+/* Owners need their rights on the database and its schemas before anything runs as them. */
+static bool
+lays_ground(const Node *tree)
+{
+	if (IsA(tree, GrantStmt))
+		return ((const GrantStmt *) tree)->objtype == OBJECT_SCHEMA ||
+			   ((const GrantStmt *) tree)->objtype == OBJECT_DATABASE;
+	if (IsA(tree, AlterOwnerStmt))
+		return ((const AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA ||
+			   ((const AlterOwnerStmt *) tree)->objectType == OBJECT_DATABASE;
+	return IsA(tree, CreateSchemaStmt) || IsA(tree, CreateExtensionStmt);
+}
+
+/* An event trigger must not see the load's own statements. */
+static bool
+is_event_trigger(const Node *tree)
+{
+	return IsA(tree, CreateEventTrigStmt);
+}
+
+/* Move those that a test picks, each with its owner, to the front; keep the order otherwise. */
+static List *
+move_forward(List *definitions, bool (*picks)(const Node *))
+{
+	List *front = NIL;
+	List *back = NIL;
+	bool picked = false;
+	ListCell *cell;
+
+	foreach (cell, definitions)
+	{
+		Definition *definition = lfirst(cell);
+
+		if (!definition->owns_previous)
+			picked = definition->tree && picks(definition->tree);
+		if (picked)
+			front = lappend(front, definition);
+		else
+			back = lappend(back, definition);
+	}
+	return list_concat(front, back);
+}
+
+static List *
+insert_before_first(List *definitions, bool (*picks)(const Node *), List *inserted)
+{
+	int at = 0;
+
+	for (; at < list_length(definitions); at++)
+	{
+		const Node *tree = ((Definition *) list_nth(definitions, at))->tree;
+
+		if (tree && picks(tree))
+			break;
+	}
+	inserted = list_concat(inserted, list_copy_tail(definitions, at));
+	return list_concat(list_truncate(definitions, at), inserted);
+}
+
+static void
+fetch_sections(const Fetch *fetch, List *options_before, List *options_after)
+{
+	fetch->job->before_rows = fetch_dumped(fetch, options_before, "--section=pre-data");
+	fetch->job->after_rows = fetch_dumped(fetch, options_after, "--section=post-data");
+	failed_dumps = 0;
+}
+
+void
+definitions_fetch_all(LoadJob *job)
+{
+	Fetch fetch = begin_fetch(job);
+
+	/* --create adds the database's own owner, grants, comment and settings. */
+	fetch_sections(&fetch, list_make1("--create"), NIL);
+	job->before_rows =
+		list_concat(fetch_listed(&fetch, "first"), move_forward(job->before_rows, lays_ground));
+	job->before_rows = list_concat(job->before_rows, fetch_listed(&fetch, "user mappings"));
+	job->after_rows =
+		insert_before_first(job->after_rows, is_event_trigger, fetch_listed(&fetch, "refresh"));
+}
+
+void
+definitions_fetch_refreshes(LoadJob *job)
+{
+	job->after_rows = fetch_listed(&(Fetch){.job = job}, "refresh");
+}
+
+void
+definitions_fetch_tables(LoadJob *job, List *names)
+{
+	Fetch fetch = begin_fetch(job);
+	List *options = NIL;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		const QualifiedName *name = lfirst(cell);
+
+		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
+											quote_always(name->name)));
+	}
+	fetch_sections(&fetch, options, options);
+}

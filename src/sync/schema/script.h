@@ -1,0 +1,31 @@
+/*
+ * script.h
+ *		pg_dump's script, as statements that both servers understand.
+ */
+#ifndef DDLGATE_SYNC_SCHEMA_SCRIPT_H
+#define DDLGATE_SYNC_SCHEMA_SCRIPT_H
+
+#include "nodes/parsenodes.h"
+
+typedef struct ScriptStatement
+{
+	const char *text;
+	Node *tree;			/* NULL if only a newer server can parse it */
+	const char *role;	/* that must run it: a grantor; else NULL */
+	List *settings;		/* of Setting */
+	bool owns_previous; /* it gives the object that the one before it creates an owner */
+} ScriptStatement;
+
+/* A list of ScriptStatement.  source_version is as in server_version_num. */
+extern List *script_read(const char *script, int source_version);
+
+/* The settings that all of them are written for. */
+extern List *script_settings(void);
+
+/* The role of an ALTER ... OWNER TO; NULL for any other statement. */
+extern const char *statement_new_owner(const Node *tree);
+
+/* The only action of an ALTER TABLE, if it is of that type; else NULL. */
+extern AlterTableCmd *statement_sole_action(const Node *tree, AlterTableType type);
+
+#endif

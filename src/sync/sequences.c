@@ -1,0 +1,263 @@
+/*
+ * sequences.c
+ *		Polling the source's sequences, and advancing the target's.
+ *
+ * A sequence only ever moves the way it counts, and only when it is behind, so two databases that
+ * poll each other fall quiet.  A periodic poll leaves out what the one before it already saw; a
+ * poll for wait_for_sync leaves out nothing.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/catalog.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_sequence.h"
+#include "common/hashfn.h"
+#include "common/int128.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/hsearch.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "remote/ask.h"
+#include "shmem/live.h"
+#include "store/catalog.h"
+#include "store/relations.h"
+#include "store/rule_store.h"
+#include "sync/sync.h"
+
+/* setval() keeps a lock until its transaction ends. */
+#define SEQUENCES_PER_TRANSACTION 50
+
+typedef struct LastPoll
+{
+	HTAB *answers; /* a hash of each */
+	uint64 ticket;
+	uint64 rules_generation;
+	bool applied;
+	bool met_lock;
+} LastPoll;
+
+static LastPoll last_poll;
+
+static bool
+last_poll_holds(const LastPoll *poll)
+{
+	return last_poll.applied && last_poll.ticket == poll->ticket &&
+		   last_poll.rules_generation == poll->rules_generation;
+}
+
+/* Note an answer, and tell whether it is news. */
+static bool
+note_answer(LastPoll *poll, const WireReader *answer)
+{
+	uint64 hash = hash_bytes_extended((const unsigned char *) answer->next,
+									  (int) (answer->end - answer->next), 0);
+
+	hash_search(poll->answers, &hash, HASH_ENTER, NULL);
+	return !last_poll_holds(poll) || !hash_search(last_poll.answers, &hash, HASH_FIND, NULL);
+}
+
+List *
+sequences_read(Applier *applier, Source *source)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	HASHCTL hashes = {.keysize = sizeof(uint64), .entrysize = sizeof(uint64)};
+	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = rule_store_generation()};
+	List *answers = ask_source(source, "source_sequences", applier->replicat->extract, NULL);
+	List *values = NIL;
+	ListCell *cell;
+
+	/* Converting a name's encoding may read the catalogs. */
+	StartTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	poll.answers =
+		hash_create("ddlgate sequences", list_length(answers), &hashes, HASH_ELEM | HASH_BLOBS);
+	foreach (cell, answers)
+		if (lfirst(cell) == NULL)
+			poll.met_lock = true;
+		else if (note_answer(&poll, lfirst(cell)))
+			values = lappend(values, wire_get_sequence(lfirst(cell)));
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+
+	poll.applied = values == NIL;
+	hash_destroy(last_poll.answers);
+	last_poll = poll;
+	return values;
+}
+
+void
+sequences_forget(void)
+{
+	last_poll.applied = false;
+}
+
+bool
+sequences_were_locked(void)
+{
+	return last_poll.met_lock;
+}
+
+static Oid
+find_in_table(const TableRules *rules, const SequenceValue *value)
+{
+	Oid table = relation_named(rules->target);
+	Oid found = InvalidOid;
+
+	if (OidIsValid(table) && value->shape)
+		found = ddl_find_by_shape(RelationRelationId, table, value->shape);
+	if (OidIsValid(found))
+		return found;
+	return relation_named((QualifiedName){rules->target.schema, value->sequence->name.name});
+}
+
+static Oid
+find_counterpart(const RuleSet *rules, const SequenceValue *value)
+{
+	const TableRules *line;
+	Oid found = InvalidOid;
+
+	if (rules_exclude(rules, value->sequence))
+		return InvalidOid;
+	if (value->table && (line = rules_for_table(rules, value->table)) != NULL)
+		found = find_in_table(line, value);
+	if (!OidIsValid(found) && (line = rules_for_table(rules, value->sequence)) != NULL)
+		found = relation_named(line->target);
+	return found;
+}
+
+static FormData_pg_sequence
+read_options(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(SEQRELID, ObjectIdGetDatum(relid));
+	FormData_pg_sequence options;
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for sequence %u", relid);
+	options = *(Form_pg_sequence) GETSTRUCT(tuple);
+	ReleaseSysCache(tuple);
+	return options;
+}
+
+static INT128
+next_value(SequencePosition position, int64 increment)
+{
+	INT128 next = int64_to_int128(position.last_value);
+
+	if (position.is_called)
+		int128_add_int64(&next, increment);
+	return next;
+}
+
+static bool
+is_behind(Relation sequence, SequencePosition wanted)
+{
+	int64 increment = read_options(RelationGetRelid(sequence)).seqincrement;
+	int order = int128_compare(next_value(sequence_position(sequence), increment),
+							   next_value(wanted, increment));
+
+	return increment > 0 ? order < 0 : order > 0;
+}
+
+/* NULL unless the target has it and it is behind. */
+static Relation
+open_if_behind(Oid relid, SequencePosition wanted, LOCKMODE lock)
+{
+	Relation sequence = OidIsValid(relid) ? try_relation_open(relid, lock) : NULL;
+
+	if (sequence == NULL)
+		return NULL;
+	if (sequence->rd_rel->relkind == RELKIND_SEQUENCE && !IsSystemRelation(sequence) &&
+		RelationGetNamespace(sequence) != catalog_schema() && is_behind(sequence, wanted))
+		return sequence;
+	relation_close(sequence, lock);
+	return NULL;
+}
+
+static bool
+has_room(Relation sequence, const SequenceValue *value)
+{
+	FormData_pg_sequence options = read_options(RelationGetRelid(sequence));
+	int64 wanted = value->position.last_value;
+
+	if (wanted >= options.seqmin && wanted <= options.seqmax)
+		return true;
+	ereport(WARNING, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+			errmsg("sequence \"%s\" cannot follow the source's %s to %lld",
+				   RelationGetRelationName(sequence), relation_label(value->sequence->name),
+				   (long long) wanted),
+			errhint("Widen its bounds with ALTER SEQUENCE."));
+	return false;
+}
+
+/* Whoever may draw a sequence's values can bring it as far: an identity's, by inserting rows. */
+static void
+require_right_to_draw(Oid role, Relation sequence)
+{
+	Oid relid = RelationGetRelid(sequence);
+	Oid table;
+	int32 column;
+	const char *name;
+
+	if (pg_class_aclcheck(relid, role, ACL_USAGE | ACL_UPDATE) == ACLCHECK_OK ||
+		(sequenceIsOwned(relid, DEPENDENCY_INTERNAL, &table, &column) &&
+		 pg_class_aclcheck(table, role, ACL_INSERT) == ACLCHECK_OK))
+		return;
+	name = relation_label(ddl_source_table(relid)->name);
+	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for sequence %s", name),
+			errhint("Run GRANT USAGE ON SEQUENCE %s TO %s, and call ddlgate.start_replicat().",
+					name, quote_identifier(GetUserNameFromId(role, false))));
+}
+
+static void
+set_position(const Applier *applier, Relation sequence, SequencePosition position)
+{
+	if (OidIsValid(applier->run_as))
+		require_right_to_draw(applier->run_as, sequence);
+	DirectFunctionCall3(setval3_oid, ObjectIdGetDatum(RelationGetRelid(sequence)),
+						Int64GetDatum(position.last_value), BoolGetDatum(position.is_called));
+}
+
+/* The second look keeps nextval() out, which could else pass the new position and be set back. */
+static void
+advance(const Applier *applier, const SequenceValue *value)
+{
+	Oid relid = find_counterpart(applier->rules, value);
+	Relation sequence = open_if_behind(relid, value->position, AccessShareLock);
+
+	if (sequence == NULL)
+		return;
+	relation_close(sequence, AccessShareLock);
+	sequence = open_if_behind(relid, value->position, ShareLock);
+	if (sequence == NULL)
+		return;
+	if (has_room(sequence, value))
+		set_position(applier, sequence, value->position);
+	relation_close(sequence, ShareLock);
+}
+
+void
+sequences_advance(Applier *applier, List *values)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	for (int done = 0; done < list_length(values);)
+	{
+		int end = Min(done + SEQUENCES_PER_TRANSACTION, list_length(values));
+
+		StartTransactionCommand();
+		while (done < end)
+			advance(applier, list_nth(values, done++));
+		CommitTransactionCommand();
+	}
+	MemoryContextSwitchTo(caller);
+	last_poll.applied = true;
+}

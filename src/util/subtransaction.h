@@ -1,0 +1,12 @@
+/*
+ * subtransaction.h
+ *		Trying something that may fail, without failing the transaction.
+ */
+#ifndef DDLGATE_UTIL_SUBTRANSACTION_H
+#define DDLGATE_UTIL_SUBTRANSACTION_H
+
+/* The error, once it is rolled back; NULL if there was none.  All in the caller's memory context.
+ */
+extern ErrorData *subtransaction_try(void (*run)(const void *argument), const void *argument);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * text.h
+ *		Searching and replacing in the text of statements and rules.
+ */
+#ifndef DDLGATE_UTIL_TEXT_H
+#define DDLGATE_UTIL_TEXT_H
+
+#include "nodes/pg_list.h"
+
+/* Whether a list of char * has one that is exactly the word. */
+extern bool text_is_listed(List *words, const char *word);
+
+/* In lower case, with every character at the offset that it had. */
+extern char *text_fold(const char *text);
+
+/* strstr, for whole characters. */
+extern const char *text_find(const char *text, const char *needle);
+
+/* Replace each occurrence of search, which is folded and not empty; text itself if there is none.
+ */
+extern const char *text_replace(const char *text, const char *search, const char *replacement);
+
+#endif

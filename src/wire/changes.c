@@ -1,0 +1,199 @@
+/*
+ * changes.c
+ *		Tables and row changes on the wire.
+ *
+ * A value starts with a number: 0 for NULL, 1 for one that is not sent, else its length plus 2.
+ * Its bytes end in a zero, so that the receiver can use text where it lies.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+
+#include "wire/changes.h"
+#include "wire/corrupt.h"
+
+#define TABLE_FULL_IDENTITY 0x01
+#define TABLE_HAS_EXCEPTED 0x02
+
+#define COLUMN_BINARY 0x01
+#define COLUMN_KEY 0x02
+#define COLUMN_GENERATED 0x04
+
+/* Added to the action of an update that has an old row. */
+#define CHANGE_OLD_ROW 0x10
+
+#define VALUE_NULL 0
+#define VALUE_UNSENT 1
+#define VALUE_EMPTY 2
+
+static int
+get_column_count(WireReader *in)
+{
+	int count = wire_get_count(in);
+
+	if (count > MaxHeapAttributeNumber)
+		wire_corrupt("a table has too many columns");
+	return count;
+}
+
+static void
+put_column(StringInfo out, const WireColumn *column)
+{
+	wire_put_string(out, column->name);
+	wire_put_number(out, column->type);
+	wire_put_number(out, (uint32) (column->typmod + 1));
+	wire_put_byte(out, (column->binary ? COLUMN_BINARY : 0) | (column->key ? COLUMN_KEY : 0) |
+						   (column->generated ? COLUMN_GENERATED : 0));
+}
+
+static void
+get_column(WireReader *in, WireColumn *column)
+{
+	uint8 flags;
+
+	column->name = wire_get_string(in);
+	column->type = (Oid) wire_get_number(in);
+	column->typmod = (int32) (wire_get_number(in) - 1);
+	flags = wire_get_byte(in);
+	column->binary = (flags & COLUMN_BINARY) != 0;
+	column->key = (flags & COLUMN_KEY) != 0;
+	column->generated = (flags & COLUMN_GENERATED) != 0;
+	if (column->binary && !wire_type_is_binary(column->type))
+		wire_corrupt("a column is binary though its type cannot be");
+}
+
+bool
+wire_type_is_binary(Oid type)
+{
+	static const Oid types[] = {
+		BOOLOID, INT2OID, INT4OID,	 INT8OID,	   OIDOID,		   FLOAT4OID,  FLOAT8OID, MONEYOID,
+		DATEOID, TIMEOID, TIMETZOID, TIMESTAMPOID, TIMESTAMPTZOID, NUMERICOID, UUIDOID,	  BYTEAOID};
+
+	for (size_t i = 0; i < lengthof(types); i++)
+		if (types[i] == type)
+			return true;
+	return false;
+}
+
+void
+wire_put_description(StringInfo out, const WireTable *table)
+{
+	wire_put_number(out, table->id);
+	wire_put_table(out, table->source);
+	wire_put_byte(out, (table->full_identity ? TABLE_FULL_IDENTITY : 0) |
+						   (table->has_excepted ? TABLE_HAS_EXCEPTED : 0));
+	wire_put_number(out, table->ncolumns);
+	for (int i = 0; i < table->ncolumns; i++)
+		put_column(out, &table->columns[i]);
+}
+
+WireTable *
+wire_get_description(WireReader *in)
+{
+	WireTable *table = palloc(sizeof(WireTable));
+	uint8 flags;
+
+	table->id = (Oid) wire_get_number(in);
+	table->source = wire_get_table(in);
+	flags = wire_get_byte(in);
+	table->full_identity = (flags & TABLE_FULL_IDENTITY) != 0;
+	table->has_excepted = (flags & TABLE_HAS_EXCEPTED) != 0;
+	table->ncolumns = get_column_count(in);
+	table->columns = palloc(table->ncolumns * sizeof(WireColumn));
+	for (int i = 0; i < table->ncolumns; i++)
+		get_column(in, &table->columns[i]);
+	return table;
+}
+
+static void
+put_row(StringInfo out, const WireValue *row, int ncolumns)
+{
+	for (const WireValue *value = row; value < row + ncolumns; value++)
+	{
+		if (value->kind != WIRE_VALUE_PRESENT)
+		{
+			wire_put_number(out, value->kind == WIRE_VALUE_NULL ? VALUE_NULL : VALUE_UNSENT);
+			continue;
+		}
+		wire_put_number(out, (uint64) value->length + VALUE_EMPTY);
+		appendBinaryStringInfo(out, value->data, value->length);
+		appendStringInfoCharMacro(out, '\0');
+	}
+}
+
+static WireValue
+get_value(WireReader *in)
+{
+	uint64 head = wire_get_number(in);
+	uint64 length = head - VALUE_EMPTY;
+	const char *data = in->next;
+
+	if (head < VALUE_EMPTY)
+		return (WireValue){.kind = head == VALUE_NULL ? WIRE_VALUE_NULL : WIRE_VALUE_UNSENT};
+	if (length >= (uint64) (in->end - data) || data[length] != '\0')
+		wire_corrupt("a value has the wrong length");
+	in->next += length + 1;
+	return (WireValue){.kind = WIRE_VALUE_PRESENT, .length = (int) length, .data = data};
+}
+
+static WireValue *
+get_row(WireReader *in, WireValue *row, int ncolumns)
+{
+	for (int i = 0; i < ncolumns; i++)
+		row[i] = get_value(in);
+	return row;
+}
+
+void
+wire_put_change(StringInfo out, const RowChange *change)
+{
+	bool marked = change->action == ROW_UPDATE && change->old_row;
+
+	wire_put_byte(out, change->action | (marked ? CHANGE_OLD_ROW : 0));
+	wire_put_number(out, change->table);
+	wire_put_number(out, change->ncolumns);
+	if (change->old_row)
+		put_row(out, change->old_row, change->ncolumns);
+	if (change->new_row)
+		put_row(out, change->new_row, change->ncolumns);
+}
+
+void
+wire_get_change(WireReader *in, RowChange *change)
+{
+	static WireValue old_row[MaxHeapAttributeNumber];
+	static WireValue new_row[MaxHeapAttributeNumber];
+	uint8 head = wire_get_byte(in);
+	bool marked = head == (ROW_UPDATE | CHANGE_OLD_ROW);
+
+	if (head > ROW_REWRITE && !marked)
+		wire_corrupt("a row change is of no known kind");
+	change->action = marked ? ROW_UPDATE : (RowAction) head;
+	change->table = (Oid) wire_get_number(in);
+	change->ncolumns = get_column_count(in);
+	change->old_row = marked || head == ROW_DELETE ? get_row(in, old_row, change->ncolumns) : NULL;
+	change->new_row = head != ROW_DELETE ? get_row(in, new_row, change->ncolumns) : NULL;
+}
+
+void
+wire_put_truncate(StringInfo out, const WireTruncate *truncate)
+{
+	ListCell *cell;
+
+	wire_put_byte(out, truncate->restart_identity);
+	wire_put_number(out, list_length(truncate->tables));
+	foreach (cell, truncate->tables)
+		wire_put_number(out, lfirst_oid(cell));
+}
+
+WireTruncate *
+wire_get_truncate(WireReader *in)
+{
+	WireTruncate *truncate = palloc0(sizeof(WireTruncate));
+
+	truncate->restart_identity = wire_get_byte(in) != 0;
+	for (int left = wire_get_count(in); left > 0; left--)
+		truncate->tables = lappend_oid(truncate->tables, (Oid) wire_get_number(in));
+	return truncate;
+}

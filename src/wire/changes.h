@@ -1,0 +1,84 @@
+/*
+ * changes.h
+ *		Tables and row changes on the wire.
+ *
+ * A table is described before its first change, and again whenever its name or shape may have
+ * changed.  A change names it by the source's OID.
+ */
+#ifndef DDLGATE_WIRE_CHANGES_H
+#define DDLGATE_WIRE_CHANGES_H
+
+#include "wire/buffer.h"
+
+typedef struct WireColumn
+{
+	const char *name;
+	Oid type; /* a built-in type's OID, else InvalidOid */
+	int32 typmod;
+	bool binary;	/* values come in the type's send format; else as text */
+	bool key;		/* in the replica identity index or the extract's KEYCOLS */
+	bool generated; /* a stored generated column; virtual ones are not sent */
+} WireColumn;
+
+typedef struct WireTable
+{
+	Oid id;
+	SourceTable *source;
+	bool full_identity; /* old rows come whole */
+	bool has_excepted;	/* COLSEXCEPT keeps some of its columns back */
+	int ncolumns;
+	WireColumn *columns;
+} WireTable;
+
+typedef enum WireValueKind
+{
+	WIRE_VALUE_NULL,
+	WIRE_VALUE_PRESENT,
+	WIRE_VALUE_UNSENT /* an unchanged TOAST value, or an old value that was not logged */
+} WireValueKind;
+
+/* Points into the message, where a zero byte follows it.  Text is in the source's encoding. */
+typedef struct WireValue
+{
+	WireValueKind kind;
+	int length;
+	const char *data;
+} WireValue;
+
+typedef enum RowAction
+{
+	ROW_INSERT,
+	ROW_UPDATE,
+	ROW_DELETE,
+	ROW_REWRITE /* a row as a statement's rewrite left it */
+} RowAction;
+
+typedef struct RowChange
+{
+	RowAction action;
+	Oid table;
+	int ncolumns;		/* of each row; the receiver checks it against the table's */
+	WireValue *old_row; /* NULL for an insert, and for an update that kept its key */
+	WireValue *new_row; /* NULL for a delete */
+} RowChange;
+
+typedef struct WireTruncate
+{
+	List *tables; /* OIDs: each captured table that was emptied, by cascade too */
+	bool restart_identity;
+} WireTruncate;
+
+/* Whether its send format is the same in every version, and holds no text. */
+extern bool wire_type_is_binary(Oid type);
+
+extern void wire_put_description(StringInfo out, const WireTable *table);
+extern WireTable *wire_get_description(WireReader *in);
+
+/* The rows that wire_get_change fills in last until its next call. */
+extern void wire_put_change(StringInfo out, const RowChange *change);
+extern void wire_get_change(WireReader *in, RowChange *change);
+
+extern void wire_put_truncate(StringInfo out, const WireTruncate *truncate);
+extern WireTruncate *wire_get_truncate(WireReader *in);
+
+#endif

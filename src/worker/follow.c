@@ -1,0 +1,157 @@
+/*
+ * follow.c
+ *		Following the source: one connection's worth of the replicat's loop.
+ *
+ * A group stays open only while more is waiting to be read, so grouping adds no delay to a link
+ * that keeps up.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/interrupt.h"
+#include "storage/latch.h"
+#include "storage/sinval.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "apply/txn/position.h"
+#include "shmem/live.h"
+#include "worker/follow.h"
+
+/* With this much WAL still to be decoded, the next transaction is worth a short sleep. */
+#define BACKLOG_BYTES (256 * 1024)
+#define BACKLOG_NAP_MICROSECONDS 1000
+
+void
+worker_heed_signals(void)
+{
+	CHECK_FOR_INTERRUPTS();
+	if (IsTransactionState())
+		return;
+	if (ConfigReloadPending)
+	{
+		ConfigReloadPending = false;
+		ProcessConfigFile(PGC_SIGHUP);
+	}
+	if (catchupInterruptPending)
+	{
+		MemoryContext caller = CurrentMemoryContext;
+
+		ProcessCatchupInterrupt();
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+/* By the time wait_for_sync returns, the source has been told and the status shows no lag. */
+static void
+run_errands(Stream *stream, XLogRecPtr reached)
+{
+	Errands *errands = &stream->errands;
+	uint64 served = errands->served;
+
+	dispatch_settle(&stream->dispatcher, reached);
+	errands_run(errands);
+	if (errands->served == served)
+		return;
+	feed_acknowledge(&stream->feed, false);
+	pgstat_report_stat(true);
+	live_sync_served(errands->served);
+}
+
+static DispatchMode
+choose_mode(const Caution *caution, XLogRecPtr commit_lsn, TimestampTz now)
+{
+	if (commit_lsn <= caution->careful_through || now < caution->careful_until)
+		return DISPATCH_CAREFUL;
+	return commit_lsn <= caution->alone_through ? DISPATCH_ALONE : DISPATCH_GROUPED;
+}
+
+static void
+begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
+{
+	const WireTransaction *transaction = &batch->transaction;
+
+	if (errands_are_due(&stream->errands, transaction->commit_lsn, now))
+		run_errands(stream, transaction->commit_lsn);
+	dispatch_begin(&stream->dispatcher, batch,
+				   choose_mode(&stream->caution, transaction->commit_lsn, now));
+	stream->backlog = transaction->source_end - transaction->end_lsn > BACKLOG_BYTES;
+}
+
+static void
+take_batch(Stream *stream, WireBatch *batch)
+{
+	Dispatcher *dispatcher = &stream->dispatcher;
+	TimestampTz now = GetCurrentTimestamp();
+	WireMessage message;
+
+	if (batch->first)
+		begin_transaction(stream, batch, now);
+	if (batch->has_ddl || dispatcher->applier->place.commit_lsn == stream->caution.hold)
+		feed_hold(&stream->feed, batch);
+	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (errands_let_pass(&stream->errands, &message))
+			dispatch_message(dispatcher, &message);
+	}
+	if (batch->last)
+		dispatch_commit(dispatcher, now);
+	feed_acknowledge_if_due(&stream->feed, now);
+}
+
+/* Whoever sets the latch wants something, such as a reload. */
+static void
+idle(Stream *stream)
+{
+	Errands *errands = &stream->errands;
+	XLogRecPtr reached = stream->feed.reached;
+	int happened;
+
+	dispatch_settle(&stream->dispatcher, reached);
+	if (errands_are_due(errands, reached, GetCurrentTimestamp()))
+		run_errands(stream, reached);
+	pgstat_report_activity(STATE_IDLE, NULL);
+	happened = feed_wait(&stream->feed, errands_patience(errands, GetCurrentTimestamp()));
+	if (happened & WL_LATCH_SET)
+		errands->next_round = 0;
+	if (happened & WL_TIMEOUT)
+		pgstat_report_stat(false);
+	if ((happened & WL_TIMEOUT) && !XLogRecPtrIsInvalid(errands->position))
+		feed_acknowledge(&stream->feed, true);
+}
+
+/* Waking for each transaction of a backlog costs both ends more than applying it. */
+static void
+wait_for_more(Stream *stream)
+{
+	if (stream->dispatcher.in_hand)
+		feed_wait(&stream->feed, PG_INT32_MAX);
+	else if (stream->backlog)
+		pg_usleep(BACKLOG_NAP_MICROSECONDS);
+	else
+		idle(stream);
+	stream->backlog &= stream->dispatcher.in_hand;
+}
+
+void
+stream_follow(Stream *stream)
+{
+	MemoryContext batch_context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate batch", ALLOCSET_DEFAULT_SIZES);
+	WireBatch batch;
+
+	while (stream->dispatcher.in_hand || !stream->dispatcher.skipping)
+	{
+		MemoryContextSwitchTo(batch_context);
+		MemoryContextReset(batch_context);
+		worker_heed_signals();
+		if (feed_next(&stream->feed, &batch))
+			take_batch(stream, &batch);
+		else
+			wait_for_more(stream);
+	}
+}

@@ -1,0 +1,39 @@
+/*
+ * follow.h
+ *		Following the source: one connection's worth of the replicat's loop.
+ */
+#ifndef DDLGATE_WORKER_FOLLOW_H
+#define DDLGATE_WORKER_FOLLOW_H
+
+#include "apply/txn/dispatch.h"
+#include "worker/receiver.h"
+#include "worker/tasks.h"
+
+/* What earlier faults have taught.  Transactions are known by their commit position. */
+typedef struct Caution
+{
+	XLogRecPtr alone_through;
+	XLogRecPtr careful_through;
+	TimestampTz careful_until;
+	XLogRecPtr hold; /* the connection was lost during this one */
+} Caution;
+
+typedef struct Stream
+{
+	Feed feed;
+	Dispatcher dispatcher;
+	Errands errands;
+	Caution caution;
+	bool backlog; /* the last transaction had much WAL behind it */
+} Stream;
+
+/*
+ * Ends by an error, or returns after a skipped transaction.  Nothing of that is read, since it may
+ * be unreadable here, so the tables that it described must be described again on a new connection.
+ */
+extern void stream_follow(Stream *stream);
+
+/* Reload the configuration if asked to, and heed the other signals. */
+extern void worker_heed_signals(void);
+
+#endif

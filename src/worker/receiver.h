@@ -1,0 +1,58 @@
+/*
+ * receiver.h
+ *		The stream as it comes from the source's walsender, and the answers that go back.
+ */
+#ifndef DDLGATE_WORKER_RECEIVER_H
+#define DDLGATE_WORKER_RECEIVER_H
+
+#include "store/process.h"
+#include "remote/source.h"
+#include "storage/buffile.h"
+#include "wire/stream.h"
+
+typedef struct Feed
+{
+	Source *source;
+	MemoryContext context;
+	XLogRecPtr start;
+	XLogRecPtr reached;	 /* between transactions, nothing is to come that committed before it */
+	bool in_transaction; /* the last batch was not its transaction's last */
+	StringInfoData raw;	 /* the last batch, where it lies */
+	BufFile *held;		 /* the rest of the transaction, if it was read ahead */
+	StringInfoData held_batch;
+
+	XLogRecPtr acknowledged;
+	TimestampTz acknowledged_at;
+	bool answer_is_due;
+	long silence; /* milliseconds spent waiting since anything came */
+} Feed;
+
+/* Stream from the origin's position.  The feed's memory is the current context's. */
+extern void feed_open(Feed *feed, Source *source, const Replicat *replicat, const char *identity);
+
+/* Whether anything has been applied, or passed over, since it was opened. */
+extern bool feed_got_further(const Feed *feed);
+
+/* Needed after an error too. */
+extern void feed_close(Feed *feed);
+
+/* False if no batch has come.  A batch lasts until the next call. */
+extern bool feed_next(Feed *feed, WireBatch *batch);
+
+/*
+ * Fetch the rest of this batch's transaction now, so that it can be completed even if the source
+ * hangs up meanwhile.  Call it before reading any message of the batch.
+ */
+extern void feed_hold(Feed *feed, WireBatch *batch);
+
+/* Tell the source the origin's position: now, or if it is time to. */
+extern void feed_acknowledge(Feed *feed, bool ask_for_position);
+extern void feed_acknowledge_if_due(Feed *feed, TimestampTz now);
+
+/*
+ * Wait for input, the latch or the timeout, and return WL_ flags.  Raises an error if the source
+ * stays silent when it is asked to answer.
+ */
+extern int feed_wait(Feed *feed, long timeout);
+
+#endif
