@@ -29,7 +29,7 @@ PG_FUNCTION_INFO_V1(ddlgate_explain_ddl);
 typedef struct Explanation
 {
 	const RuleSet *rules;
-	NameBook *names; /* stands in for catalogs that cannot be asked */
+	ResolvedNames *names; /* stands in for catalogs that cannot be asked */
 	ReturnSetInfo *result;
 } Explanation;
 
@@ -76,10 +76,10 @@ current_schema_name(void)
 	return path != NIL ? get_namespace_name(linitial_oid(path)) : "public";
 }
 
-static NameBook *
+static ResolvedNames *
 assume_names(const char *process, const char *schema)
 {
-	NameBook *names = palloc0(sizeof(NameBook));
+	ResolvedNames *names = palloc0(sizeof(ResolvedNames));
 	const ReplicatState *state = replicat_state(process);
 
 	names->database = state != NULL ? state->source_database : get_database_name(MyDatabaseId);

@@ -22,7 +22,7 @@
 
 /* Send a statement on a table, under a role that may alter it. */
 void
-upkeep_publish(const char *text, Oid table)
+follow_up_publish(const char *text, Oid table)
 {
 	HeapTuple tuple;
 	Oid owner;
@@ -89,7 +89,7 @@ moves_other_tables(const Frame *frame)
 }
 
 void
-upkeep_identities(const Frame *frame)
+follow_up_identities(const Frame *frame)
 {
 	List *touched = list_copy(frame->touched);
 	ListCell *cell;
@@ -111,7 +111,7 @@ upkeep_identities(const Frame *frame)
 		Oid relid = lfirst_oid(cell);
 
 		if (identity_review(relid))
-			upkeep_publish(
+			follow_up_publish(
 				psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY FULL",
 						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
 													get_rel_name(relid))),

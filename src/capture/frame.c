@@ -198,7 +198,7 @@ describe(Frame *frame, void *argument)
 
 	frame->statement = ddl_describe(frame->text, frame->tree);
 	record->may_be_missing =
-		indexes_names_invalid(frame->statement) || fleeting_is_named(frame->statement);
+		indexes_names_invalid(frame->statement) || temp_dependent_is_named(frame->statement);
 	record->awaits_facts = computed_may_differ(frame->tree) || bound_is_computed(frame->tree);
 	if (computed_may_differ(frame->tree))
 		computed_begin(frame);
@@ -222,7 +222,8 @@ publish(Frame *frame, void *argument)
 	Offer offer = {
 		.statement = frame->statement, .record = &frame->record, .global_temp = frame->global_temp};
 
-	if (frame->statement == NULL || fleeting_was_made(frame) || is_temporary(frame->statement))
+	if (frame->statement == NULL || temp_dependent_was_made(frame) ||
+		is_temporary(frame->statement))
 		return;
 
 	/* On the target it might not be idle: it could run a query, or lack an invalid index. */
@@ -241,14 +242,14 @@ mark_script(const Frame *frame, bool running)
 		return;
 	initStringInfo(&payload);
 	wire_put_byte(&payload, running);
-	trail_write(TRAIL_SCRIPT, NULL, &payload);
+	wal_message_write(WAL_MESSAGE_SCRIPT, NULL, &payload);
 }
 
 static bool
 waits_for_result(const Frame *frame)
 {
 	return ddl_is_concurrent(frame->tree) || ddl_sets_password(frame->tree) ||
-		   fleeting_is_possible(frame);
+		   temp_dependent_is_possible(frame);
 }
 
 static void
@@ -379,7 +380,7 @@ frame_finish(Frame *frame)
 	if (frame->changed)
 		mark_script(frame, false);
 	indexes_finish(frame);
-	upkeep_identities(frame);
+	follow_up_identities(frame);
 	MemoryContextSwitchTo(caller);
 	if (own_snapshot)
 		PopActiveSnapshot();

@@ -85,13 +85,13 @@ extern void indexes_watch_one(Frame *frame, Oid index);
 extern bool indexes_names_invalid(const DdlStatement *statement);
 extern void indexes_finish(const Frame *frame);
 
-/* fleeting.c: permanent objects that depend on temporary ones */
-extern bool fleeting_is_possible(const Frame *frame);
-extern bool fleeting_was_made(const Frame *frame);
-extern bool fleeting_is_named(const DdlStatement *statement);
+/* temp_dependents.c: permanent objects that depend on temporary ones */
+extern bool temp_dependent_is_possible(const Frame *frame);
+extern bool temp_dependent_was_made(const Frame *frame);
+extern bool temp_dependent_is_named(const DdlStatement *statement);
 
-/* upkeep.c: statements of ddlgate's own making, and replica identities */
-extern void upkeep_publish(const char *text, Oid table);
-extern void upkeep_identities(const Frame *frame);
+/* follow_up.c: statements of ddlgate's own making, and replica identities */
+extern void follow_up_publish(const char *text, Oid table);
+extern void follow_up_identities(const Frame *frame);
 
 #endif

@@ -101,8 +101,8 @@ publish_revived(Oid index)
 	const char *name = strstr(definition, "INDEX ") + strlen("INDEX ");
 
 	/* After a failed DROP INDEX CONCURRENTLY the target still has it. */
-	upkeep_publish(psprintf("%.*sIF NOT EXISTS %s", (int) (name - definition), definition, name),
-				   IndexGetRelation(index, false));
+	follow_up_publish(psprintf("%.*sIF NOT EXISTS %s", (int) (name - definition), definition, name),
+					  IndexGetRelation(index, false));
 }
 
 /* CLUSTER is not replicated, but its choice of index is. */
@@ -114,7 +114,7 @@ publish_clustering(const ClusterStmt *cluster)
 	Oid index = get_relname_relid(cluster->indexname, schema);
 
 	if (OidIsValid(index) && get_index_isclustered(index))
-		upkeep_publish(
+		follow_up_publish(
 			psprintf("ALTER TABLE ONLY %s CLUSTER ON %s",
 					 quote_qualified_identifier(get_namespace_name(schema), get_rel_name(table)),
 					 quote_identifier(cluster->indexname)),

@@ -27,7 +27,7 @@ static List *fleeting = NIL;
 
 /* These kinds write no rows, so their records can wait. */
 bool
-fleeting_is_possible(const Frame *frame)
+temp_dependent_is_possible(const Frame *frame)
 {
 	static const NodeTag kinds[] = {T_CreateCastStmt,	T_CreateDomainStmt, T_CreateFunctionStmt,
 									T_CreatePolicyStmt, T_CreateTrigStmt,	T_DefineStmt,
@@ -83,11 +83,11 @@ key_of(const DdlObject *object)
 
 /* Whether the statement, which has run, made such an object. */
 bool
-fleeting_was_made(const Frame *frame)
+temp_dependent_was_made(const Frame *frame)
 {
 	ListCell *cell;
 
-	foreach (cell, fleeting_is_possible(frame) ? frame->created : NIL)
+	foreach (cell, temp_dependent_is_possible(frame) ? frame->created : NIL)
 		if (depends_on_temporary(lfirst(cell)))
 		{
 			Node *key = key_of(linitial(frame->statement->objects));
@@ -103,7 +103,7 @@ fleeting_was_made(const Frame *frame)
 
 /* Whether it may name one, which the target would not have. */
 bool
-fleeting_is_named(const DdlStatement *statement)
+temp_dependent_is_named(const DdlStatement *statement)
 {
 	ListCell *cell;
 

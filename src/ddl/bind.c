@@ -21,7 +21,7 @@
 
 typedef struct Binder
 {
-	NameBook *book;
+	ResolvedNames *book;
 	SearchPath path;
 	bool from_catalogs;
 	List *creations; /* of NameSlot: the relations that the statement makes */
@@ -103,7 +103,7 @@ static const NameEntry *
 consult(const Binder *binder, const NameSlot *slot)
 {
 	NameKey key = key_of(slot);
-	const NameEntry *known = book_find(binder->book, &key);
+	const NameEntry *known = resolved_find(binder->book, &key);
 	NameEntry *entry;
 
 	if (known)
@@ -112,7 +112,7 @@ consult(const Binder *binder, const NameSlot *slot)
 		return presume(binder, slot, &key);
 	entry = resolve_name(slot, &key, &binder->path);
 	if (!is_built_in(entry))
-		book_add(binder->book, entry);
+		resolved_add(binder->book, entry);
 	return entry;
 }
 
@@ -282,10 +282,10 @@ bind_all(Binder *binder, Outline *outline)
 	}
 }
 
-NameBook *
+ResolvedNames *
 outline_bind(Outline *outline, const char *user)
 {
-	Binder binder = {palloc0(sizeof(NameBook)), resolve_search_path(), true};
+	Binder binder = {palloc0(sizeof(ResolvedNames)), resolve_search_path(), true};
 
 	binder.book->database = get_database_name(MyDatabaseId);
 	binder.book->search_path = binder.path.names;
@@ -295,7 +295,7 @@ outline_bind(Outline *outline, const char *user)
 }
 
 void
-outline_bind_from(Outline *outline, NameBook *book)
+outline_bind_from(Outline *outline, ResolvedNames *book)
 {
 	Binder binder = {book, {list_make1_oid(PG_CATALOG_NAMESPACE)}};
 

@@ -3,8 +3,8 @@
  *		Every name in a statement, and the objects that the statement acts on.
  *
  * One walk over the raw tree finds them, without any catalog.  Binding then gives each name its
- * entry in a NameBook.  Two texts that differ only in their names have outlines of the same form,
- * slot for slot, which is how an edit is found and checked.
+ * entry in a ResolvedNames.  Two texts that differ only in their names have outlines of the same
+ *form, slot for slot, which is how an edit is found and checked.
  */
 #ifndef DDLGATE_DDL_OUTLINE_H
 #define DDLGATE_DDL_OUTLINE_H
@@ -111,8 +111,8 @@ typedef struct Outline
 extern Outline *outline_of(Node *tree, const char *user);
 
 /* Bind from this database's catalogs, and return a book of their answers. */
-extern NameBook *outline_bind(Outline *outline, const char *user);
-extern void outline_bind_from(Outline *outline, NameBook *book);
+extern ResolvedNames *outline_bind(Outline *outline, const char *user);
+extern void outline_bind_from(Outline *outline, ResolvedNames *book);
 
 /* The ancestors that a partition of a bound table has. */
 extern List *ancestors_under(const NameSlot *parent);

@@ -1,6 +1,7 @@
 /*
  * resolve.c
- *		Making the NameBook entry for a name: where it is, and what else the target must know of it.
+ *		Making the ResolvedNames entry for a name: where it is, and what else the target must know of
+ *it.
  *
  * Which overload a call means depends on the types of its arguments, which only parse analysis
  * knows.  So its entry lists every schema on the path that has one.

@@ -1,6 +1,6 @@
 /*
  * resolve.h
- *		Making the NameBook entry for a name, from this database's catalogs.
+ *		Making the ResolvedNames entry for a name, from this database's catalogs.
  */
 #ifndef DDLGATE_DDL_RESOLVE_H
 #define DDLGATE_DDL_RESOLVE_H
@@ -10,7 +10,7 @@
 typedef struct SearchPath
 {
 	List *searched; /* OIDs, with pg_catalog and the temporary schema where they are searched */
-	List *names;	/* as NameBook.search_path */
+	List *names;	/* as ResolvedNames.search_path */
 	const char *creation; /* NULL if there is none */
 } SearchPath;
 

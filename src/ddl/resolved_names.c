@@ -1,6 +1,6 @@
 /*
  * resolved_names.c
- *		The entries of a NameBook, hashed so that a statement with many names costs no more per
+ *		The entries of a ResolvedNames, hashed so that a statement with many names costs no more per
  *name.
  */
 #include "postgres.h"
@@ -49,7 +49,7 @@ same_key(const NameKey *a, const NameKey *b)
 #include "lib/simplehash.h"
 
 const NameEntry *
-book_find(const NameBook *book, const NameKey *key)
+resolved_find(const ResolvedNames *book, const NameKey *key)
 {
 	const IndexItem *item = book->index ? entries_lookup(book->index, key) : NULL;
 
@@ -57,7 +57,7 @@ book_find(const NameBook *book, const NameKey *key)
 }
 
 void
-book_add(NameBook *book, NameEntry *entry)
+resolved_add(ResolvedNames *book, NameEntry *entry)
 {
 	bool found;
 

@@ -1,6 +1,6 @@
 /*
  * resolved_names.h
- *		The entries of a NameBook: what the source's catalogs said of each name.
+ *		The entries of a ResolvedNames: what the source's catalogs said of each name.
  *
  * An entry is found by the name as it was written, never by its place in the text or the tree.
  * So one book serves the statement after narrowing or substitution, and on another version.
@@ -84,8 +84,8 @@ typedef struct NameEntry
 #define SHAPE_ARRAY "array"
 #define SHAPE_MULTIRANGE "multirange"
 
-extern const NameEntry *book_find(const NameBook *book, const NameKey *key);
-extern void book_add(NameBook *book, NameEntry *entry);
+extern const NameEntry *resolved_find(const ResolvedNames *book, const NameKey *key);
+extern void resolved_add(ResolvedNames *book, NameEntry *entry);
 
 /* Equality of strings that may be NULL. */
 static inline bool

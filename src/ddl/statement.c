@@ -124,7 +124,7 @@ locality_of(const DdlStatement *statement, const DdlObject *object)
 }
 
 static DdlStatement *
-describe(const char *text, Node *tree, Outline *outline, NameBook *names)
+describe(const char *text, Node *tree, Outline *outline, ResolvedNames *names)
 {
 	DdlStatement *statement = palloc(sizeof(DdlStatement));
 	ListCell *cell;
@@ -159,7 +159,7 @@ ddl_describe(const char *text, Node *tree)
 }
 
 DdlStatement *
-ddl_describe_from(const char *text, NameBook *names)
+ddl_describe_from(const char *text, ResolvedNames *names)
 {
 	Node *tree = ddl_parse(text);
 	Outline *outline = outline_of(tree, names->user);

@@ -2,8 +2,8 @@
  * statement.h
  *		What a statement is: its policy, the objects it acts on, the names in it.
  *
- * The source describes a statement from its catalogs and keeps their answers in a NameBook.  The
- * target describes the same text from that book, so both sides judge the same facts.
+ * The source describes a statement from its catalogs and keeps their answers in a ResolvedNames.
+ *The target describes the same text from that book, so both sides judge the same facts.
  */
 #ifndef DDLGATE_DDL_STATEMENT_H
 #define DDLGATE_DDL_STATEMENT_H
@@ -57,21 +57,21 @@ typedef struct DdlObject
 } DdlObject;
 
 /* What the source's catalogs said of each name in a statement. */
-typedef struct NameBook
+typedef struct ResolvedNames
 {
 	const char *database;
 	List *search_path; /* of char *: the schemas in effect, no "$user", no temporary one */
 	const char *user;  /* whom CURRENT_USER stood for; may be NULL */
-	List *entries;	   /* of NameEntry: see book.h */
+	List *entries;	   /* of NameEntry: see resolved_names.h */
 	struct entries_hash *index;
-} NameBook;
+} ResolvedNames;
 
 typedef struct DdlStatement
 {
 	const char *text; /* one statement with the comments before it, no semicolon */
 	Node *tree;		  /* raw; locations count from the start of text */
 	List *objects;	  /* of DdlObject, at least one, in the order written */
-	NameBook *names;
+	ResolvedNames *names;
 	struct Outline *outline; /* every name in it: see outline.h */
 } DdlStatement;
 
@@ -92,7 +92,7 @@ extern DdlStatement *ddl_describe(const char *text, Node *tree);
  * Describe from the source's answers.  A name that the book lacks is built in, if this server's
  * pg_catalog has it, and else in the book's first schema.
  */
-extern DdlStatement *ddl_describe_from(const char *text, NameBook *names);
+extern DdlStatement *ddl_describe_from(const char *text, ResolvedNames *names);
 
 /*
  * The text with SESSION_USER, ALTER ROLE's CURRENT_USER, SET ... FROM CURRENT and the %TYPE of a

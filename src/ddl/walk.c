@@ -198,7 +198,8 @@ slot_of_listed_member(Walk *walk, ObjectType objtype, List *names)
 static const char *
 last_name(const Node *node)
 {
-	return strVal(IsA(node, TypeName) ? llast(((const TypeName *) node)->names) : node);
+	return strVal(IsA(node, TypeName) ? llast(((const TypeName *) node)->names)
+									  : unconstify(Node *, node));
 }
 
 static NameSlot *

@@ -130,7 +130,7 @@ schema_is_renamed(const char *name, Snapshot snapshot)
 
 const char *
 name_renamed_schema(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn,
-					const NameBook *names)
+					const ResolvedNames *names)
 {
 	SnapshotData snapshot = snapshot_for_names(decoding, txn);
 	ListCell *cell;

@@ -16,6 +16,6 @@ extern bool name_table_exists(LogicalDecodingContext *decoding, Oid relid);
 
 /* One of a statement's schemas that another transaction renamed before this one ended, or NULL. */
 extern const char *name_renamed_schema(LogicalDecodingContext *decoding,
-									   const ReorderBufferTXN *txn, const NameBook *names);
+									   const ReorderBufferTXN *txn, const ResolvedNames *names);
 
 #endif

@@ -31,7 +31,7 @@
 
 typedef struct DecodedTransaction
 {
-	uint64 trail_counter;
+	uint64 message_counter;
 	bool dropped;		 /* it has been at the destination */
 	bool replicated;	 /* it is a local replicat's work */
 	bool tag_excluded;	 /* and EXCLUDETAG names that replicat */
@@ -133,14 +133,14 @@ note_provenance(Plugin *plugin, WireReader *payload)
 }
 
 static void
-forward(Plugin *plugin, WireMessageKind kind, const TrailMessage *message)
+forward(Plugin *plugin, WireMessageKind kind, const WalMessage *message)
 {
 	output_add(&plugin->output, &(WireMessage){.kind = kind, .encoded = message->payload});
 }
 
 /* Its schema's name may by now be another's, which the target could not tell. */
 static void
-mark_if_overtaken(Plugin *plugin, const ReorderBufferTXN *txn, TrailMessage *message)
+mark_if_overtaken(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
 {
 	WireReader in = message->payload;
 	DdlRecord *record = wire_get_record(&in);
@@ -157,35 +157,35 @@ mark_if_overtaken(Plugin *plugin, const ReorderBufferTXN *txn, TrailMessage *mes
 }
 
 static void
-follow_trail(Plugin *plugin, const ReorderBufferTXN *txn, TrailMessage *message)
+follow_message(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
 {
 	DecodedTransaction *transaction = &plugin->transaction;
 	MemoryContext caller = MemoryContextSwitchTo(plugin->transaction_context);
 
 	switch (message->kind)
 	{
-		case TRAIL_STATEMENT:
+		case WAL_MESSAGE_STATEMENT:
 			if (extract_catch_up(&plugin->extract, txn))
 				tables_use_rules(plugin->extract.rules);
 			forward(plugin, WIRE_RECORD, message);
 			transaction->sent_statement = true;
 			break;
-		case TRAIL_FACTS:
+		case WAL_MESSAGE_FACTS:
 			forward(plugin, WIRE_FACTS, message);
 			break;
-		case TRAIL_REWRITE:
+		case WAL_MESSAGE_REWRITE:
 			transaction->rewritten =
 				lappend_oid(transaction->rewritten, (Oid) wire_get_number(&message->payload));
 			break;
-		case TRAIL_REWRITE_END:
+		case WAL_MESSAGE_REWRITE_END:
 			list_free(transaction->rewritten);
 			transaction->rewritten = NIL;
 			transaction->sent_statement = false;
 			break;
-		case TRAIL_PROVENANCE:
+		case WAL_MESSAGE_PROVENANCE:
 			note_provenance(plugin, &message->payload);
 			break;
-		case TRAIL_SCRIPT:
+		case WAL_MESSAGE_SCRIPT:
 			transaction->in_script = wire_get_byte(&message->payload) != 0;
 			break;
 	}
@@ -208,18 +208,18 @@ on_message(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr l
 {
 	Plugin *plugin = decoding->output_plugin_private;
 	MemoryContext caller;
-	TrailMessage message;
+	WalMessage message;
 
-	if (!transactional || plugin->transaction.dropped || strcmp(prefix, TRAIL_PREFIX) != 0)
+	if (!transactional || plugin->transaction.dropped || strcmp(prefix, WAL_MESSAGE_PREFIX) != 0)
 		return;
 	caller = enter_change(plugin);
-	if (trail_open(data, length, txn->xid, &plugin->transaction.trail_counter, &message))
+	if (wal_message_open(data, length, txn->xid, &plugin->transaction.message_counter, &message))
 	{
 		tables_recheck();
-		if (message.kind == TRAIL_STATEMENT && lsn <= plugin->catalog_commit)
+		if (message.kind == WAL_MESSAGE_STATEMENT && lsn <= plugin->catalog_commit)
 			mark_if_overtaken(plugin, txn, &message);
 		if (message.extract == NULL || strcmp(message.extract, plugin->extract.name) == 0)
-			follow_trail(plugin, txn, &message);
+			follow_message(plugin, txn, &message);
 	}
 	MemoryContextSwitchTo(caller);
 }

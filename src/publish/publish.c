@@ -166,7 +166,7 @@ offer_to(const RuleSet *extract, const Offer *offer)
 
 		initStringInfo(&payload);
 		wire_put_record(&payload, record);
-		trail_write(TRAIL_STATEMENT, extract->process, &payload);
+		wal_message_write(WAL_MESSAGE_STATEMENT, extract->process, &payload);
 	}
 	return decision;
 }
@@ -197,7 +197,7 @@ write_facts(const char *extract, const DdlFacts *facts)
 
 	initStringInfo(&payload);
 	wire_put_facts(&payload, facts);
-	trail_write(TRAIL_FACTS, extract, &payload);
+	wal_message_write(WAL_MESSAGE_FACTS, extract, &payload);
 }
 
 void
@@ -209,7 +209,7 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 
 	if (rewrote)
 	{
-		trail_write(TRAIL_REWRITE_END, NULL, NULL);
+		wal_message_write(WAL_MESSAGE_REWRITE_END, NULL, NULL);
 		rewriting = false;
 	}
 	own.awaited = publication->awaits_facts;
@@ -257,6 +257,6 @@ publish_rewrite(Oid relid)
 		return;
 	initStringInfo(&payload);
 	wire_put_number(&payload, relid);
-	trail_write(TRAIL_REWRITE, NULL, &payload);
+	wal_message_write(WAL_MESSAGE_REWRITE, NULL, &payload);
 	rewriting = true;
 }

@@ -18,19 +18,19 @@
 #include "publish/wal_message.h"
 #include "util/compat.h"
 
-#define TRAIL_VERSION 1
+#define WAL_MESSAGE_VERSION 1
 
 static uint64 messages_written = 0;
 
 void
-trail_write(TrailKind kind, const char *extract, const StringInfoData *payload)
+wal_message_write(WalMessageKind kind, const char *extract, const StringInfoData *payload)
 {
 	static const char unsigned_yet[KEY_MAC_LENGTH] = {0};
 	StringInfoData out;
 
 	initStringInfo(&out);
 	appendBinaryStringInfo(&out, unsigned_yet, KEY_MAC_LENGTH);
-	wire_put_number(&out, TRAIL_VERSION);
+	wire_put_number(&out, WAL_MESSAGE_VERSION);
 	wire_put_number(&out, MyDatabaseId);
 	wire_put_number(&out, U64FromFullTransactionId(GetTopFullTransactionId()));
 	wire_put_number(&out, ++messages_written);
@@ -40,7 +40,7 @@ trail_write(TrailKind kind, const char *extract, const StringInfoData *payload)
 		appendBinaryStringInfo(&out, payload->data, payload->len);
 
 	key_sign(out.data + KEY_MAC_LENGTH, out.len - KEY_MAC_LENGTH, (uint8 *) out.data);
-	compat_log_message(TRAIL_PREFIX, out.data, out.len);
+	compat_log_message(WAL_MESSAGE_PREFIX, out.data, out.len);
 	pfree(out.data);
 }
 
@@ -65,7 +65,8 @@ is_transaction(uint64 full_xid, TransactionId xid)
 }
 
 bool
-trail_open(const char *data, Size length, TransactionId xid, uint64 *counter, TrailMessage *message)
+wal_message_open(const char *data, Size length, TransactionId xid, uint64 *counter,
+				 WalMessage *message)
 {
 	WireReader in;
 	uint64 number;
@@ -74,7 +75,7 @@ trail_open(const char *data, Size length, TransactionId xid, uint64 *counter, Tr
 		return false;
 
 	in = (WireReader){data + KEY_MAC_LENGTH, data + length, GetDatabaseEncoding()};
-	if (wire_get_number(&in) != TRAIL_VERSION)
+	if (wire_get_number(&in) != WAL_MESSAGE_VERSION)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("WAL holds a message from a later release of ddlgate"),
 				errhint("Install that release on the source again."));
@@ -85,7 +86,7 @@ trail_open(const char *data, Size length, TransactionId xid, uint64 *counter, Tr
 		return false;
 
 	*counter = number;
-	message->kind = (TrailKind) wire_get_byte(&in);
+	message->kind = (WalMessageKind) wire_get_byte(&in);
 	message->extract = wire_get_optional_string(&in);
 	message->payload = in;
 	return true;

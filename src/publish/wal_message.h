@@ -7,33 +7,34 @@
 
 #include "wire/provenance.h"
 
-#define TRAIL_PREFIX "ddlgate"
+#define WAL_MESSAGE_PREFIX "ddlgate"
 
 /* Stored in WAL: never renumber. */
-typedef enum TrailKind
+typedef enum WalMessageKind
 {
-	TRAIL_STATEMENT = 'S',	 /* a DdlRecord */
-	TRAIL_FACTS = 'F',		 /* DdlFacts */
-	TRAIL_REWRITE = 'R',	 /* a table's OID: send what is written to it or its transient heap */
-	TRAIL_REWRITE_END = 'E', /* empty: forget those OIDs */
-	TRAIL_SCRIPT = 'X',		 /* a byte: whether an extension's script is running from here on */
-	TRAIL_PROVENANCE = 'P'	 /* a Provenance: this transaction is a replicat's work */
-} TrailKind;
+	WAL_MESSAGE_STATEMENT = 'S', /* a DdlRecord */
+	WAL_MESSAGE_FACTS = 'F',	 /* DdlFacts */
+	WAL_MESSAGE_REWRITE = 'R', /* a table's OID: send what is written to it or its transient heap */
+	WAL_MESSAGE_REWRITE_END = 'E', /* empty: forget those OIDs */
+	WAL_MESSAGE_SCRIPT = 'X',	 /* a byte: whether an extension's script is running from here on */
+	WAL_MESSAGE_PROVENANCE = 'P' /* a Provenance: this transaction is a replicat's work */
+} WalMessageKind;
 
-typedef struct TrailMessage
+typedef struct WalMessage
 {
-	TrailKind kind;
+	WalMessageKind kind;
 	const char *extract; /* NULL if it is for all of them */
 	WireReader payload;
-} TrailMessage;
+} WalMessage;
 
-extern void trail_write(TrailKind kind, const char *extract, const StringInfoData *payload);
+extern void wal_message_write(WalMessageKind kind, const char *extract,
+							  const StringInfoData *payload);
 
 /*
  * Check and open a message of the top-level transaction xid.  *counter starts at 0 for each
  * transaction.  False for a forged or repeated one, which raises no error.
  */
-extern bool trail_open(const char *data, Size length, TransactionId xid, uint64 *counter,
-					   TrailMessage *message);
+extern bool wal_message_open(const char *data, Size length, TransactionId xid, uint64 *counter,
+							 WalMessage *message);
 
 #endif

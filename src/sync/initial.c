@@ -105,7 +105,7 @@ complete(LoadJob *job, XLogRecPtr start)
 	Replicat *replicat = job->applier->replicat;
 
 	progress_finish(job);
-	made_keep(replicat->name);
+	created_keep(replicat->name);
 	replicat_set_loaded(replicat->name);
 	replorigin_session_origin_lsn = start;
 	replorigin_session_origin_timestamp = GetCurrentTimestamp();
@@ -131,7 +131,7 @@ load_initial(Applier *applier, Source *source)
 	latest = job->context;
 
 	source_drop_slot(source, replicat->slot_name);
-	made_undo(applier);
+	created_undo(applier);
 	start = source_create_slot(source, replicat->slot_name, false, true);
 	sequences_forget();
 	sequences = sequences_read(applier, source);

@@ -1,6 +1,6 @@
 /*
  * names.c
- *		A statement's NameBook on the wire.
+ *		A statement's ResolvedNames on the wire.
  *
  * The database, user and search_path, then each entry: its key, its facts, and the schema and
  * extension of each overload.
@@ -102,7 +102,7 @@ get_entry(WireReader *in)
 }
 
 void
-wire_put_names(StringInfo out, const NameBook *names)
+wire_put_names(StringInfo out, const ResolvedNames *names)
 {
 	ListCell *cell;
 
@@ -114,15 +114,15 @@ wire_put_names(StringInfo out, const NameBook *names)
 		put_entry(out, lfirst(cell));
 }
 
-NameBook *
+ResolvedNames *
 wire_get_names(WireReader *in)
 {
-	NameBook *names = palloc0(sizeof(NameBook));
+	ResolvedNames *names = palloc0(sizeof(ResolvedNames));
 
 	names->database = wire_get_string(in);
 	names->user = wire_get_optional_string(in);
 	names->search_path = wire_get_strings(in);
 	for (int left = wire_get_count(in); left > 0; left--)
-		book_add(names, get_entry(in));
+		resolved_add(names, get_entry(in));
 	return names;
 }

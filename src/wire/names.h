@@ -1,13 +1,13 @@
 /*
  * names.h
- *		A statement's NameBook on the wire.
+ *		A statement's ResolvedNames on the wire.
  */
 #ifndef DDLGATE_WIRE_NAMES_H
 #define DDLGATE_WIRE_NAMES_H
 
 #include "wire/buffer.h"
 
-extern void wire_put_names(StringInfo out, const NameBook *names);
-extern NameBook *wire_get_names(WireReader *in);
+extern void wire_put_names(StringInfo out, const ResolvedNames *names);
+extern ResolvedNames *wire_get_names(WireReader *in);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct Setting
 typedef struct SourceText
 {
 	const char *text;
-	NameBook *names;
+	ResolvedNames *names;
 } SourceText;
 
 typedef struct DdlRecord

@@ -47,26 +47,26 @@ worker_heed_signals(void)
 
 /* By the time wait_for_sync returns, the source has been told and the status shows no lag. */
 static void
-run_errands(Stream *stream, XLogRecPtr reached)
+run_tasks(Stream *stream, XLogRecPtr reached)
 {
-	Errands *errands = &stream->errands;
-	uint64 served = errands->served;
+	Tasks *tasks = &stream->tasks;
+	uint64 served = tasks->served;
 
 	dispatch_settle(&stream->dispatcher, reached);
-	errands_run(errands);
-	if (errands->served == served)
+	tasks_run(tasks);
+	if (tasks->served == served)
 		return;
-	feed_acknowledge(&stream->feed, false);
+	receiver_acknowledge(&stream->receiver, false);
 	pgstat_report_stat(true);
-	live_sync_served(errands->served);
+	live_sync_served(tasks->served);
 }
 
 static DispatchMode
-choose_mode(const Caution *caution, XLogRecPtr commit_lsn, TimestampTz now)
+choose_mode(const Replay *replay, XLogRecPtr commit_lsn, TimestampTz now)
 {
-	if (commit_lsn <= caution->careful_through || now < caution->careful_until)
+	if (commit_lsn <= replay->careful_through || now < replay->careful_until)
 		return DISPATCH_CAREFUL;
-	return commit_lsn <= caution->alone_through ? DISPATCH_ALONE : DISPATCH_GROUPED;
+	return commit_lsn <= replay->alone_through ? DISPATCH_ALONE : DISPATCH_GROUPED;
 }
 
 static void
@@ -74,10 +74,10 @@ begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
 
-	if (errands_are_due(&stream->errands, transaction->commit_lsn, now))
-		run_errands(stream, transaction->commit_lsn);
+	if (tasks_are_due(&stream->tasks, transaction->commit_lsn, now))
+		run_tasks(stream, transaction->commit_lsn);
 	dispatch_begin(&stream->dispatcher, batch,
-				   choose_mode(&stream->caution, transaction->commit_lsn, now));
+				   choose_mode(&stream->replay, transaction->commit_lsn, now));
 	stream->backlog = transaction->source_end - transaction->end_lsn > BACKLOG_BYTES;
 }
 
@@ -90,38 +90,38 @@ take_batch(Stream *stream, WireBatch *batch)
 
 	if (batch->first)
 		begin_transaction(stream, batch, now);
-	if (batch->has_ddl || dispatcher->applier->place.commit_lsn == stream->caution.hold)
-		feed_hold(&stream->feed, batch);
+	if (batch->has_ddl || dispatcher->applier->place.commit_lsn == stream->replay.hold)
+		receiver_hold(&stream->receiver, batch);
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (errands_let_pass(&stream->errands, &message))
+		if (tasks_let_pass(&stream->tasks, &message))
 			dispatch_message(dispatcher, &message);
 	}
 	if (batch->last)
 		dispatch_commit(dispatcher, now);
-	feed_acknowledge_if_due(&stream->feed, now);
+	receiver_acknowledge_if_due(&stream->receiver, now);
 }
 
 /* Whoever sets the latch wants something, such as a reload. */
 static void
 idle(Stream *stream)
 {
-	Errands *errands = &stream->errands;
-	XLogRecPtr reached = stream->feed.reached;
+	Tasks *tasks = &stream->tasks;
+	XLogRecPtr reached = stream->receiver.reached;
 	int happened;
 
 	dispatch_settle(&stream->dispatcher, reached);
-	if (errands_are_due(errands, reached, GetCurrentTimestamp()))
-		run_errands(stream, reached);
+	if (tasks_are_due(tasks, reached, GetCurrentTimestamp()))
+		run_tasks(stream, reached);
 	pgstat_report_activity(STATE_IDLE, NULL);
-	happened = feed_wait(&stream->feed, errands_patience(errands, GetCurrentTimestamp()));
+	happened = receiver_wait(&stream->receiver, tasks_patience(tasks, GetCurrentTimestamp()));
 	if (happened & WL_LATCH_SET)
-		errands->next_round = 0;
+		tasks->next_round = 0;
 	if (happened & WL_TIMEOUT)
 		pgstat_report_stat(false);
-	if ((happened & WL_TIMEOUT) && !XLogRecPtrIsInvalid(errands->position))
-		feed_acknowledge(&stream->feed, true);
+	if ((happened & WL_TIMEOUT) && !XLogRecPtrIsInvalid(tasks->position))
+		receiver_acknowledge(&stream->receiver, true);
 }
 
 /* Waking for each transaction of a backlog costs both ends more than applying it. */
@@ -129,7 +129,7 @@ static void
 wait_for_more(Stream *stream)
 {
 	if (stream->dispatcher.in_hand)
-		feed_wait(&stream->feed, PG_INT32_MAX);
+		receiver_wait(&stream->receiver, PG_INT32_MAX);
 	else if (stream->backlog)
 		pg_usleep(BACKLOG_NAP_MICROSECONDS);
 	else
@@ -149,7 +149,7 @@ stream_follow(Stream *stream)
 		MemoryContextSwitchTo(batch_context);
 		MemoryContextReset(batch_context);
 		worker_heed_signals();
-		if (feed_next(&stream->feed, &batch))
+		if (receiver_next(&stream->receiver, &batch))
 			take_batch(stream, &batch);
 		else
 			wait_for_more(stream);

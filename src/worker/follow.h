@@ -10,20 +10,20 @@
 #include "worker/tasks.h"
 
 /* What earlier faults have taught.  Transactions are known by their commit position. */
-typedef struct Caution
+typedef struct Replay
 {
 	XLogRecPtr alone_through;
 	XLogRecPtr careful_through;
 	TimestampTz careful_until;
 	XLogRecPtr hold; /* the connection was lost during this one */
-} Caution;
+} Replay;
 
 typedef struct Stream
 {
-	Feed feed;
+	Receiver receiver;
 	Dispatcher dispatcher;
-	Errands errands;
-	Caution caution;
+	Tasks tasks;
+	Replay replay;
 	bool backlog; /* the last transaction had much WAL behind it */
 } Stream;
 

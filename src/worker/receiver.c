@@ -7,7 +7,7 @@
  *
  * A replicat that is busy with one statement cannot answer, and after wal_sender_timeout the source
  * hangs up.  That is left so, since a walsender with no timeout would hold up its server's
- * shutdown.  feed_hold makes it harmless instead.
+ * shutdown.  receiver_hold makes it harmless instead.
  */
 #include "postgres.h"
 
@@ -62,13 +62,13 @@ start_streaming(Source *source, const char *command)
 }
 
 void
-feed_open(Feed *feed, Source *source, const Replicat *replicat, const char *identity)
+receiver_open(Receiver *receiver, Source *source, const Replicat *replicat, const char *identity)
 {
 	XLogRecPtr start = origin_flush();
 
-	*feed =
-		(Feed){.source = source, .context = CurrentMemoryContext, .start = start, .reached = start};
-	initStringInfo(&feed->held_batch);
+	*receiver = (Receiver){
+		.source = source, .context = CurrentMemoryContext, .start = start, .reached = start};
+	initStringInfo(&receiver->held_batch);
 	start_streaming(source,
 					psprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (" WIRE_OPTION_VERSION
 							 " '%d', " WIRE_OPTION_EXTRACT " %s, " WIRE_OPTION_DESTINATION " %s)",
@@ -78,82 +78,82 @@ feed_open(Feed *feed, Source *source, const Replicat *replicat, const char *iden
 }
 
 bool
-feed_got_further(const Feed *feed)
+receiver_got_further(const Receiver *receiver)
 {
-	return feed->source && origin_position() > feed->start;
+	return receiver->source && origin_position() > receiver->start;
 }
 
 static void
-release_held(Feed *feed)
+release_held(Receiver *receiver)
 {
-	BufFile *held = feed->held;
+	BufFile *held = receiver->held;
 
-	feed->held = NULL;
+	receiver->held = NULL;
 	if (held)
 		BufFileClose(held);
 }
 
 void
-feed_close(Feed *feed)
+receiver_close(Receiver *receiver)
 {
-	release_held(feed);
-	*feed = (Feed){0};
+	release_held(receiver);
+	*receiver = (Receiver){0};
 }
 
 void
-feed_acknowledge(Feed *feed, bool ask_for_position)
+receiver_acknowledge(Receiver *receiver, bool ask_for_position)
 {
 	StringInfoData status;
 
-	feed->acknowledged = origin_flush();
-	feed->acknowledged_at = GetCurrentTimestamp();
-	feed->answer_is_due = false;
+	receiver->acknowledged = origin_flush();
+	receiver->acknowledged_at = GetCurrentTimestamp();
+	receiver->answer_is_due = false;
 	initStringInfo(&status);
 	pq_sendbyte(&status, MESSAGE_STATUS);
-	pq_sendint64(&status, feed->acknowledged); /* written */
-	pq_sendint64(&status, feed->acknowledged); /* flushed */
-	pq_sendint64(&status, feed->acknowledged); /* applied */
-	pq_sendint64(&status, feed->acknowledged_at);
+	pq_sendint64(&status, receiver->acknowledged); /* written */
+	pq_sendint64(&status, receiver->acknowledged); /* flushed */
+	pq_sendint64(&status, receiver->acknowledged); /* applied */
+	pq_sendint64(&status, receiver->acknowledged_at);
 	pq_sendbyte(&status, ask_for_position);
-	connection_send(feed->source->connection, status.data, status.len);
+	connection_send(receiver->source->connection, status.data, status.len);
 	pfree(status.data);
 }
 
 /* Inside a transaction the walsender's request for an answer may be stuck behind its data. */
 void
-feed_acknowledge_if_due(Feed *feed, TimestampTz now)
+receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now)
 {
-	if (feed->answer_is_due ||
-		(TimestampDifferenceExceeds(feed->acknowledged_at, now, ACKNOWLEDGE_MILLISECONDS) &&
-		 (feed->in_transaction || origin_position() > feed->acknowledged)))
-		feed_acknowledge(feed, false);
+	if (receiver->answer_is_due ||
+		(TimestampDifferenceExceeds(receiver->acknowledged_at, now, ACKNOWLEDGE_MILLISECONDS) &&
+		 (receiver->in_transaction || origin_position() > receiver->acknowledged)))
+		receiver_acknowledge(receiver, false);
 }
 
 static void
-note_keepalive(Feed *feed, StringInfo message)
+note_keepalive(Receiver *receiver, StringInfo message)
 {
 	XLogRecPtr sent;
 
 	message->cursor = 1;
 	sent = pq_getmsgint64(message);
-	feed->reached = Max(feed->reached, sent);
-	feed->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
+	receiver->reached = Max(receiver->reached, sent);
+	receiver->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
 }
 
-/* Point feed->raw at the next batch from the network, if one has come. */
+/* Point receiver->raw at the next batch from the network, if one has come. */
 static bool
-receive(Feed *feed)
+receive(Receiver *receiver)
 {
-	StringInfo raw = &feed->raw;
+	StringInfo raw = &receiver->raw;
 
-	while ((raw->len = connection_receive(feed->source->connection, &raw->data)) > 0)
+	while ((raw->len = connection_receive(receiver->source->connection, &raw->data)) > 0)
 	{
-		feed->silence = 0;
+		receiver->silence = 0;
 		if (raw->data[0] == MESSAGE_DATA && raw->len > DATA_HEADER_LENGTH)
 			return true;
 		if (raw->data[0] != MESSAGE_KEEPALIVE || raw->len != KEEPALIVE_LENGTH)
 			wire_corrupt("a message is neither data nor a keepalive");
-		note_keepalive(feed, raw);
+		note_keepalive(receiver, raw);
 	}
 	if (raw->len == COPY_ENDED)
 		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE), errmsg("the source ended the stream"));
@@ -161,20 +161,20 @@ receive(Feed *feed)
 }
 
 static void
-parse(const Feed *feed, WireBatch *batch)
+parse(const Receiver *receiver, WireBatch *batch)
 {
-	WireReader in = {.next = feed->raw.data + DATA_HEADER_LENGTH,
-					 .end = feed->raw.data + feed->raw.len,
-					 .encoding = feed->source->encoding};
+	WireReader in = {.next = receiver->raw.data + DATA_HEADER_LENGTH,
+					 .end = receiver->raw.data + receiver->raw.len,
+					 .encoding = receiver->source->encoding};
 
 	wire_get_batch(&in, batch);
 }
 
 static void
-write_held(Feed *feed)
+write_held(Receiver *receiver)
 {
-	BufFileWrite(feed->held, &feed->raw.len, sizeof(feed->raw.len));
-	BufFileWrite(feed->held, feed->raw.data, feed->raw.len);
+	BufFileWrite(receiver->held, &receiver->raw.len, sizeof(receiver->raw.len));
+	BufFileWrite(receiver->held, receiver->raw.data, receiver->raw.len);
 }
 
 static void
@@ -186,93 +186,94 @@ read_exactly(BufFile *file, void *data, size_t length)
 }
 
 static void
-read_held(Feed *feed)
+read_held(Receiver *receiver)
 {
 	int length;
 
-	read_exactly(feed->held, &length, sizeof(length));
-	enlargeStringInfo(&feed->held_batch, length);
-	read_exactly(feed->held, feed->held_batch.data, length);
-	feed->raw = (StringInfoData){.data = feed->held_batch.data, .len = length};
+	read_exactly(receiver->held, &length, sizeof(length));
+	enlargeStringInfo(&receiver->held_batch, length);
+	read_exactly(receiver->held, receiver->held_batch.data, length);
+	receiver->raw = (StringInfoData){.data = receiver->held_batch.data, .len = length};
 }
 
 /* A transaction that came twice would be applied twice. */
 static void
-check_order(Feed *feed, const WireBatch *batch)
+check_order(Receiver *receiver, const WireBatch *batch)
 {
-	if (batch->first == feed->in_transaction)
+	if (batch->first == receiver->in_transaction)
 		wire_corrupt(batch->first ? "a transaction has no end" : "a transaction has no start");
-	if (batch->first && batch->transaction.commit_lsn < feed->reached)
+	if (batch->first && batch->transaction.commit_lsn < receiver->reached)
 		wire_corrupt("a transaction comes out of order");
 	if (batch->first)
-		feed->reached = batch->transaction.end_lsn;
-	feed->in_transaction = !batch->last;
+		receiver->reached = batch->transaction.end_lsn;
+	receiver->in_transaction = !batch->last;
 }
 
 bool
-feed_next(Feed *feed, WireBatch *batch)
+receiver_next(Receiver *receiver, WireBatch *batch)
 {
-	if (feed->held)
-		read_held(feed);
-	else if (!receive(feed))
+	if (receiver->held)
+		read_held(receiver);
+	else if (!receive(receiver))
 		return false;
-	parse(feed, batch);
-	check_order(feed, batch);
+	parse(receiver, batch);
+	check_order(receiver, batch);
 	if (batch->last)
-		release_held(feed);
+		release_held(receiver);
 	return true;
 }
 
 void
-feed_hold(Feed *feed, WireBatch *batch)
+receiver_hold(Receiver *receiver, WireBatch *batch)
 {
 	MemoryContext caller;
 	WireBatch ahead = {0};
 
-	if (feed->held || batch->last)
+	if (receiver->held || batch->last)
 		return;
-	caller = MemoryContextSwitchTo(feed->context);
-	feed->held = BufFileCreateTemp(true);
+	caller = MemoryContextSwitchTo(receiver->context);
+	receiver->held = BufFileCreateTemp(true);
 	MemoryContextSwitchTo(caller);
-	write_held(feed);
+	write_held(receiver);
 	while (!ahead.last)
 	{
-		while (!receive(feed))
-			feed_wait(feed, LONGEST_QUIET_MILLISECONDS);
-		parse(feed, &ahead);
-		write_held(feed);
-		feed_acknowledge_if_due(feed, GetCurrentTimestamp());
+		while (!receive(receiver))
+			receiver_wait(receiver, LONGEST_QUIET_MILLISECONDS);
+		parse(receiver, &ahead);
+		write_held(receiver);
+		receiver_acknowledge_if_due(receiver, GetCurrentTimestamp());
 	}
-	if (BufFileSeek(feed->held, 0, 0, SEEK_SET) != 0)
+	if (BufFileSeek(receiver->held, 0, 0, SEEK_SET) != 0)
 		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not rewind a temporary file"));
-	read_held(feed);
-	parse(feed, batch);
+	read_held(receiver);
+	parse(receiver, batch);
 }
 
 int
-feed_wait(Feed *feed, long timeout)
+receiver_wait(Receiver *receiver, long timeout)
 {
 	TimestampTz start = GetCurrentTimestamp();
 	long quiet = wal_receiver_timeout > 0
 					 ? Min(wal_receiver_timeout / 2 + 1, LONGEST_QUIET_MILLISECONDS)
 					 : LONGEST_QUIET_MILLISECONDS;
-	long before = feed->silence;
+	long before = receiver->silence;
 	int happened;
 
 	/* Such commits are on disk already, and the source's own may be waiting to hear of them. */
-	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && origin_position() > feed->acknowledged)
-		feed->answer_is_due = true;
-	feed_acknowledge_if_due(feed, start);
+	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && origin_position() > receiver->acknowledged)
+		receiver->answer_is_due = true;
+	receiver_acknowledge_if_due(receiver, start);
 	timeout = Min(timeout, quiet - before % quiet);
-	if (origin_position() > feed->acknowledged)
+	if (origin_position() > receiver->acknowledged)
 		timeout = Min(timeout, ACKNOWLEDGE_MILLISECONDS);
-	happened = connection_wait(feed->source->connection, timeout);
-	feed->silence = (happened & WL_SOCKET_READABLE)
-						? 0
-						: before + TimestampDifferenceMilliseconds(start, GetCurrentTimestamp());
-	if (wal_receiver_timeout > 0 && feed->silence >= wal_receiver_timeout && before >= quiet)
+	happened = connection_wait(receiver->source->connection, timeout);
+	receiver->silence =
+		(happened & WL_SOCKET_READABLE)
+			? 0
+			: before + TimestampDifferenceMilliseconds(start, GetCurrentTimestamp());
+	if (wal_receiver_timeout > 0 && receiver->silence >= wal_receiver_timeout && before >= quiet)
 		connection_report_silence(wal_receiver_timeout);
-	if (feed->silence / quiet > before / quiet)
-		feed_acknowledge(feed, true);
+	if (receiver->silence / quiet > before / quiet)
+		receiver_acknowledge(receiver, true);
 	return happened;
 }

@@ -10,7 +10,7 @@
 #include "storage/buffile.h"
 #include "wire/stream.h"
 
-typedef struct Feed
+typedef struct Receiver
 {
 	Source *source;
 	MemoryContext context;
@@ -25,34 +25,35 @@ typedef struct Feed
 	TimestampTz acknowledged_at;
 	bool answer_is_due;
 	long silence; /* milliseconds spent waiting since anything came */
-} Feed;
+} Receiver;
 
-/* Stream from the origin's position.  The feed's memory is the current context's. */
-extern void feed_open(Feed *feed, Source *source, const Replicat *replicat, const char *identity);
+/* Stream from the origin's position.  The receiver's memory is the current context's. */
+extern void receiver_open(Receiver *receiver, Source *source, const Replicat *replicat,
+						  const char *identity);
 
 /* Whether anything has been applied, or passed over, since it was opened. */
-extern bool feed_got_further(const Feed *feed);
+extern bool receiver_got_further(const Receiver *receiver);
 
 /* Needed after an error too. */
-extern void feed_close(Feed *feed);
+extern void receiver_close(Receiver *receiver);
 
 /* False if no batch has come.  A batch lasts until the next call. */
-extern bool feed_next(Feed *feed, WireBatch *batch);
+extern bool receiver_next(Receiver *receiver, WireBatch *batch);
 
 /*
  * Fetch the rest of this batch's transaction now, so that it can be completed even if the source
  * hangs up meanwhile.  Call it before reading any message of the batch.
  */
-extern void feed_hold(Feed *feed, WireBatch *batch);
+extern void receiver_hold(Receiver *receiver, WireBatch *batch);
 
 /* Tell the source the origin's position: now, or if it is time to. */
-extern void feed_acknowledge(Feed *feed, bool ask_for_position);
-extern void feed_acknowledge_if_due(Feed *feed, TimestampTz now);
+extern void receiver_acknowledge(Receiver *receiver, bool ask_for_position);
+extern void receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now);
 
 /*
  * Wait for input, the latch or the timeout, and return WL_ flags.  Raises an error if the source
  * stays silent when it is asked to answer.
  */
-extern int feed_wait(Feed *feed, long timeout);
+extern int receiver_wait(Receiver *receiver, long timeout);
 
 #endif

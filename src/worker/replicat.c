@@ -8,7 +8,7 @@
  *
  * - after a passing fault, the same again, a little later each time;
  * - after an apply error that cannot yet be blamed on one transaction or row, a replay with more
- *   caution;
+ *   replay;
  * - else an abend.
  */
 #include "postgres.h"
@@ -229,8 +229,8 @@ attempt(Worker *worker)
 	}
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
-	errands_init(&stream->errands, worker->applier, source);
-	feed_open(&stream->feed, source, worker->applier->replicat, worker->identity);
+	tasks_init(&stream->tasks, worker->applier, source);
+	receiver_open(&stream->receiver, source, worker->applier->replicat, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));
 	live_set_state(LIVE_RUNNING, NULL);
 	stream_follow(stream);
@@ -280,7 +280,7 @@ clean_up(Worker *worker)
 	debug_query_string = NULL;
 	dispatch_roll_back(&worker->stream.dispatcher);
 	reload_reset();
-	feed_close(&worker->stream.feed);
+	receiver_close(&worker->stream.receiver);
 	if (worker->applier)
 		worker->applier->loading = false;
 	MemoryContextSwitchTo(worker->attempt_context);
@@ -299,16 +299,16 @@ is_passing(const Fault *fault)
 static bool
 prepare_replay(Worker *worker, const Fault *fault, bool shared)
 {
-	Caution *caution = &worker->stream.caution;
+	Replay *replay = &worker->stream.replay;
 	bool needs_care =
 		!XLogRecPtrIsInvalid(fault->place.commit_lsn) && fault->place.statement == 0 &&
 		worker->applier->rules->options.tolerates_row_errors && !worker->applier->careful;
 
-	caution->alone_through = fault->place.commit_lsn;
+	replay->alone_through = fault->place.commit_lsn;
 	if (needs_care)
 	{
-		caution->careful_through = fault->place.commit_lsn;
-		caution->careful_until =
+		replay->careful_through = fault->place.commit_lsn;
+		replay->careful_until =
 			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), STAY_CAREFUL_MILLISECONDS);
 	}
 	return shared || needs_care;
@@ -324,8 +324,8 @@ prepare_retry(Worker *worker, const Fault *fault, bool got_further)
 						: Min(2 * worker->delay, LONGEST_DELAY_MILLISECONDS);
 	if (!XLogRecPtrIsInvalid(fault->place.commit_lsn))
 	{
-		worker->stream.caution.hold = fault->place.commit_lsn;
-		worker->stream.caution.alone_through = fault->place.commit_lsn;
+		worker->stream.replay.hold = fault->place.commit_lsn;
+		worker->stream.replay.alone_through = fault->place.commit_lsn;
 	}
 	live_set_state(LIVE_RETRYING, description);
 	ereport(LOG, errmsg("ddlgate replicat \"%s\" will try again in %ld ms: %s", worker->name,
@@ -357,7 +357,7 @@ recover(Worker *worker, ErrorData *error)
 	const Dispatcher *dispatcher = &worker->stream.dispatcher;
 	Fault fault = examine(worker, error);
 	bool shared = dispatcher->members > (dispatcher->in_hand ? 1 : 0);
-	bool got_further = feed_got_further(&worker->stream.feed);
+	bool got_further = receiver_got_further(&worker->stream.receiver);
 
 	clean_up(worker);
 	if (error == NULL)

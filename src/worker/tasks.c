@@ -22,101 +22,101 @@
 int sequence_poll_interval;
 
 void
-errands_init(Errands *errands, Applier *applier, const Source *source)
+tasks_init(Tasks *tasks, Applier *applier, const Source *source)
 {
-	*errands = (Errands){
+	*tasks = (Tasks){
 		.applier = applier,
 		.source = source_connect_again(source),
 		.context =
-			AllocSetContextCreate(CurrentMemoryContext, "ddlgate errands", ALLOCSET_DEFAULT_SIZES),
+			AllocSetContextCreate(CurrentMemoryContext, "ddlgate tasks", ALLOCSET_DEFAULT_SIZES),
 	};
 }
 
 bool
-errands_are_due(const Errands *errands, XLogRecPtr reached, TimestampTz now)
+tasks_are_due(const Tasks *tasks, XLogRecPtr reached, TimestampTz now)
 {
-	if (!XLogRecPtrIsInvalid(errands->position))
-		return reached >= errands->position;
-	return now >= errands->next_round || live_sync_ticket() != errands->ticket;
+	if (!XLogRecPtrIsInvalid(tasks->position))
+		return reached >= tasks->position;
+	return now >= tasks->next_round || live_sync_ticket() != tasks->ticket;
 }
 
 long
-errands_patience(const Errands *errands, TimestampTz now)
+tasks_patience(const Tasks *tasks, TimestampTz now)
 {
-	if (!XLogRecPtrIsInvalid(errands->position))
+	if (!XLogRecPtrIsInvalid(tasks->position))
 		return RETRY_MILLISECONDS;
 
 	/* A wait for the source may have taken the latch that announced a ticket. */
-	if (errands_are_due(errands, InvalidXLogRecPtr, now))
+	if (tasks_are_due(tasks, InvalidXLogRecPtr, now))
 		return 0;
-	return TimestampDifferenceMilliseconds(now, errands->next_round);
+	return TimestampDifferenceMilliseconds(now, tasks->next_round);
 }
 
 static void
-start_round(Errands *errands)
+start_round(Tasks *tasks)
 {
 	bool awaited;
 
-	errands->ticket = live_sync_ticket();
-	errands->position = reload_begin(errands->applier);
-	errands->reloading = !XLogRecPtrIsInvalid(errands->position);
-	if (errands->reloading)
+	tasks->ticket = live_sync_ticket();
+	tasks->position = reload_begin(tasks->applier);
+	tasks->reloading = !XLogRecPtrIsInvalid(tasks->position);
+	if (tasks->reloading)
 		return;
-	MemoryContextSwitchTo(errands->context);
-	errands->sequences = sequences_read(errands->applier, errands->source);
-	errands->sequences_complete = !sequences_were_locked();
-	errands->met_statement = false;
-	awaited = errands->ticket != errands->served;
-	errands->next_round = TimestampTzPlusMilliseconds(
+	MemoryContextSwitchTo(tasks->context);
+	tasks->sequences = sequences_read(tasks->applier, tasks->source);
+	tasks->sequences_complete = !sequences_were_locked();
+	tasks->met_statement = false;
+	awaited = tasks->ticket != tasks->served;
+	tasks->next_round = TimestampTzPlusMilliseconds(
 		GetCurrentTimestamp(),
-		awaited && !errands->sequences_complete ? RETRY_MILLISECONDS : sequence_poll_interval);
-	MemoryContextSwitchTo(errands->context);
-	if (awaited || errands->sequences != NIL)
-		errands->position = source_sync_point(errands->source);
+		awaited && !tasks->sequences_complete ? RETRY_MILLISECONDS : sequence_poll_interval);
+	MemoryContextSwitchTo(tasks->context);
+	if (awaited || tasks->sequences != NIL)
+		tasks->position = source_sync_point(tasks->source);
 }
 
 static void
-finish_round(Errands *errands)
+finish_round(Tasks *tasks)
 {
-	errands->position = InvalidXLogRecPtr;
-	if (errands->reloading)
+	tasks->position = InvalidXLogRecPtr;
+	if (tasks->reloading)
 	{
-		reload_finish(errands->applier);
-		errands->reloading = false;
-		errands->next_round = 0;
+		reload_finish(tasks->applier);
+		tasks->reloading = false;
+		tasks->next_round = 0;
 		return;
 	}
-	if (errands->sequences != NIL)
-		sequences_advance(errands->applier, errands->sequences);
+	if (tasks->sequences != NIL)
+		sequences_advance(tasks->applier, tasks->sequences);
 
 	/* A statement may have renamed one after it was read.  Repeating more could go on for ever. */
-	errands->repeated = !errands->repeated && errands->met_statement && errands->sequences != NIL &&
-						errands->ticket != errands->served;
-	if (errands->repeated)
-		errands->next_round = 0;
-	else if (errands->sequences_complete)
-		errands->served = errands->ticket;
+	tasks->repeated = !tasks->repeated && tasks->met_statement && tasks->sequences != NIL &&
+					  tasks->ticket != tasks->served;
+	if (tasks->repeated)
+		tasks->next_round = 0;
+	else if (tasks->sequences_complete)
+		tasks->served = tasks->ticket;
 }
 
 void
-errands_run(Errands *errands)
+tasks_run(Tasks *tasks)
 {
 	MemoryContext caller = CurrentMemoryContext;
 
-	applier_refresh_rules(errands->applier);
-	applier_set_path(errands->applier, NIL);
+	applier_refresh_rules(tasks->applier);
+	applier_set_path(tasks->applier, NIL);
 	do
 	{
-		MemoryContextSwitchTo(errands->context);
-		if (XLogRecPtrIsInvalid(errands->position))
+		MemoryContextSwitchTo(tasks->context);
+		if (XLogRecPtrIsInvalid(tasks->position))
 		{
-			MemoryContextReset(errands->context);
-			errands->waiting_records = NIL;
-			start_round(errands);
+			MemoryContextReset(tasks->context);
+			tasks->waiting_records = NIL;
+			start_round(tasks);
 		}
-		if (!XLogRecPtrIsInvalid(errands->position) && origin_position() >= errands->position)
-			finish_round(errands);
-	} while (XLogRecPtrIsInvalid(errands->position) && errands->next_round == 0);
+		if (!XLogRecPtrIsInvalid(tasks->position) && origin_position() >= tasks->position)
+			finish_round(tasks);
+	} while (XLogRecPtrIsInvalid(tasks->position) && tasks->next_round == 0);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -143,41 +143,40 @@ narrow_truncate(WireMessage *message)
 }
 
 static bool
-withholds_record(Errands *errands, const DdlRecord *record)
+withholds_record(Tasks *tasks, const DdlRecord *record)
 {
 	MemoryContext caller;
 
-	rows_release(errands->applier);
-	errands->last_record_withheld = reload_covers_record(errands->applier, record);
-	caller = MemoryContextSwitchTo(errands->context);
+	rows_release(tasks->applier);
+	tasks->last_record_withheld = reload_covers_record(tasks->applier, record);
+	caller = MemoryContextSwitchTo(tasks->context);
 	if (record->awaits_facts)
-		errands->waiting_records =
-			lappend_int(errands->waiting_records, errands->last_record_withheld);
+		tasks->waiting_records = lappend_int(tasks->waiting_records, tasks->last_record_withheld);
 	MemoryContextSwitchTo(caller);
 
 	/* skip_ddl knows statements by their number, withheld or not. */
-	if (errands->last_record_withheld)
-		errands->applier->place.statement++;
-	return errands->last_record_withheld;
+	if (tasks->last_record_withheld)
+		tasks->applier->place.statement++;
+	return tasks->last_record_withheld;
 }
 
 static bool
-withholds_facts(Errands *errands, const DdlFacts *facts)
+withholds_facts(Tasks *tasks, const DdlFacts *facts)
 {
 	bool withheld;
 
-	if (!facts->awaited || errands->waiting_records == NIL)
-		return errands->last_record_withheld;
-	withheld = llast_int(errands->waiting_records);
-	errands->waiting_records = list_delete_last(errands->waiting_records);
+	if (!facts->awaited || tasks->waiting_records == NIL)
+		return tasks->last_record_withheld;
+	withheld = llast_int(tasks->waiting_records);
+	tasks->waiting_records = list_delete_last(tasks->waiting_records);
 	return withheld;
 }
 
 bool
-errands_let_pass(Errands *errands, WireMessage *message)
+tasks_let_pass(Tasks *tasks, WireMessage *message)
 {
-	errands->met_statement |= message->kind == WIRE_RECORD;
-	if (!errands->reloading)
+	tasks->met_statement |= message->kind == WIRE_RECORD;
+	if (!tasks->reloading)
 		return true;
 	switch (message->kind)
 	{
@@ -186,9 +185,9 @@ errands_let_pass(Errands *errands, WireMessage *message)
 		case WIRE_TRUNCATE:
 			return narrow_truncate(message);
 		case WIRE_RECORD:
-			return !withholds_record(errands, message->record);
+			return !withholds_record(tasks, message->record);
 		case WIRE_FACTS:
-			return !withholds_facts(errands, message->facts);
+			return !withholds_facts(tasks, message->facts);
 		case WIRE_TABLE:
 		case WIRE_TABLE_GONE:
 			break;

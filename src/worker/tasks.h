@@ -8,7 +8,7 @@
 #include "sync/sync.h"
 #include "wire/stream.h"
 
-typedef struct Errands
+typedef struct Tasks
 {
 	Applier *applier;
 	Source *source; /* not the one that streams */
@@ -25,22 +25,22 @@ typedef struct Errands
 	bool repeated;		   /* this round is the second for its ticket */
 	List *waiting_records; /* for each that awaits its facts, whether it was withheld */
 	bool last_record_withheld;
-} Errands;
+} Tasks;
 
 extern int sequence_poll_interval;
 
-extern void errands_init(Errands *errands, Applier *applier, const Source *source);
+extern void tasks_init(Tasks *tasks, Applier *applier, const Source *source);
 
-/* Whether errands_run has anything to do once the stream has come this far. */
-extern bool errands_are_due(const Errands *errands, XLogRecPtr reached, TimestampTz now);
+/* Whether tasks_run has anything to do once the stream has come this far. */
+extern bool tasks_are_due(const Tasks *tasks, XLogRecPtr reached, TimestampTz now);
 
 /* Call it outside a transaction, with all that precedes origin_position() applied and no more. */
-extern void errands_run(Errands *errands);
+extern void tasks_run(Tasks *tasks);
 
 /* How many milliseconds may pass before they are due again. */
-extern long errands_patience(const Errands *errands, TimestampTz now);
+extern long tasks_patience(const Tasks *tasks, TimestampTz now);
 
 /* Take out of a message what a reload under way is going to bring.  False if nothing is left. */
-extern bool errands_let_pass(Errands *errands, WireMessage *message);
+extern bool tasks_let_pass(Tasks *tasks, WireMessage *message);
 
 #endif

@@ -230,7 +230,7 @@ run_job(DdlJob *job)
 void
 run_pass_on(DdlJob *job)
 {
-	NameBook names = *job->record->statement.names;
+	ResolvedNames names = *job->record->statement.names;
 	Offer offer = {.record = job->record, .provenance = job->applier->provenance};
 	int nest_level;
 

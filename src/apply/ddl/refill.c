@@ -198,16 +198,16 @@ add_refill(Oid relid)
 }
 
 static bool
-is_given_back(Form_pg_attribute attribute, List *feeds)
+is_given_back(Form_pg_attribute attribute, List *pairs)
 {
 	ListCell *cell;
 
 	if (attribute->attisdropped || attribute->attgenerated)
 		return true;
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		if (namestrcmp(&attribute->attname, ((ColumnFeed *) lfirst(cell))->name) == 0)
-			return ((ColumnFeed *) lfirst(cell))->literal == NULL;
+		if (namestrcmp(&attribute->attname, ((ColumnPair *) lfirst(cell))->name) == 0)
+			return ((ColumnPair *) lfirst(cell))->literal == NULL;
 	}
 	foreach (cell, dropped_columns)
 	{
@@ -221,11 +221,11 @@ static bool
 has_own_columns(Oid relid, const Spool *spool, const TableRules *rules)
 {
 	Relation relation = row_table_open_target(relid);
-	List *feeds = row_wanted_feeds(spool->table, rules);
+	List *pairs = row_wanted_pairs(spool->table, rules);
 	bool found = false;
 
 	for (int i = 0; !found && i < RelationGetNumberOfAttributes(relation); i++)
-		found = !is_given_back(TupleDescAttr(RelationGetDescr(relation), i), feeds);
+		found = !is_given_back(TupleDescAttr(RelationGetDescr(relation), i), pairs);
 	table_close(relation, NoLock);
 	return found;
 }

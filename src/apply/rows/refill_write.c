@@ -65,7 +65,7 @@ choose_unaltered_key(RowBinding *binding, const AlteredColumns *altered)
 	RowTree *tree = binding->tree;
 	Bitmapset *changed;
 
-	tree->key = row_choose_key(binding->table, binding->rules, binding->feeds,
+	tree->key = row_choose_key(binding->table, binding->rules, binding->pairs,
 							   tree->root->target->columns, altered->added);
 	changed = bms_intersect(tree->key.columns, altered->changed);
 	if (!tree->key.whole_row)

@@ -3,7 +3,7 @@
  *		A source table joined to its open target: its changes as rows of the target's.
  *
  * Rows are built in the columns of the table that the rules name, as that table's role.  A column
- * that nothing feeds gets its default in a new row and keeps its value in an old one.
+ * that nothing pairs gets its default in a new row and keeps its value in an old one.
  */
 #include "postgres.h"
 
@@ -48,14 +48,14 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 	bool *fed = palloc0(columns->natts * sizeof(bool));
 	ListCell *cell;
 
-	binding->readers = palloc(list_length(binding->feeds) * sizeof(ValueReader));
-	foreach (cell, binding->feeds)
+	binding->readers = palloc(list_length(binding->pairs) * sizeof(ValueReader));
+	foreach (cell, binding->pairs)
 	{
 		ValueReader *reader = &binding->readers[binding->nreaders++];
 
 		row_reader_init(reader, applier, binding->table, lfirst(cell), columns);
 		binding->runs_code |= row_domain_runs_code(reader);
-		fed[reader->feed.column - 1] = true;
+		fed[reader->pair.column - 1] = true;
 	}
 	for (int i = 0; i < columns->natts; i++)
 	{
@@ -72,13 +72,13 @@ open_binding(const Applier *applier, RowBinding *binding, Oid relid, bool refill
 	Relation relation = row_table_open_target(relid);
 	TupleDesc columns;
 
-	binding->feeds = row_pair_columns(applier, binding->table, binding->rules, relation);
+	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation);
 	table_close(relation, NoLock);
 
 	binding->tree = row_tree_open(applier, relid, refill);
 	columns = root_of(binding)->columns;
 	binding->tree->key =
-		row_choose_key(binding->table, binding->rules, binding->feeds, columns, NULL);
+		row_choose_key(binding->table, binding->rules, binding->pairs, columns, NULL);
 	binding->wanted = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
 	binding->row = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
 	prepare_columns(applier, binding);
@@ -177,7 +177,7 @@ refuse_unsent_key(const RowBinding *binding, const ValueReader *reader)
 	ereport(ERROR,
 			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			 errmsg("the source did not log the old value of column \"%s\" of table %s",
-					binding->table->wire.columns[reader->feed.source].name, binding->table->name),
+					binding->table->wire.columns[reader->pair.source].name, binding->table->name),
 			 errdetail("It is needed to find the row."),
 			 errhint("Name columns that the source logs in the replicat's KEYCOLS.  For later "
 					 "changes, give the extract the same KEYCOLS, or the table REPLICA IDENTITY "
@@ -196,9 +196,9 @@ row_read_key(RowBinding *binding, const WireValue *old_row, const WireValue *new
 	{
 		ValueReader *reader = &binding->readers[i];
 		const Bitmapset *wanted =
-			reader->feed.literal != NULL && key->literals != NULL ? key->literals : key->columns;
+			reader->pair.literal != NULL && key->literals != NULL ? key->literals : key->columns;
 
-		if (bms_is_member(reader->feed.column, wanted) && !row_read_value(reader, old_row, slot) &&
+		if (bms_is_member(reader->pair.column, wanted) && !row_read_value(reader, old_row, slot) &&
 			!row_read_value(reader, new_row, slot))
 			refuse_unsent_key(binding, reader);
 	}
@@ -237,7 +237,7 @@ row_read_new(RowBinding *binding, const WireValue *new_row)
 					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					 errmsg("the row is missing, and cannot be inserted without a value for column "
 							"\"%s\"",
-							reader->feed.name),
+							reader->pair.name),
 					 errdetail("The source does not send a TOAST value that an update left alone."),
 					 errhint("Copy the row to the target.")));
 		if (!binding->tree->refill)
@@ -269,7 +269,7 @@ static void
 read_changed_value(const RowBinding *binding, ValueReader *reader, const WireValue *new_row)
 {
 	TupleTableSlot *slot = binding->row;
-	int index = reader->feed.column - 1;
+	int index = reader->pair.column - 1;
 	Datum old = slot->tts_values[index];
 	bool was_null = slot->tts_isnull[index];
 
@@ -304,7 +304,7 @@ row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *hol
 	{
 		ValueReader *reader = &binding->readers[i];
 
-		if (!reader->attribute->attgenerated && !bms_is_member(reader->feed.column, binding->kept))
+		if (!reader->attribute->attgenerated && !bms_is_member(reader->pair.column, binding->kept))
 			read_changed_value(binding, reader, new_row);
 	}
 	if (binding->tree->refill)

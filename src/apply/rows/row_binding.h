@@ -15,10 +15,10 @@ typedef struct RowBinding
 	RowTable *table;
 	const TableRules *rules;
 	RowTree *tree; /* NULL if the target is missing and that is ignored */
-	List *feeds;   /* of ColumnFeed */
+	List *pairs;   /* of ColumnPair */
 	int nreaders;
 	ValueReader *readers;
-	ExprState **defaults; /* by column, for those that nothing feeds; NULL if there are none */
+	ExprState **defaults; /* by column, for those that nothing pairs; NULL if there are none */
 	bool runs_code;		  /* a user's, in a default or a domain */
 	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are fed */
 

@@ -48,17 +48,17 @@ source_column(const RowTable *table, const char *name)
 	return -1;
 }
 
-static ColumnFeed *
-new_feed(const char *name, int source, const char *literal)
+static ColumnPair *
+new_pair(const char *name, int source, const char *literal)
 {
-	ColumnFeed *feed = palloc(sizeof(ColumnFeed));
+	ColumnPair *pair = palloc(sizeof(ColumnPair));
 
-	*feed = (ColumnFeed){.name = name, .source = source, .literal = literal};
-	return feed;
+	*pair = (ColumnPair){.name = name, .source = source, .literal = literal};
+	return pair;
 }
 
-static ColumnFeed *
-mapped_feed(const RowTable *table, const ColumnMap *map)
+static ColumnPair *
+mapped_pair(const RowTable *table, const ColumnMap *map)
 {
 	int source = map->source != NULL ? source_column(table, map->source) : -1;
 
@@ -68,7 +68,7 @@ mapped_feed(const RowTable *table, const ColumnMap *map)
 							   "table %s",
 							   map->source, table->name),
 						errhint("Change the COLMAP.")));
-	return new_feed(map->target, source, map->source != NULL ? NULL : map->literal);
+	return new_pair(map->target, source, map->source != NULL ? NULL : map->literal);
 }
 
 static bool
@@ -85,45 +85,45 @@ colmap_fills(const TableRules *rules, const char *name)
 }
 
 List *
-row_wanted_feeds(const RowTable *table, const TableRules *rules)
+row_wanted_pairs(const RowTable *table, const TableRules *rules)
 {
-	List *feeds = NIL;
+	List *pairs = NIL;
 	ListCell *cell;
 
 	for (int i = 0; i < table->wire.ncolumns; i++)
 	{
 		if (!colmap_fills(rules, table->wire.columns[i].name))
-			feeds = lappend(feeds, new_feed(table->wire.columns[i].name, i, NULL));
+			pairs = lappend(pairs, new_pair(table->wire.columns[i].name, i, NULL));
 	}
 	foreach (cell, rules->colmap)
-		feeds = lappend(feeds, mapped_feed(table, lfirst(cell)));
-	return feeds;
+		pairs = lappend(pairs, mapped_pair(table, lfirst(cell)));
+	return pairs;
 }
 
-/* Give each feed its column, and return the positions of those that have none. */
+/* Give each pair its column, and return the positions of those that have none. */
 static Bitmapset *
-find_columns(List *feeds, TupleDesc columns)
+find_columns(List *pairs, TupleDesc columns)
 {
 	Bitmapset *missing = NULL;
 	int previous = 0;
 	ListCell *cell;
 
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		ColumnFeed *feed = lfirst(cell);
+		ColumnPair *pair = lfirst(cell);
 
 		/* The order is usually the same, so start after the previous one. */
-		for (int i = 0; feed->column == InvalidAttrNumber && i < columns->natts; i++)
+		for (int i = 0; pair->column == InvalidAttrNumber && i < columns->natts; i++)
 		{
 			Form_pg_attribute attribute = TupleDescAttr(columns, (previous + i) % columns->natts);
 
-			if (!attribute->attisdropped && strcmp(NameStr(attribute->attname), feed->name) == 0)
-				feed->column = attribute->attnum;
+			if (!attribute->attisdropped && strcmp(NameStr(attribute->attname), pair->name) == 0)
+				pair->column = attribute->attnum;
 		}
-		if (feed->column == InvalidAttrNumber)
+		if (pair->column == InvalidAttrNumber)
 			missing = bms_add_member(missing, foreach_current_index(cell));
 		else
-			previous = feed->column;
+			previous = pair->column;
 	}
 	return missing;
 }
@@ -176,52 +176,52 @@ colmap_reads(const TableRules *rules, const char *name)
 }
 
 static void
-warn_of_missing(const TableRules *rules, Relation relation, List *feeds, const Bitmapset *newly)
+warn_of_missing(const TableRules *rules, Relation relation, List *pairs, const Bitmapset *newly)
 {
 	int position = -1;
 
 	while ((position = bms_next_member(newly, position)) >= 0)
 	{
-		const ColumnFeed *feed = list_nth(feeds, position);
+		const ColumnPair *pair = list_nth(pairs, position);
 
 		/* One that COLMAP sends elsewhere is not lost. */
-		if (colmap_fills(rules, feed->name) || !colmap_reads(rules, feed->name))
+		if (colmap_fills(rules, pair->name) || !colmap_reads(rules, pair->name))
 			ereport(WARNING, (errcode(ERRCODE_UNDEFINED_COLUMN),
 							  errmsg("table %s has no column \"%s\", so its values are left out",
-									 row_relation_name(relation), feed->name)));
+									 row_relation_name(relation), pair->name)));
 	}
 }
 
 static void
-refuse_dropped(Relation relation, List *feeds, const Bitmapset *dropped)
+refuse_dropped(Relation relation, List *pairs, const Bitmapset *dropped)
 {
 	if (bms_is_empty(dropped))
 		return;
 	ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("column \"%s\" of table %s no longer exists",
-						   ((ColumnFeed *) list_nth(feeds, bms_next_member(dropped, -1)))->name,
+						   ((ColumnPair *) list_nth(pairs, bms_next_member(dropped, -1)))->name,
 						   row_relation_name(relation)),
 					errdetail("Under NOTARGETDDLNOTIFY, columns stay paired as they were until the "
 							  "replicat is restarted."),
 					errhint("Add it again, or go on without it.")));
 }
 
-/* The positions of the feeds to leave out. */
+/* The positions of the pairs to leave out. */
 static const Bitmapset *
-review_pairing(const Applier *applier, RowTable *table, Relation relation, List *feeds)
+review_pairing(const Applier *applier, RowTable *table, Relation relation, List *pairs)
 {
 	PairingMemory *memory = &table->pairing;
-	Bitmapset *missing = find_columns(feeds, RelationGetDescr(relation));
+	Bitmapset *missing = find_columns(pairs, RelationGetDescr(relation));
 
 	if (pairs_afresh(applier, memory, relation, missing))
 	{
-		warn_of_missing(memory->rules, relation, feeds, bms_difference(missing, memory->left_out));
+		warn_of_missing(memory->rules, relation, pairs, bms_difference(missing, memory->left_out));
 		remember(table, &memory->left_out, missing);
 		memory->fixed_at = GetCurrentTimestamp();
 		memory->fixed_in = ddl_count;
 	}
 	remember(table, &memory->missing, missing);
-	refuse_dropped(relation, feeds, bms_difference(missing, memory->left_out));
+	refuse_dropped(relation, pairs, bms_difference(missing, memory->left_out));
 	return memory->left_out;
 }
 
@@ -229,9 +229,9 @@ List *
 row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
 				 Relation relation)
 {
-	List *wanted = row_wanted_feeds(table, rules);
+	List *wanted = row_wanted_pairs(table, rules);
 	const Bitmapset *left_out;
-	List *feeds = NIL;
+	List *pairs = NIL;
 	ListCell *cell;
 
 	if (table->pairing.rules != rules)
@@ -239,47 +239,47 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 	left_out = review_pairing(applier, table, relation, wanted);
 	foreach (cell, wanted)
 	{
-		ColumnFeed *feed = lfirst(cell);
+		ColumnPair *pair = lfirst(cell);
 
 		if (!bms_is_member(foreach_current_index(cell), left_out) &&
-			!compat_is_virtual(TupleDescAttr(RelationGetDescr(relation), feed->column - 1)))
-			feeds = lappend(feeds, feed);
+			!compat_is_virtual(TupleDescAttr(RelationGetDescr(relation), pair->column - 1)))
+			pairs = lappend(pairs, pair);
 	}
-	return feeds;
+	return pairs;
 }
 
 /* The column that a source column fills: its namesake, if it fills several. */
 static AttrNumber
-column_fed_by(List *feeds, int source)
+column_fed_by(List *pairs, int source)
 {
 	ListCell *cell;
 
 	/* Feeds by name come first. */
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		const ColumnFeed *feed = lfirst(cell);
+		const ColumnPair *pair = lfirst(cell);
 
-		if (feed->source == source)
-			return feed->column;
+		if (pair->source == source)
+			return pair->column;
 	}
 	return InvalidAttrNumber;
 }
 
 /* KEYCOLS names the target's columns, but a source's name that COLMAP changes is understood. */
 static AttrNumber
-column_named(const RowTable *table, List *feeds, const char *name)
+column_named(const RowTable *table, List *pairs, const char *name)
 {
 	int source = source_column(table, name);
 	ListCell *cell;
 
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		const ColumnFeed *feed = lfirst(cell);
+		const ColumnPair *pair = lfirst(cell);
 
-		if (strcmp(feed->name, name) == 0)
-			return feed->column;
+		if (strcmp(pair->name, name) == 0)
+			return pair->column;
 	}
-	return source >= 0 ? column_fed_by(feeds, source) : InvalidAttrNumber;
+	return source >= 0 ? column_fed_by(pairs, source) : InvalidAttrNumber;
 }
 
 static void
@@ -292,40 +292,40 @@ add_key_column(RowKey *key, AttrNumber column, const char *name)
 }
 
 static RowKey
-declared_key(const RowTable *table, const TableRules *rules, List *feeds)
+declared_key(const RowTable *table, const TableRules *rules, List *pairs)
 {
 	RowKey key = {0};
 	ListCell *cell;
 
 	foreach (cell, rules->keycols)
-		add_key_column(&key, column_named(table, feeds, lfirst(cell)), lfirst(cell));
+		add_key_column(&key, column_named(table, pairs, lfirst(cell)), lfirst(cell));
 	for (int i = 0; rules->keycols == NIL && i < table->wire.ncolumns; i++)
 	{
 		if (table->wire.columns[i].key)
-			add_key_column(&key, column_fed_by(feeds, i), table->wire.columns[i].name);
+			add_key_column(&key, column_fed_by(pairs, i), table->wire.columns[i].name);
 	}
 	return key;
 }
 
 RowKey
-row_choose_key(const RowTable *table, const TableRules *rules, List *feeds, TupleDesc columns,
+row_choose_key(const RowTable *table, const TableRules *rules, List *pairs, TupleDesc columns,
 			   const Bitmapset *unusable)
 {
-	RowKey key = declared_key(table, rules, feeds);
+	RowKey key = declared_key(table, rules, pairs);
 	ListCell *cell;
 
 	if ((bms_is_empty(key.columns) && key.lacks == NULL) || bms_overlap(key.columns, unusable))
 		key = (RowKey){.whole_row = true};
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		const ColumnFeed *feed = lfirst(cell);
+		const ColumnPair *pair = lfirst(cell);
 
-		if (bms_is_member(feed->column, unusable))
+		if (bms_is_member(pair->column, unusable))
 			continue;
-		if (feed->literal != NULL && (key.whole_row || rules->keycols == NIL))
-			key.literals = bms_add_member(key.literals, feed->column);
-		else if (key.whole_row && !TupleDescAttr(columns, feed->column - 1)->attgenerated)
-			key.columns = bms_add_member(key.columns, feed->column);
+		if (pair->literal != NULL && (key.whole_row || rules->keycols == NIL))
+			key.literals = bms_add_member(key.literals, pair->column);
+		else if (key.whole_row && !TupleDescAttr(columns, pair->column - 1)->attgenerated)
+			key.columns = bms_add_member(key.columns, pair->column);
 	}
 	return key;
 }

@@ -9,23 +9,23 @@
 #include "apply/rows/row_table.h"
 
 /* One column of the target's, and what fills it. */
-typedef struct ColumnFeed
+typedef struct ColumnPair
 {
 	const char *name;
 	AttrNumber column;
 	int source;			 /* among the wire's columns; -1 for a literal */
 	const char *literal; /* or NULL */
-} ColumnFeed;
+} ColumnPair;
 
-/* A list of ColumnFeed: what the rules ask for, whatever the target has.  No column is set. */
-extern List *row_wanted_feeds(const RowTable *table, const TableRules *rules);
+/* A list of ColumnPair: what the rules ask for, whatever the target has.  No column is set. */
+extern List *row_wanted_pairs(const RowTable *table, const TableRules *rules);
 
 /* Those that the table can take.  May run ddlgate's own SQL, so no role may be in effect. */
 extern List *row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
 							  Relation relation);
 
 /* unusable holds the target's columns whose values cannot tell rows apart. */
-extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *feeds,
+extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *pairs,
 							 TupleDesc columns, const Bitmapset *unusable);
 
 /* The replicat ran DDL: under NOTARGETDDLNOTIFY too, pair every table afresh. */

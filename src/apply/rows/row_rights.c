@@ -31,15 +31,15 @@ typedef struct Statement
 } Statement;
 
 static bool
-has_right_on_columns(Oid role, Relation relation, List *feeds, AclMode right)
+has_right_on_columns(Oid role, Relation relation, List *pairs, AclMode right)
 {
 	ListCell *cell;
 
-	if ((right & ACL_ALL_RIGHTS_COLUMN) == 0 || feeds == NIL)
+	if ((right & ACL_ALL_RIGHTS_COLUMN) == 0 || pairs == NIL)
 		return false;
-	foreach (cell, feeds)
+	foreach (cell, pairs)
 	{
-		if (pg_attribute_aclcheck(RelationGetRelid(relation), ((ColumnFeed *) lfirst(cell))->column,
+		if (pg_attribute_aclcheck(RelationGetRelid(relation), ((ColumnPair *) lfirst(cell))->column,
 								  role, right) != ACLCHECK_OK)
 			return false;
 	}
@@ -65,7 +65,7 @@ right_name(AclMode right)
 }
 
 void
-row_require_right(const Applier *applier, Relation relation, List *feeds, AclMode right)
+row_require_right(const Applier *applier, Relation relation, List *pairs, AclMode right)
 {
 	Oid role = applier->run_as;
 	Oid schema = RelationGetNamespace(relation);
@@ -78,7 +78,7 @@ row_require_right(const Applier *applier, Relation relation, List *feeds, AclMod
 						errhint("Grant USAGE on it to role \"%s\", the replicat's run_as.",
 								GetUserNameFromId(role, false))));
 	if (pg_class_aclcheck(RelationGetRelid(relation), role, right) != ACLCHECK_OK &&
-		!has_right_on_columns(role, relation, feeds, right))
+		!has_right_on_columns(role, relation, pairs, right))
 		ereport(ERROR,
 				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				 errmsg("permission denied for table %s", RelationGetRelationName(relation)),
@@ -93,7 +93,7 @@ row_require_rights(RowBinding *binding, AclMode rights)
 	{
 		if ((rights & ~binding->rights & right) == 0)
 			continue;
-		row_require_right(binding->applier, binding->tree->root->target->relation, binding->feeds,
+		row_require_right(binding->applier, binding->tree->root->target->relation, binding->pairs,
 						  right);
 		binding->rights |= right;
 	}

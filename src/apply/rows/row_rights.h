@@ -9,7 +9,7 @@
 
 /* Raise an error unless run_as, if there is one, may reach the table and has one privilege on it.
  */
-extern void row_require_right(const Applier *applier, Relation relation, List *feeds,
+extern void row_require_right(const Applier *applier, Relation relation, List *pairs,
 							  AclMode right);
 
 /* The same for each of several privileges on a binding's table, checked once. */

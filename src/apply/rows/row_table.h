@@ -22,7 +22,7 @@ typedef struct ShownColumn
 	Oid output;
 } ShownColumn;
 
-/* What outlasts a transaction of how a table's columns were paired.  Members count its feeds. */
+/* What outlasts a transaction of how a table's columns were paired.  Members count its pairs. */
 typedef struct PairingMemory
 {
 	const TableRules *rules; /* that the rest holds for; NULL if nothing is remembered */

@@ -31,14 +31,14 @@ init_conversion(ValueReader *reader, Oid source_type)
 
 void
 row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
-				const ColumnFeed *feed, TupleDesc columns)
+				const ColumnPair *pair, TupleDesc columns)
 {
-	const WireColumn *source = feed->source >= 0 ? &table->wire.columns[feed->source] : NULL;
+	const WireColumn *source = pair->source >= 0 ? &table->wire.columns[pair->source] : NULL;
 	Oid type;
 	Oid function;
 
-	*reader = (ValueReader){.feed = *feed, .encoding = applier->encoding};
-	reader->attribute = TupleDescAttr(columns, feed->column - 1);
+	*reader = (ValueReader){.pair = *pair, .encoding = applier->encoding};
+	reader->attribute = TupleDescAttr(columns, pair->column - 1);
 	reader->typmod = reader->attribute->atttypmod;
 	type = getBaseTypeAndTypmod(reader->attribute->atttypid, &reader->typmod);
 	reader->is_domain = type != reader->attribute->atttypid;
@@ -62,7 +62,7 @@ receive(const ValueReader *reader, FmgrInfo *function, const WireValue *value, i
 
 	if (bytes.cursor != bytes.len)
 		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
-						errmsg("malformed binary value for column \"%s\"", reader->feed.name)));
+						errmsg("malformed binary value for column \"%s\"", reader->pair.name)));
 	return datum;
 }
 
@@ -87,18 +87,18 @@ read_present(ValueReader *reader, const WireValue *value)
 bool
 row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot)
 {
-	int index = reader->feed.column - 1;
+	int index = reader->pair.column - 1;
 	const WireValue *value;
 
-	if (reader->feed.literal != NULL)
+	if (reader->pair.literal != NULL)
 	{
-		slot->tts_values[index] = read_text(reader, reader->feed.literal);
+		slot->tts_values[index] = read_text(reader, reader->pair.literal);
 		slot->tts_isnull[index] = false;
 		return true;
 	}
-	if (row == NULL || row[reader->feed.source].kind == WIRE_VALUE_UNSENT)
+	if (row == NULL || row[reader->pair.source].kind == WIRE_VALUE_UNSENT)
 		return false;
-	value = &row[reader->feed.source];
+	value = &row[reader->pair.source];
 	slot->tts_isnull[index] = value->kind == WIRE_VALUE_NULL;
 	slot->tts_values[index] = slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value);
 	return true;
@@ -107,7 +107,7 @@ row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot)
 void
 row_check_domain(ValueReader *reader, const TupleTableSlot *slot)
 {
-	int index = reader->feed.column - 1;
+	int index = reader->pair.column - 1;
 
 	/* An outer join can put a null in any domain, and the source may have stored it. */
 	if (reader->is_domain && !slot->tts_isnull[index])

@@ -16,7 +16,7 @@ typedef enum ValueForm
 
 typedef struct ValueReader
 {
-	ColumnFeed feed;
+	ColumnPair pair;
 	Form_pg_attribute attribute;
 	ValueForm form;
 	int encoding; /* of text */
@@ -35,7 +35,7 @@ typedef struct ValueReader
 } ValueReader;
 
 extern void row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
-							const ColumnFeed *feed, TupleDesc columns);
+							const ColumnPair *pair, TupleDesc columns);
 
 /* Read its value from a row into its column of the slot's arrays.  False if it was not sent. */
 extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot);

@@ -225,7 +225,7 @@ applier_begin(Applier *applier)
 		return;
 	initStringInfo(&payload);
 	wire_put_provenance(&payload, applier->provenance);
-	trail_write(TRAIL_PROVENANCE, NULL, &payload);
+	wal_message_write(WAL_MESSAGE_PROVENANCE, NULL, &payload);
 	pfree(payload.data);
 	marked_xid = GetTopTransactionId();
 }

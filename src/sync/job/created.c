@@ -70,7 +70,7 @@ note_creation(ObjectAccessType access, Oid classid, Oid objid, int column, void 
 }
 
 void
-made_start(MemoryContext context)
+created_start(MemoryContext context)
 {
 	static bool hooked = false;
 	HASHCTL table = {
@@ -90,13 +90,13 @@ made_start(MemoryContext context)
 }
 
 void
-made_stop(void)
+created_stop(void)
 {
 	made.objects = NULL;
 }
 
 bool
-made_by_load(Oid classid, Oid objid)
+created_by_load(Oid classid, Oid objid)
 {
 	MadeObject object = {classid, objid};
 
@@ -104,15 +104,15 @@ made_by_load(Oid classid, Oid objid)
 }
 
 void
-made_note_rows(Oid relid)
+created_note_rows(Oid relid)
 {
-	if (!made_by_load(RelationRelationId, relid))
+	if (!created_by_load(RelationRelationId, relid))
 		note(ROWS_OF_TABLE, relid);
 	made.locks += 2;
 }
 
 void
-made_note_statement(void)
+created_note_statement(void)
 {
 	made.locks++;
 }
@@ -124,13 +124,13 @@ lock_budget(void)
 }
 
 bool
-made_fills_lock_table(void)
+created_fills_lock_table(void)
 {
 	return made.locks > lock_budget();
 }
 
 void
-made_save(const char *process)
+created_save(const char *process)
 {
 	const char *args[] = {process, psprintf("{%s}", made.unsaved.data)};
 
@@ -143,7 +143,7 @@ made_save(const char *process)
 }
 
 void
-made_keep(const char *process)
+created_keep(const char *process)
 {
 	catalog_execute("DELETE FROM ddlgate.load_object WHERE process = $1", 1, &process);
 }
@@ -201,7 +201,7 @@ undo_some(const char *process)
 }
 
 void
-made_undo(Applier *applier)
+created_undo(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	bool more = true;

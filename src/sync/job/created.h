@@ -8,25 +8,25 @@
 #include "apply/state/applier.h"
 
 /* Note each object that this process creates from now on, in that context. */
-extern void made_start(MemoryContext context);
-extern void made_stop(void);
+extern void created_start(MemoryContext context);
+extern void created_stop(void);
 
-extern bool made_by_load(Oid classid, Oid objid);
+extern bool created_by_load(Oid classid, Oid objid);
 
 /* The load puts rows in a table. */
-extern void made_note_rows(Oid relid);
+extern void created_note_rows(Oid relid);
 
 /* The load runs a statement, which takes a lock or two. */
-extern void made_note_statement(void);
+extern void created_note_statement(void);
 
 /* Whether the transaction holds its fair share of the server's locks. */
-extern bool made_fills_lock_table(void);
+extern bool created_fills_lock_table(void);
 
 /* Before a commit of part of a load; and in the transaction that completes it. */
-extern void made_save(const char *process);
-extern void made_keep(const char *process);
+extern void created_save(const char *process);
+extern void created_keep(const char *process);
 
 /* Take back what an interrupted load committed.  Called outside a transaction. */
-extern void made_undo(Applier *applier);
+extern void created_undo(Applier *applier);
 
 #endif

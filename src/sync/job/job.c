@@ -3,7 +3,7 @@
  *		One attempt at a load or a reload: definitions, rows, and then indexes and constraints.
  *
  * All of it is one transaction unless it has more objects than the server can lock at once.  Then
- * it commits now and again, between tables, with a list of what it made; see made.c.
+ * it commits now and again, between tables, with a list of what it made; see created.c.
  */
 #include "postgres.h"
 
@@ -66,9 +66,9 @@ begin_applying(LoadJob *job)
 void
 job_make_room(LoadJob *job)
 {
-	if (job->reloads || !made_fills_lock_table())
+	if (job->reloads || !created_fills_lock_table())
 		return;
-	made_save(job->applier->replicat->name);
+	created_save(job->applier->replicat->name);
 	job_commit(job);
 	begin_applying(job);
 }
@@ -101,7 +101,7 @@ retry_with_care(const Applier *applier)
 static void
 stop_loading(Applier *applier)
 {
-	made_stop();
+	created_stop();
 	applier->loading = false;
 	applier->careful = false;
 }
@@ -111,7 +111,7 @@ job_run(LoadJob *job)
 {
 	job->applier->loading = true;
 	job->applier->careful = careful;
-	made_start(job->context);
+	created_start(job->context);
 	PG_TRY();
 	{
 		begin_applying(job);

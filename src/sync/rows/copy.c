@@ -167,7 +167,7 @@ copy_table(LoadJob *job, const LoadTable *table)
 	CopyReader reader;
 
 	if (OidIsValid(target))
-		made_note_rows(target);
+		created_note_rows(target);
 	progress_copying(job, table, 0);
 	description = open_table(job, table, &condition);
 
@@ -200,7 +200,7 @@ empty_targets(LoadJob *job)
 		Oid target = rows_target_table(job->applier, ((const LoadTable *) lfirst(cell))->source);
 
 		/* In a first load, only CREATE EXTENSION can have put rows in a table. */
-		if (!OidIsValid(target) || !(job->reloads || made_by_load(RelationRelationId, target)) ||
+		if (!OidIsValid(target) || !(job->reloads || created_by_load(RelationRelationId, target)) ||
 			!contents_exist(target))
 			continue;
 		if (job->reloads)

@@ -53,7 +53,7 @@ needs_refresh(const Definition *definition, const ObjectVerdict *judged, bool to
 
 	if (!OidIsValid(relid) || get_rel_relkind(relid) != RELKIND_MATVIEW)
 		return false;
-	return made_by_load(RelationRelationId, relid) ||
+	return created_by_load(RelationRelationId, relid) ||
 		   (took_rows && definition->source.mapped && judged->scope == SCOPE_MAPPED);
 }
 
@@ -125,7 +125,7 @@ apply(LoadJob *job, const Definition *definition, bool previous_applied)
 	if (definition->owns_previous ? !previous_applied : !is_wanted(job, definition))
 		return false;
 	set_place(job->applier, definition->source.record->statement.text);
-	made_note_statement();
+	created_note_statement();
 	if (guard_apply(job->applier, &definition->source))
 		return true;
 	if (definition->owns_previous && !definition->source.owner_is_superuser)

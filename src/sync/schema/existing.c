@@ -25,7 +25,7 @@ role_was_there(const char *name)
 {
 	Oid role = get_role_oid(name, true);
 
-	return OidIsValid(role) && !made_by_load(AuthIdRelationId, role);
+	return OidIsValid(role) && !created_by_load(AuthIdRelationId, role);
 }
 
 static bool
@@ -56,7 +56,7 @@ relation_was_there(QualifiedName name)
 	Oid relid = relation_named(name);
 
 	/* Every database has the catalogs, and the source's grants on them hold here too. */
-	return relid >= FirstNormalObjectId && !made_by_load(RelationRelationId, relid);
+	return relid >= FirstNormalObjectId && !created_by_load(RelationRelationId, relid);
 }
 
 /* A table that was there keeps its own partitions, and takes the rows of the source's. */
