@@ -19,6 +19,7 @@
 #include "shmem/shared.h"
 #include "store/journal.h"
 #include "sync/sync.h"
+#include "wire/formats.h"
 #include "worker/launcher.h"
 #include "worker/replicat.h"
 
@@ -32,6 +33,7 @@ _PG_init(void)
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 
+	wire_formats_init();
 	shared_init();
 	key_init();
 	password_init();

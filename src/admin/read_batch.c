@@ -87,7 +87,9 @@ ddlgate_read_batch(PG_FUNCTION_ARGS)
 	wire_get_batch(&in, &batch);
 	if (batch.first)
 		add_line(result, "begin", InvalidOid, NULL);
-	while (wire_get_message(&batch.messages, &message))
+	if (batch.cut_start || batch.cut_end)
+		add_line(result, "piece", InvalidOid, NULL);
+	while (!batch.cut_start && !batch.cut_end && wire_get_message(&batch.messages, &message))
 		add_message(result, &message);
 	if (batch.last)
 		add_line(result, "commit", InvalidOid, NULL);

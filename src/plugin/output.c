@@ -15,10 +15,14 @@
 /* Enough to make the cost of a send small, and little enough to fit a socket's buffer twice. */
 #define BATCH_SIZE (64 * 1024)
 
+/* The buffers of the walsender and of libpq never shrink, so a longer batch is cut into pieces. */
+#define PIECE_SIZE (1024 * 1024)
+
 void
-output_init(Output *output, LogicalDecodingContext *decoding)
+output_init(Output *output, LogicalDecodingContext *decoding, WireFormat format)
 {
 	output->decoding = decoding;
+	output->format = format;
 	initStringInfo(&output->messages);
 }
 
@@ -51,17 +55,32 @@ output_begin(Output *output, const ReorderBufferTXN *txn)
 }
 
 static void
-send_batch(Output *output)
+send_batch(Output *output, bool last)
 {
 	StringInfo messages = &output->messages;
+	WireBatch *batch = &output->batch;
+	int longest = output->format.version >= WIRE_VERSION_WITH_FIELDS ? PIECE_SIZE : messages->len;
 
-	output->batch.messages =
-		(WireReader){.next = messages->data, .end = messages->data + messages->len};
-	OutputPluginPrepareWrite(output->decoding, true);
-	wire_put_batch(output->decoding->out, &output->batch);
-	OutputPluginWrite(output->decoding, true);
-	output->batch.first = false;
-	output->batch.has_ddl = false;
+	for (int sent = 0; sent < messages->len; sent += longest)
+	{
+		batch->cut_start = sent > 0;
+		batch->cut_end = messages->len - sent > longest;
+		batch->last = last && !batch->cut_end;
+		batch->messages = (WireReader){.next = messages->data + sent,
+									   .end = messages->data + Min(sent + longest, messages->len)};
+		OutputPluginPrepareWrite(output->decoding, true);
+		wire_put_batch(output->decoding->out, batch, output->format.version);
+		OutputPluginWrite(output->decoding, true);
+		batch->first = false;
+	}
+	batch->has_ddl = false;
+	if (messages->maxlen > PIECE_SIZE)
+	{
+		char *smaller = MemoryContextAlloc(output->decoding->context, BATCH_SIZE);
+
+		pfree(messages->data);
+		*messages = (StringInfoData){.data = smaller, .maxlen = BATCH_SIZE};
+	}
 	resetStringInfo(messages);
 }
 
@@ -91,7 +110,7 @@ void
 output_add(Output *output, const WireMessage *message)
 {
 	if (output->messages.len >= BATCH_SIZE)
-		send_batch(output);
+		send_batch(output, false);
 	if (message->kind == WIRE_RECORD || message->kind == WIRE_FACTS)
 		output->batch.has_ddl = true;
 	wire_put_message(&output->messages, message);
@@ -107,6 +126,5 @@ output_commit(Output *output, const char *extract)
 	if (empty)
 		return;
 	publish_counts(output, extract);
-	output->batch.last = true;
-	send_batch(output);
+	send_batch(output, true);
 }

@@ -12,12 +12,14 @@
 typedef struct Output
 {
 	LogicalDecodingContext *decoding;
+	WireFormat format;
 	WireBatch batch;
 	StringInfoData messages;
 	int64 counts[COUNTER_COUNT]; /* of the transaction's changes */
 } Output;
 
-extern void output_init(Output *output, LogicalDecodingContext *decoding);
+extern void output_init(Output *output, LogicalDecodingContext *decoding, WireFormat format);
+
 extern void output_begin(Output *output, const ReorderBufferTXN *txn);
 extern void output_add(Output *output, const WireMessage *message);
 extern void output_commit(Output *output, const char *extract);

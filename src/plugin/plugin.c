@@ -55,15 +55,17 @@ typedef struct Plugin
 extern PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks);
 
 static const char *
-required_option(List *options, const char *name)
+option(List *options, const char *name, bool required)
 {
 	ListCell *cell;
 
 	foreach (cell, options)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
 			return pstrdup(defGetString(lfirst(cell)));
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("output plugin ddlgate needs option \"%s\"", name));
+	if (required)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("output plugin ddlgate needs option \"%s\"", name));
+	return NULL;
 }
 
 static void
@@ -71,20 +73,22 @@ on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options, bool 
 {
 	List *given = decoding->output_plugin_options;
 	Plugin *plugin;
+	WireFormat format;
 
 	options->output_type = OUTPUT_PLUGIN_BINARY_OUTPUT;
 	options->receive_rewrites = true;
 	if (creating)
 		return;
-	wire_check_version(pg_strtoint32(required_option(given, WIRE_OPTION_VERSION)));
+	format = wire_accept(pg_strtoint32(option(given, WIRE_OPTION_VERSION, true)),
+						 option(given, WIRE_OPTION_CAPABILITIES, false));
 	plugin = palloc0(sizeof(Plugin));
-	plugin->destination = required_option(given, WIRE_OPTION_DESTINATION);
+	plugin->destination = option(given, WIRE_OPTION_DESTINATION, true);
 	plugin->transaction_context =
 		AllocSetContextCreate(decoding->context, "ddlgate transaction", ALLOCSET_SMALL_SIZES);
 	plugin->change_context =
 		AllocSetContextCreate(decoding->context, "ddlgate change", ALLOCSET_DEFAULT_SIZES);
-	extract_init(&plugin->extract, required_option(given, WIRE_OPTION_EXTRACT));
-	output_init(&plugin->output, decoding);
+	extract_init(&plugin->extract, option(given, WIRE_OPTION_EXTRACT, true));
+	output_init(&plugin->output, decoding, format);
 	tables_init(&plugin->output);
 	decoding->output_plugin_private = plugin;
 
@@ -133,9 +137,19 @@ note_provenance(Plugin *plugin, WireReader *payload)
 }
 
 static void
-forward(Plugin *plugin, WireMessageKind kind, const WalMessage *message)
+forward(Plugin *plugin, WireMessageKind kind, WireReader encoded)
 {
-	output_add(&plugin->output, &(WireMessage){.kind = kind, .encoded = message->payload});
+	if (plugin->output.format.version < WIRE_VERSION_WITH_FIELDS)
+		encoded = wire_without_fields(encoded);
+	output_add(&plugin->output, &(WireMessage){.kind = kind, .encoded = encoded});
+}
+
+/* A replicat that cannot begin a detach does all of it when the second step comes. */
+static bool
+is_for_replicat(const Plugin *plugin, WireReader record)
+{
+	return (plugin->output.format.capabilities & WIRE_PENDING_DETACH) ||
+		   !wire_get_record(&record)->begins_detach;
 }
 
 /* Its schema's name may by now be another's, which the target could not tell. */
@@ -167,11 +181,12 @@ follow_message(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
 		case WAL_MESSAGE_STATEMENT:
 			if (extract_catch_up(&plugin->extract, txn))
 				tables_use_rules(plugin->extract.rules);
-			forward(plugin, WIRE_RECORD, message);
+			if (is_for_replicat(plugin, message->payload))
+				forward(plugin, WIRE_RECORD, message->payload);
 			transaction->sent_statement = true;
 			break;
 		case WAL_MESSAGE_FACTS:
-			forward(plugin, WIRE_FACTS, message);
+			forward(plugin, WIRE_FACTS, message->payload);
 			break;
 		case WAL_MESSAGE_REWRITE:
 			transaction->rewritten =

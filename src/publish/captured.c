@@ -15,6 +15,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "publish/captured.h"
 #include "store/catalog.h"
@@ -106,14 +107,16 @@ choose_key(Relation relation, const TableRules *rules, const Bitmapset *excepted
 Bitmapset *
 captured_identity(Relation relation)
 {
-	Bitmapset *numbers;
 	Bitmapset *indexes = NULL;
+	HeapTuple tuple;
 
 	if (relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL)
 		return bms_add_range(NULL, 0, RelationGetNumberOfAttributes(relation) - 1);
-	numbers = RelationGetIdentityKeyBitmap(relation);
-	for (int bit = -1; (bit = bms_next_member(numbers, bit)) >= 0;)
-		indexes = bms_add_member(indexes, bit + FirstLowInvalidHeapAttributeNumber - 1);
+
+	/* Opening the index would take a lock, and the server's way round that is for decoding only. */
+	tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(RelationGetReplicaIndex(relation)));
+	for (int i = 0; tuple && i < ((Form_pg_index) GETSTRUCT(tuple))->indnkeyatts; i++)
+		indexes = bms_add_member(indexes, ((Form_pg_index) GETSTRUCT(tuple))->indkey.values[i] - 1);
 	return indexes;
 }
 

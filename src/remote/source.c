@@ -17,10 +17,8 @@
 #include "store/process.h"
 #include "wire/stream.h"
 
-#define SESSION_SETTINGS                                                                           \
-	"SET search_path = ''; SET datestyle = ISO; SET intervalstyle = postgres;"                     \
-	"SET extra_float_digits = 3; SET standard_conforming_strings = on; SET statement_timeout = 0;" \
-	"SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;"                           \
+#define SESSION_SETTINGS                                                                            \
+	"SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;" \
 	"SET idle_session_timeout = 0; SET default_transaction_isolation = 'read committed'"
 
 #define FIRST_VERSION_WITH_TRANSACTION_TIMEOUT 170000
@@ -95,16 +93,19 @@ try_connecting(Source *source, bool replication)
 {
 	char *name = psprintf("ddlgate %s", source->replicat);
 	char *refusal = NULL;
+	const char *settings = SESSION_SETTINGS;
+	ListCell *cell;
 
 	source->connection = connection_open(source->conninfo, name, replication, &refusal);
 	if (source->connection == NULL)
 		return refusal;
 	source->server_version = PQserverVersion(connection_libpq(source->connection));
-	connection_execute(source->connection,
-					   source->server_version >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT
-						   ? SESSION_SETTINGS "; SET transaction_timeout = 0"
-						   : SESSION_SETTINGS,
-					   wal_receiver_timeout);
+	if (source->server_version >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT)
+		settings = SESSION_SETTINGS "; SET transaction_timeout = 0";
+	foreach (cell, value_text_settings())
+		settings = psprintf("%s; SET %s = '%s'", settings, ((Setting *) lfirst(cell))->name,
+							((Setting *) lfirst(cell))->value);
+	connection_execute(source->connection, settings, wal_receiver_timeout);
 	return NULL;
 }
 
@@ -145,13 +146,15 @@ static void
 greet(Source *source, const char *extract)
 {
 	char **row = query_row(source,
-						   psprintf("SELECT stream_version, encoding, database_identity,"
+						   psprintf("SELECT coalesce(current_setting('" WIRE_FORMATS_SETTING
+									"', true), stream_version::text),"
+									" encoding, database_identity,"
 									" server_identity, key_fingerprint, transport_key"
 									" FROM ddlgate.greet_replicat(%s)",
 									quote_literal_cstr(extract)),
 						   6);
 
-	wire_check_version(pg_strtoint32(row[0]));
+	source->format = wire_agree(row[0]);
 	source->encoding = pg_strtoint32(row[1]);
 	source->database_identity = row[2];
 	source->same_server = strcmp(row[3], server_identity()) == 0;

@@ -12,6 +12,8 @@
 #include "crypto/key.h"
 #include "nodes/pg_list.h"
 
+#include "wire/formats.h"
+
 typedef struct Source
 {
 	struct Connection *connection;
@@ -21,6 +23,7 @@ typedef struct Source
 	const char *database_identity;
 	const char *key_fingerprint;
 	uint8 transport_key[KEY_TRANSPORT_LENGTH];
+	WireFormat format;
 	int encoding;
 	int server_version;
 	bool same_server;
@@ -31,7 +34,7 @@ typedef struct Source
  * extract NULL nothing is checked or filled in, which is enough to drop a slot.  Needs a
  * transaction; the result lives in the current memory context, and is disconnected with it.
  *
- * The connection has the target's encoding, an empty search_path, ISO dates, exact floats and no
+ * The connection has the target's encoding, the settings of wire/value_text.h, and no
  * statement, lock or idle timeout.
  */
 extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);

@@ -40,12 +40,10 @@ transport_key_in_hex(void)
 static Datum
 greeting(TupleDesc shape)
 {
-	Datum values[] = {Int32GetDatum(WIRE_VERSION),
-					  Int32GetDatum(GetDatabaseEncoding()),
-					  CStringGetTextDatum(database_identity()),
-					  CStringGetTextDatum(server_identity()),
-					  CStringGetTextDatum(key_fingerprint()),
-					  transport_key_in_hex()};
+	Datum values[] = {
+		Int32GetDatum(WIRE_OLDEST_VERSION),		  Int32GetDatum(GetDatabaseEncoding()),
+		CStringGetTextDatum(database_identity()), CStringGetTextDatum(server_identity()),
+		CStringGetTextDatum(key_fingerprint()),	  transport_key_in_hex()};
 	bool nulls[lengthof(values)] = {0};
 
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(shape), values, nulls));

@@ -73,6 +73,12 @@ wire_put_table(StringInfo out, const SourceTable *table)
 		put_name(out, lfirst(cell));
 }
 
+WireReader
+wire_reader(const StringInfoData *bytes)
+{
+	return (WireReader){bytes->data, bytes->data + bytes->len, GetDatabaseEncoding()};
+}
+
 static const char *
 take(WireReader *in, uint64 length)
 {
@@ -88,6 +94,16 @@ uint8
 wire_get_byte(WireReader *in)
 {
 	return (uint8) *take(in, 1);
+}
+
+uint8
+wire_get_flags(WireReader *in, uint8 known)
+{
+	uint8 flags = wire_get_byte(in);
+
+	if (flags & ~known)
+		wire_corrupt("a message has unknown flags");
+	return flags;
 }
 
 uint64

@@ -25,7 +25,11 @@ extern void wire_put_string(StringInfo out, const char *value); /* may be NULL *
 extern void wire_put_strings(StringInfo out, List *values);
 extern void wire_put_table(StringInfo out, const SourceTable *table);
 
+/* For bytes that this database wrote. */
+extern WireReader wire_reader(const StringInfoData *bytes);
+
 extern uint8 wire_get_byte(WireReader *in);
+extern uint8 wire_get_flags(WireReader *in, uint8 known); /* a byte with no other bit set */
 extern uint64 wire_get_number(WireReader *in);
 extern int wire_get_count(WireReader *in);		  /* a number no greater than the bytes left */
 extern WireReader wire_get_bytes(WireReader *in); /* points into the input */

@@ -12,9 +12,11 @@
 
 #include "wire/changes.h"
 #include "wire/corrupt.h"
+#include "wire/formats.h"
 
 #define TABLE_FULL_IDENTITY 0x01
 #define TABLE_HAS_EXCEPTED 0x02
+#define TABLE_HAS_FIELDS 0x04
 
 #define COLUMN_BINARY 0x01
 #define COLUMN_KEY 0x02
@@ -22,6 +24,9 @@
 
 /* Added to the action of an update that has an old row. */
 #define CHANGE_OLD_ROW 0x10
+
+/* Added to the action of a change whose failure follows its rows. */
+#define CHANGE_FAILED 0x20
 
 #define VALUE_NULL 0
 #define VALUE_UNSENT 1
@@ -55,7 +60,7 @@ get_column(WireReader *in, WireColumn *column)
 	column->name = wire_get_string(in);
 	column->type = (Oid) wire_get_number(in);
 	column->typmod = (int32) (wire_get_number(in) - 1);
-	flags = wire_get_byte(in);
+	flags = wire_get_flags(in, COLUMN_BINARY | COLUMN_KEY | COLUMN_GENERATED);
 	column->binary = (flags & COLUMN_BINARY) != 0;
 	column->key = (flags & COLUMN_KEY) != 0;
 	column->generated = (flags & COLUMN_GENERATED) != 0;
@@ -82,27 +87,41 @@ wire_put_description(StringInfo out, const WireTable *table)
 	wire_put_number(out, table->id);
 	wire_put_table(out, table->source);
 	wire_put_byte(out, (table->full_identity ? TABLE_FULL_IDENTITY : 0) |
-						   (table->has_excepted ? TABLE_HAS_EXCEPTED : 0));
+						   (table->has_excepted ? TABLE_HAS_EXCEPTED : 0) |
+						   (table->checks != NIL ? TABLE_HAS_FIELDS : 0));
 	wire_put_number(out, table->ncolumns);
 	for (int i = 0; i < table->ncolumns; i++)
 		put_column(out, &table->columns[i]);
+	if (table->checks != NIL)
+	{
+		StringInfo fields = makeStringInfo();
+		StringInfo body = makeStringInfo();
+
+		wire_put_strings(body, table->checks);
+		wire_put_field(fields, WIRE_TAG_SOURCE_CHECKS, body);
+		wire_put_bytes(out, fields->data, fields->len);
+	}
 }
 
 WireTable *
 wire_get_description(WireReader *in)
 {
-	WireTable *table = palloc(sizeof(WireTable));
+	WireTable *table = palloc0(sizeof(WireTable));
+	WireReader body;
 	uint8 flags;
 
 	table->id = (Oid) wire_get_number(in);
 	table->source = wire_get_table(in);
-	flags = wire_get_byte(in);
+	flags = wire_get_flags(in, TABLE_FULL_IDENTITY | TABLE_HAS_EXCEPTED | TABLE_HAS_FIELDS);
 	table->full_identity = (flags & TABLE_FULL_IDENTITY) != 0;
 	table->has_excepted = (flags & TABLE_HAS_EXCEPTED) != 0;
 	table->ncolumns = get_column_count(in);
 	table->columns = palloc(table->ncolumns * sizeof(WireColumn));
 	for (int i = 0; i < table->ncolumns; i++)
 		get_column(in, &table->columns[i]);
+	if ((flags & TABLE_HAS_FIELDS) &&
+		wire_find_field(wire_get_fields(in, WIRE_LAST_ODD_TAG), WIRE_TAG_SOURCE_CHECKS, &body))
+		table->checks = wire_get_strings(&body);
 	return table;
 }
 
@@ -150,13 +169,16 @@ wire_put_change(StringInfo out, const RowChange *change)
 {
 	bool marked = change->action == ROW_UPDATE && change->old_row;
 
-	wire_put_byte(out, change->action | (marked ? CHANGE_OLD_ROW : 0));
+	wire_put_byte(out, change->action | (marked ? CHANGE_OLD_ROW : 0) |
+						   (change->failure ? CHANGE_FAILED : 0));
 	wire_put_number(out, change->table);
 	wire_put_number(out, change->ncolumns);
 	if (change->old_row)
 		put_row(out, change->old_row, change->ncolumns);
 	if (change->new_row)
 		put_row(out, change->new_row, change->ncolumns);
+	if (change->failure)
+		wire_put_string(out, change->failure);
 }
 
 void
@@ -164,7 +186,8 @@ wire_get_change(WireReader *in, RowChange *change)
 {
 	static WireValue old_row[MaxHeapAttributeNumber];
 	static WireValue new_row[MaxHeapAttributeNumber];
-	uint8 head = wire_get_byte(in);
+	uint8 first = wire_get_byte(in);
+	uint8 head = first & ~CHANGE_FAILED;
 	bool marked = head == (ROW_UPDATE | CHANGE_OLD_ROW);
 
 	if (head > ROW_REWRITE && !marked)
@@ -174,6 +197,7 @@ wire_get_change(WireReader *in, RowChange *change)
 	change->ncolumns = get_column_count(in);
 	change->old_row = marked || head == ROW_DELETE ? get_row(in, old_row, change->ncolumns) : NULL;
 	change->new_row = head != ROW_DELETE ? get_row(in, new_row, change->ncolumns) : NULL;
+	change->failure = (first & CHANGE_FAILED) ? wire_get_string(in) : NULL;
 }
 
 void

@@ -28,6 +28,7 @@ typedef struct WireTable
 	bool has_excepted;	/* COLSEXCEPT keeps some of its columns back */
 	int ncolumns;
 	WireColumn *columns;
+	List *checks; /* of char *: the constraints that only the source can judge; see ddl/checks.h */
 } WireTable;
 
 typedef enum WireValueKind
@@ -53,13 +54,20 @@ typedef enum RowAction
 	ROW_REWRITE /* a row as a statement's rewrite left it */
 } RowAction;
 
+/* For the values of one change together.  With its framing it must fit one allocation. */
+#define WIRE_LARGEST_CHANGE_MB 1023
+
+/* Longer values are of no use in naming a row. */
+#define WIRE_LONGEST_SHOWN_VALUE 128
+
 typedef struct RowChange
 {
 	RowAction action;
 	Oid table;
-	int ncolumns;		/* of each row; the receiver checks it against the table's */
-	WireValue *old_row; /* NULL for an insert, and for an update that kept its key */
-	WireValue *new_row; /* NULL for a delete */
+	int ncolumns;		 /* of each row; the receiver checks it against the table's */
+	WireValue *old_row;	 /* NULL for an insert, and for an update that kept its key */
+	WireValue *new_row;	 /* NULL for a delete */
+	const char *failure; /* why it could not be sent, which leaves only short values; else NULL */
 } RowChange;
 
 typedef struct WireTruncate

@@ -89,7 +89,7 @@ get_entry(WireReader *in)
 	entry->key.schema = wire_get_optional_string(in);
 	entry->key.name = wire_get_string(in);
 	entry->key.detail = wire_get_optional_string(in);
-	flags = wire_get_byte(in);
+	flags = wire_get_flags(in, ENTRY_MISSING | ENTRY_TEMPORARY);
 	entry->missing = (flags & ENTRY_MISSING) != 0;
 	entry->temporary = (flags & ENTRY_TEMPORARY) != 0;
 	entry->schema = wire_get_optional_string(in);

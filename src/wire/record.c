@@ -3,20 +3,24 @@
  *		What travels for one statement: its record, and the facts known only at its end.
  *
  * These bytes sit in WAL as well as in the stream, so each starts with the version of its layout.
+ * Layout 2 is layout 1 with tagged fields in front, and is written only if there is a field.
  */
 #include "postgres.h"
 
 #include "wire/corrupt.h"
+#include "wire/formats.h"
 #include "wire/names.h"
 #include "wire/record.h"
 
-#define RECORD_VERSION 1
+#define LAYOUT_PLAIN 1
+#define LAYOUT_WITH_FIELDS 2
 
 #define FLAG_SUPERUSER 0x01
 #define FLAG_ROWS_FOLLOW 0x02
 #define FLAG_DEFINITION_ONLY 0x04
 #define FLAG_AWAITS_FACTS 0x08
 #define FLAG_MAY_BE_MISSING 0x10
+#define FLAGS_KNOWN 0x1F
 
 typedef void (*ItemWriter)(StringInfo out, const void *item);
 typedef void *(*ItemReader)(WireReader *in);
@@ -42,15 +46,66 @@ get_list(WireReader *in, ItemReader get_item)
 }
 
 static void
-check_version(WireReader *in)
+put_head(StringInfo out, const StringInfoData *fields)
 {
-	uint64 version = wire_get_number(in);
+	wire_put_number(out, fields->len > 0 ? LAYOUT_WITH_FIELDS : LAYOUT_PLAIN);
+	if (fields->len > 0)
+		wire_put_bytes(out, fields->data, fields->len);
+}
 
-	if (version != RECORD_VERSION)
+/* Returns the fields. */
+static WireReader
+get_head(WireReader *in, int last_odd_tag)
+{
+	uint64 layout = wire_get_number(in);
+
+	if (layout != LAYOUT_PLAIN && layout != LAYOUT_WITH_FIELDS)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("ddlgate statement record has unknown version %llu",
-					   (unsigned long long) version),
+				errmsg("ddlgate statement record has unknown version " UINT64_FORMAT, layout),
 				errhint("Install the source's release of ddlgate on the target."));
+	return layout == LAYOUT_PLAIN ? (WireReader){0} : wire_get_fields(in, last_odd_tag);
+}
+
+WireReader
+wire_without_fields(WireReader encoded)
+{
+	StringInfo plain = makeStringInfo();
+
+	(void) get_head(&encoded, 0);
+	wire_put_number(plain, LAYOUT_PLAIN);
+	appendBinaryStringInfo(plain, encoded.next, (int) (encoded.end - encoded.next));
+	return wire_reader(plain);
+}
+
+static StringInfo
+record_fields(const DdlRecord *record)
+{
+	StringInfo fields = makeStringInfo();
+	StringInfo body = makeStringInfo();
+
+	if (record->begins_detach)
+	{
+		wire_put_byte(body, record->detach_adds_check);
+		wire_put_field(fields, WIRE_TAG_BEGINS_DETACH, body);
+	}
+	if (record->renamed_label)
+	{
+		resetStringInfo(body);
+		wire_put_string(body, record->renamed_label);
+		wire_put_field(fields, WIRE_TAG_RENAMED_LABEL, body);
+	}
+	return fields;
+}
+
+static void
+read_record_fields(WireReader fields, DdlRecord *record)
+{
+	WireReader body;
+
+	record->begins_detach = wire_find_field(fields, WIRE_TAG_BEGINS_DETACH, &body);
+	record->detach_adds_check = record->begins_detach && wire_get_byte(&body) != 0;
+	if (wire_find_field(fields, WIRE_TAG_RENAMED_LABEL, &body))
+		record->renamed_label = wire_get_string(&body);
 }
 
 static void
@@ -94,7 +149,7 @@ get_setting(WireReader *in)
 void
 wire_put_record(StringInfo out, const DdlRecord *record)
 {
-	wire_put_number(out, RECORD_VERSION);
+	put_head(out, record_fields(record));
 	wire_put_number(out, (record->superuser ? FLAG_SUPERUSER : 0) |
 							 (record->rows_follow ? FLAG_ROWS_FOLLOW : 0) |
 							 (record->definition_only ? FLAG_DEFINITION_ONLY : 0) |
@@ -127,10 +182,10 @@ DdlRecord *
 wire_get_record(WireReader *in)
 {
 	DdlRecord *record = palloc0(sizeof(DdlRecord));
-	uint64 flags;
+	uint8 flags;
 
-	check_version(in);
-	flags = wire_get_number(in);
+	read_record_fields(get_head(in, WIRE_LAST_ODD_TAG), record);
+	flags = wire_get_flags(in, FLAGS_KNOWN);
 	record->superuser = (flags & FLAG_SUPERUSER) != 0;
 	record->rows_follow = (flags & FLAG_ROWS_FOLLOW) != 0;
 	record->definition_only = (flags & FLAG_DEFINITION_ONLY) != 0;
@@ -213,7 +268,7 @@ get_chosen(WireReader *in)
 void
 wire_put_facts(StringInfo out, const DdlFacts *facts)
 {
-	wire_put_number(out, RECORD_VERSION);
+	put_head(out, makeStringInfo());
 	wire_put_byte(out, facts->awaited);
 	put_list(out, facts->values, put_value);
 	put_list(out, facts->rewritten, put_rewritten);
@@ -226,7 +281,7 @@ wire_get_facts(WireReader *in)
 {
 	DdlFacts *facts = palloc(sizeof(DdlFacts));
 
-	check_version(in);
+	(void) get_head(in, WIRE_LAST_ODD_TAG);
 	facts->awaited = wire_get_byte(in) != 0;
 	facts->values = get_list(in, get_value);
 	facts->rewritten = get_list(in, get_rewritten);

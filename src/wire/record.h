@@ -8,11 +8,7 @@
 #include "datatype/timestamp.h"
 #include "wire/buffer.h"
 
-typedef struct Setting
-{
-	const char *name;
-	const char *value;
-} Setting;
+#include "wire/value_text.h"
 
 /* A text with the answers that describe it. */
 typedef struct SourceText
@@ -33,6 +29,9 @@ typedef struct DdlRecord
 	TimestampTz statement_time;
 	const char *password;		/* from password_seal(), if the text holds a placeholder */
 	const char *renamed_schema; /* one of its own, that was renamed before it committed; or NULL */
+	const char *renamed_label;	/* likewise an enum label that it holds */
+	bool begins_detach;			/* it only marks its partition as pending detach */
+	bool detach_adds_check;		/* that step gave the partition its bound as a constraint */
 	bool rows_follow;			/* the extract sends the rows of the table that it fills */
 	bool definition_only;		/* the statement's own text cannot run elsewhere */
 	bool awaits_facts;			/* to be run when its DdlFacts arrive */
@@ -76,5 +75,8 @@ extern void wire_put_record(StringInfo out, const DdlRecord *record);
 extern DdlRecord *wire_get_record(WireReader *in);
 extern void wire_put_facts(StringInfo out, const DdlFacts *facts);
 extern DdlFacts *wire_get_facts(WireReader *in);
+
+/* A record or facts for a version 1 stream.  Raises an error if a field cannot be done without. */
+extern WireReader wire_without_fields(WireReader encoded);
 
 #endif

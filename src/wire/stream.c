@@ -2,11 +2,13 @@
  * stream.c
  *		The stream: batches of messages.
  *
- * A batch is its version, its flags, the transaction if it is the first, and the counted bytes of
- * its messages.  The count is what gives away a batch that was cut between two messages.
+ * A batch is its version, its flags, the transaction's id, the rest of the transaction if it is the
+ * first, and the counted bytes of its messages.  The count gives away a batch that lost its end.
+ * Version 1 has the id in the first batch only, and no fields for the transaction.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "mb/pg_wchar.h"
 
 #include "wire/corrupt.h"
@@ -15,21 +17,14 @@
 #define BATCH_FIRST 0x01
 #define BATCH_LAST 0x02
 #define BATCH_HAS_DDL 0x04
-
-void
-wire_check_version(int version)
-{
-	if (version != WIRE_VERSION)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("ddlgate stream version %d is not supported: this server speaks version %d",
-					   version, WIRE_VERSION),
-				errhint("Install the same release of ddlgate on the source and the target."));
-}
+#define BATCH_CUT_START 0x08
+#define BATCH_CUT_END 0x10
+#define BATCH_FLAGS 0x1F
 
 static void
 put_transaction(StringInfo out, const WireTransaction *transaction)
 {
-	wire_put_number(out, transaction->xid);
+
 	wire_put_number(out, transaction->commit_lsn);
 	wire_put_number(out, transaction->end_lsn);
 	wire_put_number(out, transaction->source_end);
@@ -52,7 +47,7 @@ get_path(WireReader *in)
 static void
 get_transaction(WireReader *in, WireTransaction *transaction)
 {
-	transaction->xid = (TransactionId) wire_get_number(in);
+
 	transaction->commit_lsn = wire_get_number(in);
 	transaction->end_lsn = wire_get_number(in);
 	transaction->source_end = wire_get_number(in);
@@ -71,30 +66,45 @@ put_reader(StringInfo out, const WireReader *bytes)
 }
 
 void
-wire_put_batch(StringInfo out, const WireBatch *batch)
+wire_put_batch(StringInfo out, const WireBatch *batch, int version)
 {
-	wire_put_byte(out, WIRE_VERSION);
+	bool has_fields = version >= WIRE_VERSION_WITH_FIELDS;
+
+	Assert(has_fields || !(batch->cut_start || batch->cut_end));
+	wire_put_byte(out, version);
 	wire_put_byte(out, (batch->first ? BATCH_FIRST : 0) | (batch->last ? BATCH_LAST : 0) |
-						   (batch->has_ddl ? BATCH_HAS_DDL : 0));
+						   (batch->has_ddl ? BATCH_HAS_DDL : 0) |
+						   (batch->cut_start ? BATCH_CUT_START : 0) |
+						   (batch->cut_end ? BATCH_CUT_END : 0));
+	if (batch->first || has_fields)
+		wire_put_number(out, batch->transaction.xid);
 	if (batch->first)
 		put_transaction(out, &batch->transaction);
+	if (batch->first && has_fields)
+		wire_put_bytes(out, "", 0);
 	put_reader(out, &batch->messages);
 }
 
 void
 wire_get_batch(WireReader *in, WireBatch *batch)
 {
+	uint8 version = wire_get_byte(in);
+	bool has_fields = version >= WIRE_VERSION_WITH_FIELDS;
 	uint8 flags;
 
-	wire_check_version(wire_get_byte(in));
-	flags = wire_get_byte(in);
-	if (flags & ~(BATCH_FIRST | BATCH_LAST | BATCH_HAS_DDL))
-		wire_corrupt("a batch has unknown flags");
+	wire_check_version(version);
+	flags = wire_get_flags(in, BATCH_FLAGS);
 	batch->first = (flags & BATCH_FIRST) != 0;
 	batch->last = (flags & BATCH_LAST) != 0;
 	batch->has_ddl = (flags & BATCH_HAS_DDL) != 0;
+	batch->cut_start = (flags & BATCH_CUT_START) != 0;
+	batch->cut_end = (flags & BATCH_CUT_END) != 0;
+	batch->transaction.xid =
+		batch->first || has_fields ? (TransactionId) wire_get_number(in) : InvalidTransactionId;
 	if (batch->first)
 		get_transaction(in, &batch->transaction);
+	if (batch->first && has_fields)
+		(void) wire_get_fields(in, WIRE_LAST_ODD_TAG);
 	batch->messages = wire_get_bytes(in);
 	wire_expect_end(in);
 }

@@ -12,12 +12,12 @@
 #include "wire/record.h"
 #include "wire/changes.h"
 
-/* Goes up with any change to what wire/ writes.  Both ends must have the same. */
-#define WIRE_VERSION 1
+#include "wire/formats.h"
 
 /* The output plugin, and the options that it needs. */
 #define WIRE_PLUGIN "ddlgate"
 #define WIRE_OPTION_VERSION "version"
+#define WIRE_OPTION_CAPABILITIES "capabilities" /* may be left out */
 #define WIRE_OPTION_EXTRACT "extract"
 #define WIRE_OPTION_DESTINATION "destination" /* the receiver's database_identity() */
 
@@ -37,7 +37,9 @@ typedef struct WireBatch
 	bool first;
 	bool last;
 	bool has_ddl;				 /* a record or facts are among its messages */
-	WireTransaction transaction; /* in the first only */
+	bool cut_start;				 /* its messages go on from where the previous batch's were cut */
+	bool cut_end;				 /* they go on in the next */
+	WireTransaction transaction; /* in the first; a later one has at most the xid */
 	WireReader messages;
 } WireBatch;
 
@@ -66,14 +68,11 @@ typedef struct WireMessage
 	const DdlFacts *facts;
 } WireMessage;
 
-extern void wire_put_batch(StringInfo out, const WireBatch *batch);
+extern void wire_put_batch(StringInfo out, const WireBatch *batch, int version);
 extern void wire_get_batch(WireReader *in, WireBatch *batch);
 
 /* wire_get_message returns false at the end of the batch. */
 extern void wire_put_message(StringInfo out, const WireMessage *message);
 extern bool wire_get_message(WireReader *in, WireMessage *message);
-
-/* Raises an error unless the peer's version is ours. */
-extern void wire_check_version(int version);
 
 #endif

@@ -128,13 +128,13 @@ idle(Stream *stream)
 static void
 wait_for_more(Stream *stream)
 {
-	if (stream->dispatcher.in_hand)
+	if (stream->receiver.in_transaction)
 		receiver_wait(&stream->receiver, PG_INT32_MAX);
 	else if (stream->backlog)
 		pg_usleep(BACKLOG_NAP_MICROSECONDS);
 	else
 		idle(stream);
-	stream->backlog &= stream->dispatcher.in_hand;
+	stream->backlog &= stream->receiver.in_transaction;
 }
 
 void

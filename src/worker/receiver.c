@@ -20,6 +20,7 @@
 
 #include "apply/txn/position.h"
 #include "remote/connection.h"
+#include "util/spool.h"
 #include "wire/corrupt.h"
 #include "worker/receiver.h"
 
@@ -68,13 +69,14 @@ receiver_open(Receiver *receiver, Source *source, const Replicat *replicat, cons
 
 	*receiver = (Receiver){
 		.source = source, .context = CurrentMemoryContext, .start = start, .reached = start};
-	initStringInfo(&receiver->held_batch);
-	start_streaming(source,
-					psprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (" WIRE_OPTION_VERSION
-							 " '%d', " WIRE_OPTION_EXTRACT " %s, " WIRE_OPTION_DESTINATION " %s)",
-							 quote_identifier(replicat->slot_name), LSN_FORMAT_ARGS(start),
-							 WIRE_VERSION, quote_literal_cstr(replicat->extract),
-							 quote_literal_cstr(identity)));
+
+	start_streaming(
+		source, psprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (" WIRE_OPTION_VERSION
+						 " '%d', " WIRE_OPTION_CAPABILITIES " '%s', " WIRE_OPTION_EXTRACT
+						 " %s, " WIRE_OPTION_DESTINATION " %s)",
+						 quote_identifier(replicat->slot_name), LSN_FORMAT_ARGS(start),
+						 source->format.version, wire_capability_names(source->format.capabilities),
+						 quote_literal_cstr(replicat->extract), quote_literal_cstr(identity)));
 }
 
 bool
@@ -136,117 +138,139 @@ note_keepalive(Receiver *receiver, StringInfo message)
 
 	message->cursor = 1;
 	sent = pq_getmsgint64(message);
-	receiver->reached = Max(receiver->reached, sent);
+	if (!receiver->in_transaction)
+		receiver->reached = Max(receiver->reached, sent);
 	receiver->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
-}
-
-/* Point receiver->raw at the next batch from the network, if one has come. */
-static bool
-receive(Receiver *receiver)
-{
-	StringInfo raw = &receiver->raw;
-
-	while ((raw->len = connection_receive(receiver->source->connection, &raw->data)) > 0)
-	{
-		receiver->silence = 0;
-		if (raw->data[0] == MESSAGE_DATA && raw->len > DATA_HEADER_LENGTH)
-			return true;
-		if (raw->data[0] != MESSAGE_KEEPALIVE || raw->len != KEEPALIVE_LENGTH)
-			wire_corrupt("a message is neither data nor a keepalive");
-		note_keepalive(receiver, raw);
-	}
-	if (raw->len == COPY_ENDED)
-		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE), errmsg("the source ended the stream"));
-	return false;
-}
-
-static void
-parse(const Receiver *receiver, WireBatch *batch)
-{
-	WireReader in = {.next = receiver->raw.data + DATA_HEADER_LENGTH,
-					 .end = receiver->raw.data + receiver->raw.len,
-					 .encoding = receiver->source->encoding};
-
-	wire_get_batch(&in, batch);
-}
-
-static void
-write_held(Receiver *receiver)
-{
-	BufFileWrite(receiver->held, &receiver->raw.len, sizeof(receiver->raw.len));
-	BufFileWrite(receiver->held, receiver->raw.data, receiver->raw.len);
-}
-
-static void
-read_exactly(BufFile *file, void *data, size_t length)
-{
-	if (BufFileRead(file, data, length) != length)
-		ereport(ERROR, errcode(ERRCODE_IO_ERROR),
-				errmsg("could not read a transaction back from its temporary file"));
-}
-
-static void
-read_held(Receiver *receiver)
-{
-	int length;
-
-	read_exactly(receiver->held, &length, sizeof(length));
-	enlargeStringInfo(&receiver->held_batch, length);
-	read_exactly(receiver->held, receiver->held_batch.data, length);
-	receiver->raw = (StringInfoData){.data = receiver->held_batch.data, .len = length};
 }
 
 /* A transaction that came twice would be applied twice. */
 static void
 check_order(Receiver *receiver, const WireBatch *batch)
 {
+	const WireTransaction *transaction = &batch->transaction;
+
 	if (batch->first == receiver->in_transaction)
 		wire_corrupt(batch->first ? "a transaction has no end" : "a transaction has no start");
-	if (batch->first && batch->transaction.commit_lsn < receiver->reached)
+	if (batch->first && transaction->commit_lsn < receiver->reached)
 		wire_corrupt("a transaction comes out of order");
+	if (!batch->first && TransactionIdIsValid(transaction->xid) &&
+		transaction->xid != receiver->xid)
+		wire_corrupt("a batch belongs to another transaction");
+	if (batch->cut_start != receiver->cut.cut_end || (batch->cut_end && batch->last))
+		wire_corrupt("a cut batch lacks a piece");
 	if (batch->first)
-		receiver->reached = batch->transaction.end_lsn;
+	{
+		receiver->reached = transaction->end_lsn;
+		receiver->xid = transaction->xid;
+	}
 	receiver->in_transaction = !batch->last;
+}
+
+/* Collect a piece of a cut batch.  True if it was the last, which is then made the whole. */
+static bool
+join_piece(Receiver *receiver, WireBatch *piece)
+{
+	MemoryContext caller = MemoryContextSwitchTo(receiver->context);
+	StringInfo pieces = &receiver->pieces;
+	ListCell *cell;
+
+	if (!piece->cut_start)
+	{
+		receiver->cut = *piece;
+		receiver->cut.transaction.path = NIL;
+		foreach (cell, piece->first ? piece->transaction.path : NIL)
+			receiver->cut.transaction.path =
+				lappend(receiver->cut.transaction.path, pstrdup(lfirst(cell)));
+		initStringInfo(pieces);
+	}
+	MemoryContextSwitchTo(caller);
+	appendBinaryStringInfo(pieces, piece->messages.next,
+						   (int) (piece->messages.end - piece->messages.next));
+	if (piece->cut_end)
+		return false;
+	piece->first = receiver->cut.first;
+	piece->transaction = receiver->cut.transaction;
+	piece->messages.next = pieces->data;
+	piece->messages.end = pieces->data + pieces->len;
+	receiver->cut = (WireBatch){0};
+	return true;
+}
+
+/* The next batch from the network, if all of it has come. */
+static bool
+receive(Receiver *receiver, WireBatch *batch)
+{
+	StringInfoData raw;
+
+	if (receiver->pieces.data && !receiver->cut.cut_end)
+	{
+		pfree(receiver->pieces.data);
+		receiver->pieces.data = NULL;
+	}
+	while ((raw.len = connection_receive(receiver->source->connection, &raw.data)) > 0)
+	{
+		receiver->silence = 0;
+		if (raw.data[0] == MESSAGE_KEEPALIVE && raw.len == KEEPALIVE_LENGTH)
+		{
+			note_keepalive(receiver, &raw);
+			continue;
+		}
+		if (raw.data[0] != MESSAGE_DATA || raw.len <= DATA_HEADER_LENGTH)
+			wire_corrupt("a message is neither data nor a keepalive");
+		wire_get_batch(&(WireReader){raw.data + DATA_HEADER_LENGTH, raw.data + raw.len,
+									 receiver->source->encoding},
+					   batch);
+		check_order(receiver, batch);
+		if (!(batch->cut_start || batch->cut_end) || join_piece(receiver, batch))
+			return true;
+		receiver_acknowledge_if_due(receiver, GetCurrentTimestamp());
+	}
+	if (raw.len == COPY_ENDED)
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE), errmsg("the source ended the stream"));
+	return false;
 }
 
 bool
 receiver_next(Receiver *receiver, WireBatch *batch)
 {
-	if (receiver->held)
-		read_held(receiver);
-	else if (!receive(receiver))
-		return false;
-	parse(receiver, batch);
-	check_order(receiver, batch);
+	StringInfoData messages;
+
+	if (receiver->held == NULL)
+		return receive(receiver, batch);
+	messages = spool_read(receiver->held);
+	*batch = (WireBatch){
+		.last = --receiver->held_batches == 0,
+		.messages = {messages.data, messages.data + messages.len, receiver->source->encoding}};
 	if (batch->last)
 		release_held(receiver);
 	return true;
+}
+
+static void
+hold_batch(Receiver *receiver, const WireBatch *batch)
+{
+	spool_write(receiver->held, batch->messages.next, batch->messages.end - batch->messages.next);
+	receiver->held_batches++;
 }
 
 void
 receiver_hold(Receiver *receiver, WireBatch *batch)
 {
 	MemoryContext caller;
-	WireBatch ahead = {0};
 
 	if (receiver->held || batch->last)
 		return;
 	caller = MemoryContextSwitchTo(receiver->context);
 	receiver->held = BufFileCreateTemp(true);
 	MemoryContextSwitchTo(caller);
-	write_held(receiver);
-	while (!ahead.last)
+	for (hold_batch(receiver, batch); !batch->last; hold_batch(receiver, batch))
 	{
-		while (!receive(receiver))
+		while (!receive(receiver, batch))
 			receiver_wait(receiver, LONGEST_QUIET_MILLISECONDS);
-		parse(receiver, &ahead);
-		write_held(receiver);
 		receiver_acknowledge_if_due(receiver, GetCurrentTimestamp());
 	}
-	if (BufFileSeek(receiver->held, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode(ERRCODE_IO_ERROR), errmsg("could not rewind a temporary file"));
-	read_held(receiver);
-	parse(receiver, batch);
+	spool_rewind(receiver->held);
+	(void) receiver_next(receiver, batch);
 }
 
 int

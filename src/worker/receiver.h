@@ -15,11 +15,13 @@ typedef struct Receiver
 	Source *source;
 	MemoryContext context;
 	XLogRecPtr start;
-	XLogRecPtr reached;	 /* between transactions, nothing is to come that committed before it */
-	bool in_transaction; /* the last batch was not its transaction's last */
-	StringInfoData raw;	 /* the last batch, where it lies */
-	BufFile *held;		 /* the rest of the transaction, if it was read ahead */
-	StringInfoData held_batch;
+	XLogRecPtr reached;	   /* between transactions, nothing is to come that committed before it */
+	bool in_transaction;   /* the last batch was not its transaction's last */
+	TransactionId xid;	   /* of that transaction */
+	WireBatch cut;		   /* the first piece of a batch whose end has not come; else zero */
+	StringInfoData pieces; /* the messages of such a batch */
+	BufFile *held;		   /* the rest of the transaction, if it was read ahead */
+	int64 held_batches;
 
 	XLogRecPtr acknowledged;
 	TimestampTz acknowledged_at;
@@ -37,7 +39,8 @@ extern bool receiver_got_further(const Receiver *receiver);
 /* Needed after an error too. */
 extern void receiver_close(Receiver *receiver);
 
-/* False if no batch has come.  A batch lasts until the next call. */
+/* False if no batch has come.  A batch comes whole, and lasts until the next call or the end of
+ * the current memory context. */
 extern bool receiver_next(Receiver *receiver, WireBatch *batch);
 
 /*

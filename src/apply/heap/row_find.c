@@ -249,7 +249,7 @@ search_index(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, bool 
 		found = is_wanted(finder, finder->compared, wanted, thorough);
 
 	/* Give up its pins, which hold up vacuum and pruning. */
-	index_rescan(finder->index_scan, NULL, 0, NULL, 0);
+	index_rescan(finder->index_scan, NULL, fit->ncolumns, NULL, 0);
 	return found;
 }
 

@@ -15,11 +15,9 @@
 #include "sync/schema/child.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/sync.h"
+#include "wire/value_text.h"
 
 #define MAJOR(version) ((version) / 10000)
-
-/* pg_dump pins the other settings that shape its text. */
-#define PINNED_SETTINGS "-c standard_conforming_strings=on -c lc_monetary=C"
 
 static char *configured_path;
 
@@ -119,6 +117,7 @@ dbname_argument(const Source *source, const char *conninfo, const char **passwor
 	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
 	const char *settings = "";
 	const char *secret = NULL;
+	ListCell *cell;
 	StringInfoData out;
 
 	initStringInfo(&out);
@@ -144,7 +143,10 @@ dbname_argument(const Source *source, const char *conninfo, const char **passwor
 			errhint("Put it in a connection service file, and name the service in conninfo."));
 	append_option(&out, "dbname", source->database);
 	append_option(&out, "replication", "false");
-	append_option(&out, "options", psprintf("%s " PINNED_SETTINGS, settings));
+	foreach (cell, value_text_settings())
+		settings = psprintf("%s -c %s=%s", settings, ((Setting *) lfirst(cell))->name,
+							((Setting *) lfirst(cell))->value);
+	append_option(&out, "options", settings);
 	return out.data;
 }
 

@@ -119,21 +119,7 @@ with_setting(List *settings, const char *name, const char *value)
 List *
 script_settings(void)
 {
-	static const Setting pinned[] = {
-		{"standard_conforming_strings", "on"},
-		{"check_function_bodies", "off"},
-		{"DateStyle", "ISO"},
-		{"IntervalStyle", "postgres"},
-		{"lc_monetary", "C"},
-		{"xmloption", "content"},
-		{"array_nulls", "on"},
-		{"transform_null_equals", "off"},
-	};
-	List *settings = NIL;
-
-	for (size_t i = 0; i < lengthof(pinned); i++)
-		settings = lappend(settings, unconstify(Setting *, &pinned[i]));
-	return settings;
+	return with_setting(value_text_settings(), "transform_null_equals", "off");
 }
 
 static void

@@ -1,0 +1,22 @@
+/*
+ * value_text.h
+ *		The settings under which a value becomes text, and text a value, on both ends.
+ */
+#ifndef DDLGATE_WIRE_VALUE_TEXT_H
+#define DDLGATE_WIRE_VALUE_TEXT_H
+
+#include "nodes/pg_list.h"
+
+typedef struct Setting
+{
+	const char *name;
+	const char *value;
+} Setting;
+
+/* Of Setting. */
+extern List *value_text_settings(void);
+
+/* Put them in effect here, until AtEOXact_GUC() ends the nest level that is returned. */
+extern int value_text_pin(void);
+
+#endif
