@@ -1,8 +1,7 @@
 EXTENSION = ddlgate
 MODULE_big = ddlgate
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
-DATA = $(wildcard src/sql/ddlgate--*--*.sql)
-DATA_built = ddlgate--1.0.sql
+DATA_built = ddlgate--1.0.sql ddlgate--1.0--1.1.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
 PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
@@ -16,7 +15,10 @@ override with_llvm = no
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
+# CREATE EXTENSION runs both scripts, so a fresh catalog is the same as an updated one.
 ddlgate--1.0.sql: $(sort $(wildcard src/sql/1.0/*.sql))
+ddlgate--1.0--1.1.sql: $(sort $(wildcard src/sql/1.1/*.sql))
+$(DATA_built):
 	cat $^ > $@
 
 -include $(OBJS:.o=.d)

@@ -81,16 +81,16 @@ subtest 'DROP DATABASE' => sub {
 };
 
 subtest 'another catalog version' => sub {
-	my $mismatch = qr/catalog has version 0.9, but its library needs version 1.0.*ddlgate UPDATE/s;
+	my $mismatch = qr/catalog has version 9.9, but its library needs version 1.1.*Install the release/s;
 
 	sql($other, "SELECT ddlgate.add_extract('ext', 'DDL')",                          'late');
-	sql($other, "UPDATE pg_extension SET extversion = '0.9' WHERE extname = 'ddlgate'", 'late');
+	sql($other, "UPDATE pg_extension SET extversion = '9.9' WHERE extname = 'ddlgate'", 'late');
 	like(sql_error($other, 'TABLE ddlgate.status', 'late'), $mismatch, 'is named');
 	is(sql($other, 'SELECT item FROM ddlgate.check_setup() WHERE NOT ok', 'late'),
 		'catalog version', '... by check_setup too');
 	like(sql_error($other, 'CREATE TABLE missed ()', 'late'), $mismatch, 'stops uncaptured DDL');
 	like(sql_error($other, 'ALTER EXTENSION ddlgate UPDATE', 'late'),
-		qr/no update path from version "0.9"/, 'does not stop an update from being tried');
+		qr/no update path from version "9.9"/, 'does not stop an update from being tried');
 	is(sql_error($other, 'DROP EXTENSION ddlgate', 'late'), q{}, 'nor DROP EXTENSION');
 };
 

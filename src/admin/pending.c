@@ -247,6 +247,12 @@ pending_restart(const char *name)
 }
 
 void
+pending_halt(Oid database, const char *name)
+{
+	halt(add_action(ACTION_HALT, database, name));
+}
+
+void
 pending_wake(const char *name)
 {
 	add_action(ACTION_WAKE, MyDatabaseId, name);
@@ -291,7 +297,7 @@ pending_drop(Oid database, const char *name)
 		const char *entered = NameStr(((SharedProcess *) lfirst(cell))->name);
 
 		if (name == NULL || strcmp(entered, name) == 0)
-			halt(add_action(ACTION_HALT, database, entered));
+			pending_halt(database, entered);
 	}
 	add_action(ACTION_DROP, database, name);
 }

@@ -14,6 +14,9 @@
 /* End the replicat's worker, and start another if the catalog then says so. */
 extern void pending_restart(const char *name);
 
+/* End the replicat's worker now.  A rollback brings it back. */
+extern void pending_halt(Oid database, const char *name);
+
 /* Set the latch of the replicat's worker. */
 extern void pending_wake(const char *name);
 

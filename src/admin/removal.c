@@ -1,11 +1,11 @@
 /*
  * removal.c
- *		Clearing up when the extension, or a database that has it, is dropped.
+ *		What happens to processes when the extension is updated or dropped, or its database is.
  *
  * Workers, origins and forced replica identities go with it.  Slots stay, since their server may
- * be out of reach, and a warning names each.  While the extension is dropped or updated it is
- * hidden from the rest of the library, so that a catalog of the wrong version cannot stop the two
- * commands that mend it.
+ * be out of reach, and a warning names each.  While the extension is dropped, or updated from an
+ * unknown version, it is hidden from the rest of the library, so that a catalog of the wrong
+ * version cannot stop the two commands that mend it.
  */
 #include "postgres.h"
 
@@ -27,7 +27,7 @@ static ProcessUtility_hook_type previous_utility_hook;
 static object_access_hook_type previous_access_hook;
 
 /* Shared memory may not have heard of them yet, if the server has just started. */
-static void
+static List *
 lock_replicats(void)
 {
 	List *states = replicat_states();
@@ -38,6 +38,7 @@ lock_replicats(void)
 		process_lock(((ReplicatState *) lfirst(cell))->name, ExclusiveLock);
 		worker_enrol(lfirst(cell));
 	}
+	return states;
 }
 
 static void
@@ -95,21 +96,21 @@ may_change_extension(void)
 	return !XactReadOnly && catalog_installed() && has_privs_of_role(GetUserId(), catalog_owner());
 }
 
-/* Workers that left because of the old catalog come back, and running ones read the new. */
+/*
+ * The workers go before the update takes any lock on a table, which their open transactions might
+ * hold or come to need.  When it commits they start again, on the new catalog.
+ */
 static void
-restart_replicats(void)
+pause_replicats(void)
 {
-	List *states;
+	List *states = catalog_usable() ? lock_replicats() : NIL;
 	ListCell *cell;
 
-	catalog_invalidate();
-	CommandCounterIncrement();
-	states = catalog_usable() ? replicat_states() : NIL;
 	foreach (cell, states)
 	{
 		const ReplicatState *state = lfirst(cell);
 
-		process_lock(state->name, ExclusiveLock);
+		pending_halt(MyDatabaseId, state->name);
 		pending_restart(state->name);
 	}
 }
@@ -133,8 +134,10 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 
 	if (drops)
 		empty_extension();
+	else
+		pause_replicats();
 
-	catalog_hide(true);
+	catalog_hide(drops || !catalog_usable());
 	PG_TRY();
 	{
 		next(statement, text, read_only_tree, context, params, environment, destination,
@@ -146,7 +149,10 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	}
 	PG_END_TRY();
 	if (updates)
-		restart_replicats();
+	{
+		catalog_invalidate();
+		CommandCounterIncrement();
+	}
 }
 
 /* DROP DATABASE comes here once it has checked rights, and before it looks for connections. */

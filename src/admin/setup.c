@@ -290,8 +290,7 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	add_item(result, "shared_preload_libraries", shared ? NULL : shared_preload_hint());
-	add_item(result, "catalog version",
-			 catalog_usable() ? NULL : "Run ALTER EXTENSION ddlgate UPDATE in this database.");
+	add_item(result, "catalog version", catalog_is_current() ? NULL : catalog_version_hint());
 	if (shared == NULL || !catalog_usable())
 		PG_RETURN_VOID();
 

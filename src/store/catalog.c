@@ -2,10 +2,10 @@
  * catalog.c
  *		Finding ddlgate's own tables, and running its own SQL.
  *
- * The view ddlgate.version is the last thing that the install script makes, and so the first that
- * DROP EXTENSION removes.  While it is there the extension is whole, also to the output plugin,
- * which looks into the middle of transactions.  Anyone may make a schema and a view of that name,
- * so pg_extension has the last word; what it said is kept until the view is invalidated.
+ * The view ddlgate.version is the last thing that the script of version 1.0 makes, so DROP
+ *EXTENSION removes it before the rules.  While it is there they can be read, also by the output
+ *plugin, which looks into the middle of transactions.  Anyone may make a schema and a view of that
+ *name, so pg_extension has the last word; what it said is kept until the view is invalidated.
  */
 #include "postgres.h"
 
@@ -122,14 +122,33 @@ catalog_installed(void)
 	if (!OidIsValid(installation.marker) && !find_installation())
 		return false;
 
-	/* CREATE EXTENSION may go on to run upgrade scripts. */
-	return !creating_extension || CurrentExtensionObject != installation.extension;
+	if (!creating_extension || CurrentExtensionObject != installation.extension)
+		return true;
+
+	/* One of the extension's scripts is running, and the next may change the version again. */
+	installation.marker = InvalidOid;
+	return false;
+}
+
+bool
+catalog_is_current(void)
+{
+	return catalog_installed() && namestrcmp(&installation.version, CATALOG_VERSION) == 0;
 }
 
 bool
 catalog_usable(void)
 {
-	return catalog_installed() && strcmp(NameStr(installation.version), CATALOG_VERSION) == 0;
+	return catalog_is_current() ||
+		   (catalog_installed() && namestrcmp(&installation.version, CATALOG_EARLIER_VERSION) == 0);
+}
+
+const char *
+catalog_version_hint(void)
+{
+	if (catalog_usable())
+		return "Run ALTER EXTENSION ddlgate UPDATE in this database.";
+	return "Install the release of ddlgate that has the catalog's version, and restart the server.";
 }
 
 void
@@ -165,8 +184,7 @@ require_installed(void)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("ddlgate's catalog has version %s, but its library needs version %s",
 					   NameStr(installation.version), CATALOG_VERSION),
-				errhint("Run ALTER EXTENSION ddlgate UPDATE in this database.  If the library is "
-						"the older one, install the newer and restart the server."));
+				errhint("%s", catalog_version_hint()));
 }
 
 void

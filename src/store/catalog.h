@@ -26,13 +26,19 @@ extern uint64 catalog_execute(const char *sql, int nargs, const char *const *arg
 extern List *catalog_query(const char *sql, int nargs, const char *const *args);
 
 /*
- * Raises an error unless the library is preloaded and the extension is here, in the library's
- * version.  The three calls above refuse another version too.
+ * Raises an error unless the library is preloaded and the extension is here, in a version that the
+ * library knows.  The three calls above refuse another version too.
  */
 extern void catalog_require(void);
 
-/* Whether it is installed in the library's version. */
+/* Whether it is installed in a version that the library knows: its own, or an earlier one. */
 extern bool catalog_usable(void);
+
+/*
+ * Whether it is installed in the library's own version.  The library also runs on the earlier
+ * catalog until ALTER EXTENSION UPDATE, so code that needs an object of src/sql/1.1/ asks first.
+ */
+extern bool catalog_is_current(void);
 
 /* While hidden, for its own update or removal, the extension counts as not installed. */
 extern void catalog_hide(bool hide);
@@ -43,7 +49,11 @@ extern void catalog_invalidate(void);
 /* Goes up whenever that may have been asked for. */
 extern uint64 catalog_generation(void);
 
-/* The version of the catalog that this library reads. */
-#define CATALOG_VERSION "1.0"
+/* What to do about a catalog that is installed but not current. */
+extern const char *catalog_version_hint(void);
+
+/* The version of the catalog that comes with this library, and the earlier one that it knows. */
+#define CATALOG_VERSION "1.1"
+#define CATALOG_EARLIER_VERSION "1.0"
 
 #endif

@@ -160,8 +160,7 @@ ddlgate_scout_main(Datum database)
 		ereport(WARNING,
 				errmsg("ddlgate's catalog in database \"%s\" is not of version %s",
 					   get_database_name(MyDatabaseId), CATALOG_VERSION),
-				errdetail("Its replicats do not run."),
-				errhint("Run ALTER EXTENSION ddlgate UPDATE there."));
+				errdetail("Its replicats do not run."), errhint("%s", catalog_version_hint()));
 	if (catalog_usable())
 	{
 		enrol_replicats();

@@ -1,0 +1,53 @@
+
+-- This must come last.  It protects what the files before it made as version 1.0 protects its own
+-- objects, and leaves alone what has been granted on those since.
+
+DO $$
+DECLARE
+    extension_owner regrole := (SELECT extowner FROM pg_extension WHERE extname = 'ddlgate');
+    added record;
+    favoured text;
+BEGIN
+    FOR added IN
+        SELECT * FROM (
+            SELECT tableoid, oid, oid::regclass::text, relkind = 'r',
+                   CASE relkind WHEN 'S' THEN 'S' ELSE 'r' END
+            FROM pg_class
+            WHERE relnamespace = 'ddlgate'::regnamespace AND relkind IN ('r', 'v', 'S')
+            UNION ALL
+            SELECT tableoid, oid, oid::regprocedure::text, false, 'f'
+            FROM pg_proc WHERE pronamespace = 'ddlgate'::regnamespace
+        ) member (classid, objid, name, is_table, acl_type)
+        WHERE (classid, objid) NOT IN (TABLE ddlgate.earlier_object)
+        ORDER BY is_table DESC  -- A table's sequence changes owner with the table.
+    LOOP
+        IF added.is_table THEN
+            EXECUTE format('CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s '
+                           'EXECUTE FUNCTION ddlgate.guard_table()', added.name);
+        END IF;
+
+        -- ALTER DEFAULT PRIVILEGES is meant for an application's objects.  Whether PUBLIC may call a
+        -- function is for the file that makes it to say.
+        FOR favoured IN
+            SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM pg_default_acl, aclexplode(defaclacl)
+            WHERE pg_get_userbyid(defaclrole) = current_user
+              AND defaclnamespace IN (0, 'ddlgate'::regnamespace)
+              AND defaclobjtype::text = added.acl_type
+              AND grantee NOT IN (defaclrole, 'pg_monitor'::regrole)
+              AND (grantee <> 0 OR added.acl_type <> 'f')
+        LOOP
+            EXECUTE format('REVOKE ALL ON %s %s FROM %s',
+                           CASE added.acl_type WHEN 'f' THEN 'ROUTINE' ELSE 'TABLE' END,
+                           added.name, favoured);
+        END LOOP;
+
+        -- Any superuser may run the update, but the library works as the extension's owner.
+        EXECUTE format('ALTER %s %s OWNER TO %s',
+                       CASE added.acl_type WHEN 'f' THEN 'ROUTINE' ELSE 'TABLE' END,
+                       added.name, extension_owner);
+    END LOOP;
+END
+$$;
+
+DROP TABLE ddlgate.earlier_object;
