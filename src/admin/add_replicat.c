@@ -40,20 +40,11 @@ connect_source(const Replicat *replicat)
 	return source;
 }
 
-/* NULL if the query finds no row. */
-static char *
-ask_source(Source *source, const char *sql)
-{
-	List *rows = source_query(source, sql, 1);
-
-	return rows ? ((char **) linitial(rows))[0] : NULL;
-}
-
 static char *
 new_slot_name(Source *source, const Replicat *replicat)
 {
-	const char *database =
-		ask_source(source, "SELECT oid::text FROM pg_database WHERE datname = current_database()");
+	const char *database = single_value(
+		source_query(source, "SELECT oid FROM pg_database WHERE datname = current_database()"));
 
 	return slot_name_make(replicat->extract, replicat->name, database ? atooid(database) : 0);
 }
@@ -146,26 +137,29 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 }
 
 /* NULL if the source's database has no such slot. */
-static char *
-slot_position(Source *source, const char *slot)
+static const QueryRow *
+find_slot(Source *source, const char *slot)
 {
-	return ask_source(source,
-					  psprintf("SELECT coalesce(confirmed_flush_lsn, '0/0')::text"
-							   " FROM pg_replication_slots WHERE slot_name = %s"
-							   " AND coalesce(database, current_database()) = current_database()",
-							   quote_literal_cstr(slot)));
+	return first_row(source_query(
+		source, psprintf("SELECT confirmed_flush_lsn"
+						 " FROM pg_replication_slots WHERE slot_name = %s"
+						 " AND coalesce(database, current_database()) = current_database()",
+						 quote_literal_cstr(slot))));
 }
 
-static void
+static const QueryRow *
 require_slot(Source *source, const ReplicatState *state)
 {
-	if (!state->loading && slot_position(source, state->slot_name) == NULL)
+	const QueryRow *slot = find_slot(source, state->slot_name);
+
+	if (slot == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("database \"%s\" has no replication slot \"%s\"", source->database,
 					   state->slot_name),
 				errdetail("Replicat \"%s\" can keep its position only where that slot is.",
 						  state->name),
 				errhint("To follow another source, drop the replicat and add it again."));
+	return slot;
 }
 
 static void
@@ -175,7 +169,8 @@ change_conninfo(const ReplicatState *state, const char *conninfo)
 
 	replicat_set_conninfo(state->name, conninfo);
 	source = connect_source(replicat_read(state->name));
-	require_slot(source, state);
+	if (!state->loading)
+		require_slot(source, state);
 }
 
 Datum
@@ -203,9 +198,9 @@ ddlgate_alter_replicat(PG_FUNCTION_ARGS)
 static void
 require_place_in_stream(Source *source, const ReplicatState *state)
 {
-	require_slot(source, state);
-	if (XLogRecPtrIsInvalid(state->stopped_at) ||
-		lsn_from_text(slot_position(source, state->slot_name)) > state->stopped_at)
+	XLogRecPtr confirmed = column_lsn(require_slot(source, state), "confirmed_flush_lsn");
+
+	if (XLogRecPtrIsInvalid(state->stopped_at) || confirmed > state->stopped_at)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the position of replicat \"%s\" is not known", state->name),
 				errdetail("This database was restored or copied while the replicat was running, "

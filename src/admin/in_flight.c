@@ -83,21 +83,21 @@ in_flight_init(void)
 void
 in_flight_await(Source *source)
 {
-	List *holders = source_query(source, HOLDERS_QUERY, 1);
+	List *holders = source_query(source, HOLDERS_QUERY);
 
 	if (holders != NIL)
 		ereport(NOTICE,
 				errmsg("waiting for DDL that %s began on the source before it had an extract",
-					   ((char **) linitial(holders))[0]));
+					   single_value(holders)));
 	while (holders != NIL)
 	{
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_INTERVAL_MS,
 				  PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
-		holders = source_query(source, HOLDERS_QUERY, 1);
+		holders = source_query(source, HOLDERS_QUERY);
 	}
-	source_query(source, "SELECT ddlgate.review_identities()::text", 1);
+	source_query(source, "SELECT ddlgate.review_identities()");
 }
 
 /* Open to every role with REPLICATION: it does only what the extracts' rules already ask for. */

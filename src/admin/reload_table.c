@@ -33,14 +33,13 @@ find_on_source(Source *source, QualifiedName name)
 		source,
 		psprintf("SELECT c.oid::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
 				 " WHERE nspname = %s AND relname = %s AND relkind IN ('r', 'p')",
-				 quote_literal_cstr(name.schema), quote_literal_cstr(name.name)),
-		1);
+				 quote_literal_cstr(name.schema), quote_literal_cstr(name.name)));
 
 	if (rows == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table %s does not exist on the source", relation_label(name)),
 				errhint("Give it as schema.table, as the source knows it."));
-	return *(char **) linitial(rows);
+	return single_value(rows);
 }
 
 static void

@@ -37,7 +37,7 @@ PG_FUNCTION_INFO_V1(ddlgate_check_setup);
 static int
 count_of(const char *sql)
 {
-	return pg_strtoint32(((char **) linitial(catalog_query(sql, 0, NULL)))[0]);
+	return pg_strtoint32(single_value(catalog_query(sql, 0, NULL)));
 }
 
 static const char *
@@ -118,10 +118,10 @@ warn_of_publications(void)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		ereport(
-			WARNING,
-			errmsg("publication \"%s\" includes ddlgate's own tables", ((char **) lfirst(cell))[0]),
-			errhint(PUBLICATION_HINT));
+		ereport(WARNING,
+				errmsg("publication \"%s\" includes ddlgate's own tables",
+					   column_text(lfirst(cell), "pubname")),
+				errhint(PUBLICATION_HINT));
 }
 
 static void
@@ -191,7 +191,7 @@ add_items(ReturnSetInfo *result, const char *sql)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		add_item(result, ((char **) lfirst(cell))[0], ((char **) lfirst(cell))[1]);
+		add_item(result, column_text(lfirst(cell), "item"), column_text(lfirst(cell), "hint"));
 }
 
 static bool
@@ -212,20 +212,20 @@ static void
 add_table_items(ReturnSetInfo *result)
 {
 	List *rows = catalog_query(
-		"SELECT oid, 'table ' || oid::regclass, CASE relkind"
+		"SELECT oid, 'table ' || oid::regclass AS item, CASE relkind"
 		" WHEN 'f' THEN 'The rows of a foreign table are not replicated.'"
 		" ELSE format('The rows of an unlogged table are not replicated.  Run ALTER TABLE %s"
-		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.' END"
+		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.' END AS hint"
 		" FROM pg_class WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u' ORDER BY 2",
 		0, NULL);
 	ListCell *cell;
 
 	foreach (cell, rows)
 	{
-		char **row = lfirst(cell);
+		const QueryRow *row = lfirst(cell);
 
-		if (is_captured(atooid(row[0])))
-			add_item(result, row[1], row[2]);
+		if (is_captured(column_oid(row, "oid")))
+			add_item(result, column_text(row, "item"), column_text(row, "hint"));
 	}
 }
 
@@ -234,7 +234,7 @@ static void
 add_slot_items(ReturnSetInfo *result)
 {
 	add_items(result,
-			  "SELECT 'slot ' || slot_name, CASE"
+			  "SELECT 'slot ' || slot_name AS item, CASE"
 			  " WHEN wal_status = 'lost' THEN 'It was invalidated.  Drop its replicat and add it"
 			  " again, with an initial load; raise max_slot_wal_keep_size.'"
 			  " WHEN extract_name NOT IN (SELECT name FROM ddlgate.process)"
@@ -242,7 +242,7 @@ add_slot_items(ReturnSetInfo *result)
 			  " slot_name)"
 			  " WHEN held > pg_size_bytes(current_setting('max_wal_size'))"
 			  " THEN format('It holds %s of WAL.  Start its replicat, or if that is gone run SELECT"
-			  " pg_drop_replication_slot(%L).', pg_size_pretty(held), slot_name) END"
+			  " pg_drop_replication_slot(%L).', pg_size_pretty(held), slot_name) END AS hint"
 			  " FROM pg_replication_slots, ddlgate.slot_extract(slot_name, datoid) extract_name,"
 			  " pg_wal_lsn_diff(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
 			  " ELSE pg_current_wal_lsn() END, restart_lsn) held"
@@ -256,7 +256,8 @@ add_publication_items(ReturnSetInfo *result)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		add_item(result, psprintf("publication %s", ((char **) lfirst(cell))[0]), PUBLICATION_HINT);
+		add_item(result, psprintf("publication %s", column_text(lfirst(cell), "pubname")),
+				 PUBLICATION_HINT);
 }
 
 static void
@@ -275,8 +276,8 @@ add_target_items(ReturnSetInfo *result)
 	add_item(result, "free background workers", check_workers());
 	add_item(result, "free replication origins", check_origins());
 	add_item(result, "pg_dump", pg_dump_problem(PG_VERSION_NUM));
-	add_items(result, "SELECT 'replicat ' || name,"
-					  " CASE WHEN state IN ('abended', 'retrying') THEN last_error END"
+	add_items(result, "SELECT 'replicat ' || name AS item,"
+					  " CASE WHEN state IN ('abended', 'retrying') THEN last_error END AS hint"
 					  " FROM ddlgate.replicat_status()");
 }
 

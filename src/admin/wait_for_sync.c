@@ -81,15 +81,13 @@ static void
 report_timeout(const ReplicatState *state)
 {
 	const char *name = state->name;
-	List *rows =
-		catalog_query("SELECT state, last_error FROM ddlgate.status WHERE name = $1", 1, &name);
-	char **status = rows ? linitial(rows) : NULL;
+	const char *status = single_value(catalog_query(
+		"SELECT state || coalesce(': ' || last_error, '.') FROM ddlgate.status WHERE name = $1", 1,
+		&name));
 
 	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
 			errmsg("timeout while waiting for replicat \"%s\" to catch up", name),
-			status == NULL		? 0
-			: status[1] == NULL ? errdetail("It is %s.", status[0])
-								: errdetail("It is %s: %s", status[0], status[1]));
+			status ? errdetail("It is %s", status) : 0);
 }
 
 static void

@@ -140,7 +140,7 @@ stand_in_for(Oid relid)
 	{
 		SourceText *statement = palloc(sizeof(SourceText));
 
-		statement->text = ((char **) lfirst(cell))[0];
+		statement->text = column_text(lfirst(cell), "stand_in");
 		statement->names = ddl_describe(statement->text, ddl_parse(statement->text))->names;
 		statements = lappend(statements, statement);
 	}

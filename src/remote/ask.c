@@ -25,14 +25,14 @@ List *
 ask_source(Source *source, const char *function, const char *extract, const char *arguments)
 {
 	char *sql =
-		psprintf("SELECT encode(answer, 'hex') FROM ddlgate.%s(%s%s%s) answer", function,
+		psprintf("SELECT encode(answer, 'hex') AS hex FROM ddlgate.%s(%s%s%s) answer", function,
 				 quote_literal_cstr(extract), arguments ? ", " : "", arguments ? arguments : "");
-	List *answers = source_query(source, sql, 1);
+	List *answers = source_query(source, sql);
 	ListCell *cell;
 
 	foreach (cell, answers)
 	{
-		char *hex = *(char **) lfirst(cell);
+		char *hex = column_text(lfirst(cell), "hex");
 
 		lfirst(cell) = hex ? read_hex(hex, source->encoding) : NULL;
 	}

@@ -10,7 +10,6 @@
 #include "mb/pg_wchar.h"
 #include "replication/walreceiver.h"
 #include "utils/builtins.h"
-#include "utils/pg_lsn.h"
 
 #include "remote/connection.h"
 #include "remote/source.h"
@@ -26,39 +25,44 @@
 #define START_AFRESH                                                                               \
 	"The changes that it kept are lost. Drop the replicat and add it again, with an initial load."
 
-List *
-source_query(Source *source, const char *sql, int ncolumns)
+static List *
+result_rows(const PGresult *result)
 {
-	const PGresult *result = connection_execute(source->connection, sql, wal_receiver_timeout);
+	List *names = NIL;
 	List *rows = NIL;
 
-	if (PQresultStatus(result) != PGRES_TUPLES_OK || PQnfields(result) != ncolumns)
+	if (PQresultStatus(result) != PGRES_TUPLES_OK)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("the source did not answer a query with %d columns", ncolumns));
+				errmsg("the source did not answer a query with rows"));
+	for (int j = 0; j < PQnfields(result); j++)
+		names = lappend(names, pstrdup(PQfname(result, j)));
 	for (int i = 0; i < PQntuples(result); i++)
 	{
-		char **row = palloc(ncolumns * sizeof(char *));
+		QueryRow *row = palloc0(sizeof(QueryRow));
 
-		for (int j = 0; j < ncolumns; j++)
-			row[j] = PQgetisnull(result, i, j) ? NULL : pstrdup(PQgetvalue(result, i, j));
+		row->names = names;
+		for (int j = 0; j < PQnfields(result); j++)
+			row->values = lappend(
+				row->values, PQgetisnull(result, i, j) ? NULL : pstrdup(PQgetvalue(result, i, j)));
 		rows = lappend(rows, row);
 	}
 	return rows;
 }
 
-/* For a query that always gives one row, with no NULL in it. */
-static char **
-query_row(Source *source, const char *sql, int ncolumns)
+List *
+source_query(Source *source, const char *sql)
 {
-	List *rows = source_query(source, sql, ncolumns);
-	bool whole = list_length(rows) == 1;
+	return result_rows(connection_execute(source->connection, sql, wal_receiver_timeout));
+}
 
-	for (int i = 0; whole && i < ncolumns; i++)
-		whole = ((char **) linitial(rows))[i] != NULL;
-	if (!whole)
+/* For a query that always gives one row, with no NULL in it. */
+static const QueryRow *
+whole_row(List *rows)
+{
+	if (list_length(rows) != 1 || list_member_ptr(first_row(rows)->values, NULL))
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the source did not answer a query with one whole row"));
-	return linitial(rows);
+	return first_row(rows);
 }
 
 void
@@ -120,49 +124,49 @@ report_refusal(const char *refusal, const char *hint)
 static void
 check_basics(Source *source)
 {
-	char **row = query_row(source,
-						   "SELECT current_database(), current_user, rolreplication OR rolsuper,"
-						   " current_setting('wal_level'),"
-						   " EXISTS (SELECT FROM pg_extension WHERE extname = 'ddlgate')"
-						   " FROM pg_roles WHERE rolname = current_user",
-						   5);
+	const QueryRow *row = whole_row(source_query(
+		source, "SELECT current_database(), rolname, rolreplication OR rolsuper AS may_replicate,"
+				" current_setting('wal_level') AS wal_level,"
+				" EXISTS (SELECT FROM pg_extension WHERE extname = 'ddlgate') AS installed"
+				" FROM pg_roles WHERE rolname = current_user"));
+	const char *role = column_text(row, "rolname");
+	const char *level = column_text(row, "wal_level");
 
-	source->database = row[0];
-	if (strcmp(row[2], "t") != 0)
+	source->database = column_text(row, "current_database");
+	if (!column_is_true(row, "may_replicate"))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("role \"%s\" lacks the REPLICATION attribute on the source", row[1]),
-				errhint("Run on the source: ALTER ROLE %s REPLICATION.", quote_identifier(row[1])));
-	if (strcmp(row[3], "logical") != 0)
+				errmsg("role \"%s\" lacks the REPLICATION attribute on the source", role),
+				errhint("Run on the source: ALTER ROLE %s REPLICATION.", quote_identifier(role)));
+	if (strcmp(level, "logical") != 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("wal_level is \"%s\" on the source, and must be \"logical\"", row[3]),
+				errmsg("wal_level is \"%s\" on the source, and must be \"logical\"", level),
 				errhint("Set wal_level = logical on the source and restart it."));
-	if (strcmp(row[4], "t") != 0)
+	if (!column_is_true(row, "installed"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("extension ddlgate is not installed in source database \"%s\"", row[0]),
+				errmsg("extension ddlgate is not installed in source database \"%s\"",
+					   source->database),
 				errhint("Run CREATE EXTENSION ddlgate there, and then ddlgate.add_extract()."));
 }
 
 static void
 greet(Source *source, const char *extract)
 {
-	char **row = query_row(source,
-						   psprintf("SELECT coalesce(current_setting('" WIRE_FORMATS_SETTING
-									"', true), stream_version::text),"
-									" encoding, database_identity,"
-									" server_identity, key_fingerprint, transport_key"
-									" FROM ddlgate.greet_replicat(%s)",
-									quote_literal_cstr(extract)),
-						   6);
+	const QueryRow *row = whole_row(
+		source_query(source, psprintf("SELECT coalesce(current_setting('" WIRE_FORMATS_SETTING
+									  "', true), stream_version::text) AS formats, *"
+									  " FROM ddlgate.greet_replicat(%s)",
+									  quote_literal_cstr(extract))));
+	const char *key = column_text(row, "transport_key");
 
-	source->format = wire_agree(row[0]);
-	source->encoding = pg_strtoint32(row[1]);
-	source->database_identity = row[2];
-	source->same_server = strcmp(row[3], server_identity()) == 0;
-	source->key_fingerprint = row[4];
-	if (!PG_VALID_BE_ENCODING(source->encoding) || strlen(row[5]) != 2 * KEY_TRANSPORT_LENGTH)
+	source->format = wire_agree(column_text(row, "formats"));
+	source->encoding = pg_strtoint32(column_text(row, "encoding"));
+	source->database_identity = column_text(row, "database_identity");
+	source->same_server = strcmp(column_text(row, "server_identity"), server_identity()) == 0;
+	source->key_fingerprint = column_text(row, "key_fingerprint");
+	if (!PG_VALID_BE_ENCODING(source->encoding) || strlen(key) != 2 * KEY_TRANSPORT_LENGTH)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the source's greeting is corrupt"));
-	hex_decode(row[5], strlen(row[5]), (char *) source->transport_key);
+	hex_decode(key, strlen(key), (char *) source->transport_key);
 	if (source->same_server && strcmp(source->database_identity, database_identity()) == 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the source is the target database itself"),
@@ -221,12 +225,6 @@ source_disconnect(Source *source)
 	connection_close(source->connection);
 }
 
-static XLogRecPtr
-parse_lsn(const char *text)
-{
-	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(text)));
-}
-
 /* Left alone, a walsender that waits for running transactions would make the slot after all. */
 static const PGresult *
 execute_or_cancel(Source *source, const char *command)
@@ -251,6 +249,7 @@ XLogRecPtr
 source_create_slot(Source *source, const char *slot, bool temporary, bool use_snapshot)
 {
 	const PGresult *result;
+	const QueryRow *row;
 
 	if (use_snapshot)
 		source_execute(source, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
@@ -258,23 +257,21 @@ source_create_slot(Source *source, const char *slot, bool temporary, bool use_sn
 		source, psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s')",
 						 quote_identifier(slot), temporary ? "TEMPORARY" : "",
 						 use_snapshot ? "use" : "nothing"));
-	if (PQntuples(result) != 1 || PQnfields(result) < 2)
+	row = first_row(result_rows(result));
+	if (row == NULL || column_text(row, "consistent_point") == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the source did not say where slot \"%s\" starts", slot));
-	return parse_lsn(PQgetvalue(result, 0, 1));
+	return column_lsn(row, "consistent_point");
 }
 
 /* Its confirmed position and its wal_status, or NULL. */
-static char **
+static const QueryRow *
 find_slot(Source *source, const char *slot)
 {
-	List *rows = source_query(source,
-							  psprintf("SELECT confirmed_flush_lsn, wal_status"
-									   " FROM pg_replication_slots WHERE slot_name = %s",
-									   quote_literal_cstr(slot)),
-							  2);
-
-	return rows ? linitial(rows) : NULL;
+	return first_row(
+		source_query(source, psprintf("SELECT confirmed_flush_lsn, wal_status"
+									  " FROM pg_replication_slots WHERE slot_name = %s",
+									  quote_literal_cstr(slot))));
 }
 
 void
@@ -288,22 +285,25 @@ source_drop_slot(Source *source, const char *slot)
 XLogRecPtr
 source_slot_position(Source *source, const char *slot)
 {
-	char **row = find_slot(source, slot);
+	const QueryRow *row = find_slot(source, slot);
+	const char *status;
 
 	if (row == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("replication slot \"%s\" does not exist on the source", slot),
 				errhint(START_AFRESH));
-	if (row[0] == NULL || row[1] == NULL || strcmp(row[1], "lost") == 0)
+	status = column_text(row, "wal_status");
+	if (column_text(row, "confirmed_flush_lsn") == NULL || status == NULL ||
+		strcmp(status, "lost") == 0)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("replication slot \"%s\" has been invalidated on the source", slot),
 			errhint(START_AFRESH " Raise max_slot_wal_keep_size on the source to prevent this."));
-	return parse_lsn(row[0]);
+	return column_lsn(row, "confirmed_flush_lsn");
 }
 
 XLogRecPtr
 source_sync_point(Source *source)
 {
-	return parse_lsn(query_row(source, "SELECT ddlgate.sync_point()", 1)[0]);
+	return column_lsn(whole_row(source_query(source, "SELECT ddlgate.sync_point()")), "sync_point");
 }

@@ -10,8 +10,8 @@
 
 #include "access/xlogdefs.h"
 #include "crypto/key.h"
-#include "nodes/pg_list.h"
 
+#include "util/query_row.h"
 #include "wire/formats.h"
 
 typedef struct Source
@@ -43,8 +43,8 @@ extern void source_disconnect(Source *source);
 /* Another connection to the same source, for queries alone: it takes up no walsender. */
 extern Source *source_connect_again(const Source *source);
 
-/* Rows as arrays of ncolumns strings or NULLs; every column must be of type text. */
-extern List *source_query(Source *source, const char *sql, int ncolumns);
+/* A list of QueryRow. */
+extern List *source_query(Source *source, const char *sql);
 extern void source_execute(Source *source, const char *sql);
 
 /*

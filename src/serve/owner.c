@@ -38,10 +38,8 @@ relation_owner(QualifiedName name)
 static const char *
 extension_owner(const char *name)
 {
-	List *rows = catalog_query(
-		"SELECT pg_get_userbyid(extowner) FROM pg_extension WHERE extname = $1", 1, &name);
-
-	return rows == NIL ? NULL : *(char **) linitial(rows);
+	return single_value(catalog_query(
+		"SELECT pg_get_userbyid(extowner) FROM pg_extension WHERE extname = $1", 1, &name));
 }
 
 /* Attaching a partition looks into its constraints as well as its parent's. */

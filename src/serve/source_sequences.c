@@ -107,6 +107,6 @@ ddlgate_source_sequences(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		answer_sequence(fcinfo, extract, atooid(*(char **) lfirst(cell)));
+		answer_sequence(fcinfo, extract, column_oid(lfirst(cell), "seqrelid"));
 	PG_RETURN_VOID();
 }

@@ -40,7 +40,7 @@ without_forced_identity(const char *text, const Node *tree)
 		&name);
 	if (rows == NIL)
 		return text;
-	if (**(char **) linitial(rows) == REPLICA_IDENTITY_NOTHING)
+	if (single_value(rows)[0] == REPLICA_IDENTITY_NOTHING)
 		return psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY NOTHING", name);
 	return NULL;
 }
@@ -124,7 +124,7 @@ ddlgate_source_listed(PG_FUNCTION_ARGS)
 
 		/* A view that was created must be filled, and only the target knows whether it was. */
 		request->unfiltered = strcmp(part, "refresh") == 0;
-		request->text = *(char **) lfirst(cell);
+		request->text = column_text(lfirst(cell), "load_statements");
 		lfirst(cell) = request;
 	}
 	answer_requests(fcinfo, extract, requests);

@@ -58,8 +58,8 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 	const RuleSet *extract = answer_begin(fcinfo);
 	const char *login = psprintf("%u", GetUserId());
 	List *rows = catalog_query(
-		"SELECT relid, lineage, reltuples::bigint, has_table_privilege($1::oid, relid, 'SELECT')"
-		" AND has_schema_privilege($1::oid, relnamespace, 'USAGE')"
+		"SELECT relid, lineage, reltuples::bigint, NOT (has_table_privilege($1::oid, relid, 'SELECT')"
+		" AND has_schema_privilege($1::oid, relnamespace, 'USAGE')) AS forbidden"
 		" FROM ddlgate.load_lineage() JOIN pg_class ON oid = relid"
 		" ORDER BY lineage",
 		1, &login);
@@ -67,11 +67,11 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 
 	foreach (cell, rows)
 	{
-		char **row = lfirst(cell);
-		LoadTable table = {.id = atooid(row[0]),
-						   .source = read_lineage(row[1]),
-						   .rows_estimated = strtoi64(row[2], NULL, 10),
-						   .readable = row[3] == NULL || row[3][0] == 't'};
+		const QueryRow *row = lfirst(cell);
+		LoadTable table = {.id = column_oid(row, "relid"),
+						   .source = read_lineage(column_text(row, "lineage")),
+						   .rows_estimated = strtoi64(column_text(row, "reltuples"), NULL, 10),
+						   .readable = !column_is_true(row, "forbidden")};
 
 		table.readable &= check_enable_rls(table.id, InvalidOid, true) != RLS_ENABLED;
 		answer_table(fcinfo, extract, &table);

@@ -285,17 +285,22 @@ catalog_query(const char *sql, int nargs, const char *const *args)
 {
 	MemoryContext context = CurrentMemoryContext;
 	Caller caller = become_owner();
+	List *names = NIL;
 	List *rows = NIL;
 
 	run(sql, nargs, args);
+	Assert(SPI_tuptable != NULL);
 	MemoryContextSwitchTo(context);
-	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_processed; i++)
+	for (int column = 1; column <= SPI_tuptable->tupdesc->natts; column++)
+		names = lappend(names, SPI_fname(SPI_tuptable->tupdesc, column));
+	for (uint64 i = 0; i < SPI_processed; i++)
 	{
-		TupleDesc columns = SPI_tuptable->tupdesc;
-		char **row = palloc(columns->natts * sizeof(char *));
+		QueryRow *row = palloc0(sizeof(QueryRow));
 
-		for (int column = 0; column < columns->natts; column++)
-			row[column] = SPI_getvalue(SPI_tuptable->vals[i], columns, column + 1);
+		row->names = names;
+		for (int column = 1; column <= list_length(names); column++)
+			row->values = lappend(
+				row->values, SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, column));
 		rows = lappend(rows, row);
 	}
 	become_caller(&caller);

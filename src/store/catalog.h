@@ -5,7 +5,7 @@
 #ifndef DDLGATE_STORE_CATALOG_H
 #define DDLGATE_STORE_CATALOG_H
 
-#include "nodes/pg_list.h"
+#include "util/query_row.h"
 
 /* Whether the extension is whole in this database: not absent, nor being created or dropped. */
 extern bool catalog_installed(void);
@@ -22,7 +22,7 @@ extern Oid catalog_table(const char *name);
 /* Run ddlgate's own SQL as the extension's owner under pg_catalog alone; args are text or NULL. */
 extern uint64 catalog_execute(const char *sql, int nargs, const char *const *args);
 
-/* The same for a query: a list of rows, each an array of text or NULL, in the caller's context. */
+/* The same for a query: a list of QueryRow, in the caller's context. */
 extern List *catalog_query(const char *sql, int nargs, const char *const *args);
 
 /*

@@ -47,5 +47,5 @@ credential_password(const char *domain, const char *alias)
 		ereport(ERROR, errcode(ERRCODE_CONFIG_FILE_ERROR),
 				errmsg("%s does not exist", describe(domain, alias)),
 				errhint("Add it on the target with ddlgate.add_credential()."));
-	return key_decrypt(((char **) linitial(rows))[0], describe(domain, alias));
+	return key_decrypt(single_value(rows), describe(domain, alias));
 }

@@ -10,7 +10,6 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/pg_lsn.h"
 
 #include "crypto/key.h"
 #include "secrets/secrets.h"
@@ -22,8 +21,8 @@
 #include "store/rule_store.h"
 
 #define STATE_QUERY                                                                                \
-	"SELECT name, slot_name, conninfo, started, pending_load, error, failed_lsn,"                  \
-	" failed_statement, stopped_at, source_database"                                               \
+	"SELECT name, slot_name, conninfo, started, pending_load, error, stopped_at,"                  \
+	" source_database, failed_lsn AS commit_lsn, failed_statement AS statement"                    \
 	" FROM ddlgate.replicat LEFT JOIN ddlgate.replicat_state USING (name)"
 
 static const char *const load_names[] = {
@@ -46,14 +45,6 @@ initial_load_from_name(const char *name)
 			errhint("Use 'all', 'schema', 'data' or 'none'."));
 }
 
-XLogRecPtr
-lsn_from_text(const char *text)
-{
-	if (text == NULL)
-		return InvalidXLogRecPtr;
-	return DatumGetLSN(DirectFunctionCall1(pg_lsn_in, CStringGetDatum(text)));
-}
-
 static char *
 lsn_to_text(XLogRecPtr lsn)
 {
@@ -61,18 +52,11 @@ lsn_to_text(XLogRecPtr lsn)
 }
 
 static StreamPlace
-place_from_text(const char *lsn, const char *statement)
+read_place(const QueryRow *row)
 {
-	return (StreamPlace){lsn_from_text(lsn), statement ? pg_strtoint32(statement) : 0};
-}
+	const char *statement = column_text(row, "statement");
 
-/* NULL if the query, about the process named by $1, finds no row. */
-static char **
-query_row(const char *sql, const char *name)
-{
-	List *rows = catalog_query(sql, 1, &name);
-
-	return rows ? linitial(rows) : NULL;
+	return (StreamPlace){column_lsn(row, "commit_lsn"), statement ? pg_strtoint32(statement) : 0};
 }
 
 static void
@@ -92,16 +76,17 @@ execute_at(const char *sql, const char *name, StreamPlace place, const char *val
 	catalog_execute(sql, lengthof(args), args);
 }
 
-static char **
-process_row(const char *name)
+static const char *
+stored_kind(const char *name)
 {
-	return query_row("SELECT kind FROM ddlgate.process WHERE name = $1", name);
+	return single_value(
+		catalog_query("SELECT kind FROM ddlgate.process WHERE name = $1", 1, &name));
 }
 
 bool
 process_exists(const char *name)
 {
-	return process_row(name) != NULL;
+	return stored_kind(name) != NULL;
 }
 
 void
@@ -114,11 +99,11 @@ process_report_missing(const char *name)
 ProcessKind
 process_kind(const char *name)
 {
-	char **row = process_row(name);
+	const char *kind = stored_kind(name);
 
-	if (row == NULL)
+	if (kind == NULL)
 		process_report_missing(name);
-	return row[0][0] == 'e' ? PROCESS_EXTRACT : PROCESS_REPLICAT;
+	return kind[0] == 'e' ? PROCESS_EXTRACT : PROCESS_REPLICAT;
 }
 
 void
@@ -157,10 +142,9 @@ read_skips(const char *name)
 
 	foreach (cell, rows)
 	{
-		char **row = lfirst(cell);
 		StreamPlace *place = palloc(sizeof(StreamPlace));
 
-		*place = place_from_text(row[0], row[1]);
+		*place = read_place(lfirst(cell));
 		skips = lappend(skips, place);
 	}
 	return skips;
@@ -169,51 +153,52 @@ read_skips(const char *name)
 Replicat *
 replicat_read(const char *name)
 {
-	char **row = query_row("SELECT conninfo, secret, extract_name, slot_name, run_as, source_key,"
-						   " pending_load, source_database FROM ddlgate.replicat WHERE name = $1",
-						   name);
+	const QueryRow *row =
+		first_row(catalog_query("SELECT * FROM ddlgate.replicat WHERE name = $1", 1, &name));
 	Replicat *replicat;
+	const char *secret;
 
 	if (row == NULL)
 		return NULL;
+	secret = column_text(row, "secret");
 	replicat = palloc(sizeof(Replicat));
 	replicat->name = pstrdup(name);
 	replicat->conninfo =
-		row[1] ? key_decrypt(row[1], psprintf("the connection string of replicat \"%s\"", name))
-			   : row[0];
-	replicat->extract = row[2];
-	replicat->slot_name = row[3];
+		secret ? key_decrypt(secret, psprintf("the connection string of replicat \"%s\"", name))
+			   : column_text(row, "conninfo");
+	replicat->extract = column_text(row, "extract_name");
+	replicat->slot_name = column_text(row, "slot_name");
 	replicat->origin_name = origin_name(name);
-	replicat->run_as = row[4];
-	replicat->source_key = row[5];
-	replicat->pending_load = initial_load_from_name(row[6]);
-	replicat->source_database = row[7];
+	replicat->run_as = column_text(row, "run_as");
+	replicat->source_key = column_text(row, "source_key");
+	replicat->pending_load = initial_load_from_name(column_text(row, "pending_load"));
+	replicat->source_database = column_text(row, "source_database");
 	replicat->skips = read_skips(name);
 	return replicat;
 }
 
 static ReplicatState *
-state_from_row(char **row)
+state_from_row(const QueryRow *row)
 {
 	ReplicatState *state = palloc(sizeof(ReplicatState));
 
-	state->name = row[0];
-	state->slot_name = row[1];
-	state->source = row[2];
-	state->copied = row[3] == NULL || !origin_exists(state->name);
-	state->started = !state->copied && row[3][0] == 't';
-	state->loading = initial_load_from_name(row[4]) != LOAD_NONE;
-	state->error = state->copied ? NULL : row[5];
-	state->failed = place_from_text(row[6], row[7]);
-	state->stopped_at = lsn_from_text(row[8]);
-	state->source_database = row[9];
+	state->name = column_text(row, "name");
+	state->slot_name = column_text(row, "slot_name");
+	state->source = column_text(row, "conninfo");
+	state->copied = column_text(row, "started") == NULL || !origin_exists(state->name);
+	state->started = !state->copied && column_is_true(row, "started");
+	state->loading = initial_load_from_name(column_text(row, "pending_load")) != LOAD_NONE;
+	state->error = state->copied ? NULL : column_text(row, "error");
+	state->failed = read_place(row);
+	state->stopped_at = column_lsn(row, "stopped_at");
+	state->source_database = column_text(row, "source_database");
 	return state;
 }
 
 ReplicatState *
 replicat_state(const char *name)
 {
-	char **row = query_row(STATE_QUERY " WHERE name = $1", name);
+	const QueryRow *row = first_row(catalog_query(STATE_QUERY " WHERE name = $1", 1, &name));
 
 	return row ? state_from_row(row) : NULL;
 }
@@ -317,7 +302,7 @@ database_identity(void)
 {
 	List *rows = catalog_query("SELECT token FROM ddlgate.database_token", 0, NULL);
 
-	return psprintf("%s.%u", ((char **) linitial(rows))[0], MyDatabaseId);
+	return psprintf("%s.%u", single_value(rows), MyDatabaseId);
 }
 
 void

@@ -102,7 +102,4 @@ extern void replicat_add_skip(const char *name, StreamPlace place);
 /* The argument of add_replicat. */
 extern InitialLoad initial_load_from_name(const char *name);
 
-/* InvalidXLogRecPtr for NULL. */
-extern XLogRecPtr lsn_from_text(const char *text);
-
 #endif

@@ -97,7 +97,7 @@ relation_user_rows(Oid relid)
 	rows = catalog_query("SELECT extcondition[array_position(extconfig, $1::oid)]"
 						 " FROM pg_extension WHERE $1::oid = ANY (extconfig)",
 						 1, &id);
-	return rows == NIL ? NULL : *(char **) linitial(rows);
+	return single_value(rows);
 }
 
 /* nextval() overwrites the sequence's one row in place, so it is read under the buffer's lock. */

@@ -76,9 +76,9 @@ text_array(List *strings)
 static int64
 query_id(const char *sql, int nargs, const char *const *args)
 {
-	char **row = linitial(catalog_query(sql, nargs, args));
+	const char *id = single_value(catalog_query(sql, nargs, args));
 
-	return row[0] != NULL ? pg_strtoint64(row[0]) : 0;
+	return id != NULL ? pg_strtoint64(id) : 0;
 }
 
 /* Store the definitions from the first on, and return the id of that one; 0 if there is none. */
@@ -141,8 +141,8 @@ rule_store_add(const char *process, const char *text, ParamOrigin origin)
 	return insert_rules(rules, stored);
 }
 
-/* The row that sql yields for a rule's id. */
-static char **
+/* The value that sql yields for a rule's id. */
+static char *
 require_rule(const char *sql, int64 id)
 {
 	const char *argument = psprintf(INT64_FORMAT, id);
@@ -152,18 +152,18 @@ require_rule(const char *sql, int64 id)
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("rule %s does not exist", argument),
 				 errhint("The view ddlgate.rules lists them.")));
-	return linitial(rows);
+	return single_value(rows);
 }
 
 char *
 rule_store_drop(int64 id)
 {
-	char *process = require_rule("SELECT process FROM ddlgate.rule WHERE id = $1::int8", id)[0];
+	char *process = require_rule("SELECT process FROM ddlgate.rule WHERE id = $1::int8", id);
 	char *definition;
 
 	lock_process(process);
 	definition =
-		require_rule("DELETE FROM ddlgate.rule WHERE id = $1::int8 RETURNING definition", id)[0];
+		require_rule("DELETE FROM ddlgate.rule WHERE id = $1::int8 RETURNING definition", id);
 	rules_check_drop(rule_store_require(process), definition);
 	return process;
 }

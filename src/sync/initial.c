@@ -39,23 +39,23 @@ takes_rows(InitialLoad load)
 static void
 require_dumpable(Source *source)
 {
-	List *rows = source_query(
+	const QueryRow *row = first_row(source_query(
 		source,
-		"SELECT c.oid::regclass::text, quote_ident(current_user) FROM pg_class c"
+		"SELECT c.oid::regclass AS relation, quote_ident(current_user) AS login FROM pg_class c"
 		" JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p')"
 		" AND nspname !~ '^(pg_|information_schema$|ddlgate$)'"
 		" AND NOT (has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'))"
-		" LIMIT 1",
-		2);
-	char **row = rows == NIL ? NULL : linitial(rows);
+		" LIMIT 1"));
+	const char *login = row ? column_text(row, "login") : NULL;
 
 	pg_dump_require(source->server_version);
 	if (row)
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("login %s may not read table %s on the source, as pg_dump must", row[1], row[0]),
+			errmsg("login %s may not read table %s on the source, as pg_dump must", login,
+				   column_text(row, "relation")),
 			errhint("On the source, run GRANT pg_read_all_data TO %s and ALTER ROLE %s BYPASSRLS.",
-					row[1], row[1]));
+					login, login));
 }
 
 void

@@ -27,7 +27,7 @@
 typedef struct Reload
 {
 	LoadJob *job;	/* NULL if none is under way */
-	List *requests; /* of char **: id, schema, name and source OID */
+	List *requests; /* of QueryRow, from ddlgate.reload_request */
 	List *names;	/* of QualifiedName: as requested, and as of the snapshot */
 	List *missing;	/* of QualifiedName: the tables that it creates */
 	List *captured; /* of LoadTable */
@@ -80,19 +80,19 @@ with_name(List *names, QualifiedName name)
 
 /* The table may have been renamed since it was asked for, and another may have its name. */
 static void
-note_names(char **request)
+note_names(const QueryRow *request)
 {
-	List *rows =
+	const QueryRow *now = first_row(
 		source_query(reload.job->source,
 					 psprintf("SELECT nspname::text, relname::text FROM pg_class c"
 							  " JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = %u",
-							  atooid(request[3])),
-					 2);
-	char **now = rows == NIL ? NULL : linitial(rows);
+							  column_oid(request, "source_id"))));
 
-	reload.names = with_name(reload.names, (QualifiedName){request[1], request[2]});
+	reload.names = with_name(reload.names, (QualifiedName){column_text(request, "schema_name"),
+														   column_text(request, "table_name")});
 	if (now)
-		reload.names = with_name(reload.names, (QualifiedName){now[0], now[1]});
+		reload.names = with_name(reload.names, (QualifiedName){column_text(now, "nspname"),
+															   column_text(now, "relname")});
 }
 
 bool
@@ -272,8 +272,11 @@ delete_requests(void)
 	ListCell *cell;
 
 	foreach (cell, reload.requests)
-		catalog_execute("DELETE FROM ddlgate.reload_request WHERE id = $1::bigint", 1,
-						lfirst(cell));
+	{
+		const char *id = column_text(lfirst(cell), "id");
+
+		catalog_execute("DELETE FROM ddlgate.reload_request WHERE id = $1::bigint", 1, &id);
+	}
 }
 
 void

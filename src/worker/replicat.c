@@ -179,8 +179,7 @@ dismiss_walsender(Worker *worker, Source *source)
 							  " JOIN pg_replication_slots ON pid = active_pid"
 							  " WHERE pid = %d AND usename = current_user AND slot_name = %s",
 							  worker->walsender,
-							  quote_literal_cstr(worker->applier->replicat->slot_name)),
-					 1);
+							  quote_literal_cstr(worker->applier->replicat->slot_name)));
 }
 
 /* The source would start from its slot's position without a word if that were the later. */

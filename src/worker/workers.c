@@ -126,7 +126,7 @@ enrol_extracts(void)
 	ListCell *cell;
 
 	foreach (cell, rows)
-		shared_add(((char **) lfirst(cell))[0]);
+		shared_add(column_text(lfirst(cell), "name"));
 }
 
 static void

@@ -67,7 +67,7 @@ clear_intent(const char *process)
 	{
 		ObjectAddress index;
 
-		ObjectAddressSet(index, RelationRelationId, atooid(((char **) lfirst(cell))[0]));
+		ObjectAddressSet(index, RelationRelationId, column_oid(lfirst(cell), "indexrelid"));
 		performDeletion(&index, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	}
 	(void) catalog_execute("DELETE FROM ddlgate.index_intent WHERE process = $1::name", 1,

@@ -20,7 +20,7 @@ says_missing(int sqlstate)
 }
 
 /* The latest statement that this replicat left out and whose object the error names. */
-static char **
+static const QueryRow *
 exclusion_behind(const DdlJob *job, const ErrorData *error)
 {
 	const char *arguments[] = {job->applier->replicat->name, error->message};
@@ -28,14 +28,15 @@ exclusion_behind(const DdlJob *job, const ErrorData *error)
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	rows = catalog_query(
-		"SELECT concat_ws(' ', optype, objtype, objname), outcome, rule"
+		"SELECT concat_ws(' ', optype, objtype, objname) AS operation, outcome,"
+		" coalesce(rule, 'by the rules') AS reason"
 		" FROM ddlgate.history, btrim(substring(objname FROM '([^.]*)(?:[.][*])?$'), '\"') name"
 		" WHERE process = $1::name AND outcome NOT IN ('applied', 'failed') AND name <> ''"
 		" AND $2 ~ ('[\" .]' || regexp_replace(name, '\\W', '\\\\\\&', 'g') || '[\" (]')"
 		" ORDER BY id DESC LIMIT 1",
 		lengthof(arguments), arguments);
 	PopActiveSnapshot();
-	return rows ? linitial(rows) : NULL;
+	return first_row(rows);
 }
 
 static bool
@@ -49,7 +50,7 @@ static const char *
 cause_of(const DdlJob *job, const ErrorData *error)
 {
 	const char *role = job->record->role;
-	char **exclusion;
+	const QueryRow *exclusion;
 
 	if (may_be_too_new(job, error->sqlerrcode))
 		return psprintf("The source runs PostgreSQL %d and the target %d, which may lack this; "
@@ -62,8 +63,9 @@ cause_of(const DdlJob *job, const ErrorData *error)
 						"role DDL, or give the replicat a run_as role.",
 						quote_identifier(role));
 	if ((exclusion = exclusion_behind(job, error)) != NULL)
-		return psprintf("%s was %s here (%s), and this statement may need it.", exclusion[0],
-						exclusion[1], exclusion[2] ? exclusion[2] : "by the rules");
+		return psprintf("%s was %s here (%s), and this statement may need it.",
+						column_text(exclusion, "operation"), column_text(exclusion, "outcome"),
+						column_text(exclusion, "reason"));
 	return "Create what is missing on the target; ddlgate.history on the source shows whether a "
 		   "rule of the extract excluded it.";
 }

@@ -185,17 +185,17 @@ undo_some(const char *process)
 		"  (SELECT id FROM ddlgate.load_object WHERE process = $1 ORDER BY id DESC LIMIT $2::int)"
 		"  RETURNING *)"
 		" SELECT classid, objid, EXISTS (SELECT FROM pg_depend d WHERE deptype IN ('i', 'e', 'P')"
-		"  AND (d.classid, d.objid, d.objsubid) = (t.classid, t.objid, 0)) FROM taken t"
+		"  AND (d.classid, d.objid, d.objsubid) = (t.classid, t.objid, 0)) AS is_part FROM taken t"
 		" ORDER BY id DESC",
 		lengthof(args), args);
 	ListCell *cell;
 
 	foreach (cell, rows)
 	{
-		char **row = lfirst(cell);
+		const QueryRow *row = lfirst(cell);
 
-		if (row[2][0] == 'f')
-			take_back(atooid(row[0]), atooid(row[1]));
+		if (!column_is_true(row, "is_part"))
+			take_back(column_oid(row, "classid"), column_oid(row, "objid"));
 	}
 	return rows != NIL;
 }

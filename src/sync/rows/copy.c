@@ -59,7 +59,7 @@ copy_require_readable(Source *source, List *tables)
 
 		if (table->readable)
 			continue;
-		login = *(char **) linitial(source_query(source, "SELECT quote_ident(current_user)", 1));
+		login = single_value(source_query(source, "SELECT quote_ident(current_user)"));
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 			errmsg("login %s may not read all rows of table %s on the source", login,

@@ -112,12 +112,12 @@ read_schema_rights(Source *source, const char *schema)
 {
 	return source_query(
 		source,
-		psprintf("WITH s AS (SELECT * FROM pg_namespace WHERE nspname = %s)"
-				 " SELECT pg_get_userbyid(nspowner)::text, NULL FROM s UNION ALL"
-				 " SELECT pg_get_userbyid(nullif(grantee, 0))::text, privilege_type"
-				 " FROM s, aclexplode(nspacl) WHERE grantee <> nspowner ORDER BY 2 NULLS FIRST",
-				 quote_literal_cstr(schema)),
-		2);
+		psprintf(
+			"WITH s AS (SELECT * FROM pg_namespace WHERE nspname = %s)"
+			" SELECT pg_get_userbyid(nspowner)::text AS role, NULL AS privilege FROM s UNION ALL"
+			" SELECT pg_get_userbyid(nullif(grantee, 0))::text, privilege_type"
+			" FROM s, aclexplode(nspacl) WHERE grantee <> nspowner ORDER BY 2 NULLS FIRST",
+			quote_literal_cstr(schema)));
 }
 
 void
@@ -133,8 +133,8 @@ existing_ensure_schema(LoadJob *job, const char *source, const char *target)
 	rights = read_schema_rights(job->source, source);
 	foreach (cell, rights)
 	{
-		const char *role = ((char **) lfirst(cell))[0];
-		const char *privilege = ((char **) lfirst(cell))[1];
+		const char *role = column_text(lfirst(cell), "role");
+		const char *privilege = column_text(lfirst(cell), "privilege");
 
 		if (role && !OidIsValid(get_role_oid(role, true)))
 			continue;

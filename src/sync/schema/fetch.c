@@ -40,8 +40,7 @@ begin_fetch(LoadJob *job)
 {
 	Fetch fetch = {.job = job};
 
-	fetch.snapshot =
-		*(char **) linitial(source_query(job->source, "SELECT pg_export_snapshot()", 1));
+	fetch.snapshot = single_value(source_query(job->source, "SELECT pg_export_snapshot()"));
 	return fetch;
 }
 
@@ -102,10 +101,9 @@ with_version(const Fetch *fetch, const ScriptStatement *statement)
 	List *rows = source_query(fetch->job->source,
 							  psprintf("SELECT installed_version FROM pg_available_extensions"
 									   " WHERE name = %s AND installed_version <> default_version",
-									   quote_literal_cstr(args[0])),
-							  1);
+									   quote_literal_cstr(args[0])));
 
-	args[1] = rows == NIL ? NULL : *(char **) linitial(rows);
+	args[1] = single_value(rows);
 	if (catalog_query("SELECT FROM pg_available_extension_versions"
 					  " WHERE name = $1 AND version = $2",
 					  lengthof(args), args) == NIL)
