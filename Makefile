@@ -8,7 +8,7 @@ PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
 PG_CFLAGS = -MMD -MP -fno-semantic-interposition
 SHLIB_LINK = -lcrypto -Wl,--version-script=src/exports.map
 SHLIB_LINK_INTERNAL = $(libpq)
-EXTRA_CLEAN = $(OBJS:.o=.d)
+EXTRA_CLEAN = $(OBJS:.o=.d) src/rules/conditions.inc
 
 PG_CONFIG ?= pg_config
 override with_llvm = no
@@ -20,5 +20,9 @@ ddlgate--1.0.sql: $(sort $(wildcard src/sql/1.0/*.sql))
 ddlgate--1.0--1.1.sql: $(sort $(wildcard src/sql/1.1/*.sql))
 $(DATA_built):
 	cat $^ > $@
+
+src/rules/error_codes.o: src/rules/conditions.inc
+src/rules/conditions.inc: src/rules/conditions.awk $(datadir)/errcodes.txt
+	awk -f $^ > $@
 
 -include $(OBJS:.o=.d)
