@@ -10,19 +10,11 @@
 #include "ddl/comments.h"
 #include "ddl/edit.h"
 #include "ddl/tokens.h"
+#include "mapping/judge.h"
 #include "mapping/mapping.h"
 #include "rules/compiled.h"
 #include "secrets/secrets.h"
 #include "util/text.h"
-
-const char *
-scope_name(Scope scope)
-{
-	static const char *const names[] = {
-		[SCOPE_MAPPED] = "MAPPED", [SCOPE_UNMAPPED] = "UNMAPPED", [SCOPE_OTHER] = "OTHER"};
-
-	return names[scope];
-}
 
 static void
 note_step(const RuleSet *rules, Verdict *verdict, const char *step, const char *text)
@@ -80,6 +72,12 @@ why_local(const DdlStatement *statement, DdlLocality locality)
 	if (ddl_policy(statement->tree) == DDL_POLICY_LOCAL)
 		return "this statement is never replicated";
 	return reasons[locality];
+}
+
+static SearchText
+search_text(const RuleSet *rules, const DdlStatement *statement)
+{
+	return (SearchText){rules, statement, rules->kind == PROCESS_REPLICAT ? mapping_text : NULL};
 }
 
 static Subject
@@ -173,7 +171,7 @@ Verdict *
 rules_filter(const RuleSet *rules, const DdlStatement *statement)
 {
 	Verdict *verdict = palloc0(sizeof(Verdict));
-	SearchText text = {.rules = rules, .statement = statement};
+	SearchText text = search_text(rules, statement);
 	ListCell *cell;
 
 	verdict->statement = statement;
@@ -226,7 +224,7 @@ passed_subjects(const RuleSet *rules, const Verdict *verdict)
 	List *subjects = NIL;
 	ListCell *cell;
 
-	*text = (SearchText){.rules = rules, .statement = verdict->statement};
+	*text = search_text(rules, verdict->statement);
 	foreach (cell, verdict->objects)
 	{
 		const ObjectVerdict *judged = lfirst(cell);

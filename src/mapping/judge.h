@@ -7,14 +7,8 @@
 #ifndef DDLGATE_MAPPING_JUDGE_H
 #define DDLGATE_MAPPING_JUDGE_H
 
+#include "rules/clause.h"
 #include "rules/rules.h"
-
-typedef enum Scope
-{
-	SCOPE_MAPPED,
-	SCOPE_UNMAPPED,
-	SCOPE_OTHER
-} Scope;
 
 typedef struct ObjectVerdict
 {
@@ -58,7 +52,5 @@ extern void rules_finish(const RuleSet *rules, Verdict *verdict, const DdlStatem
 
 /* The DDLERROR for a statement that failed with a SQLSTATE. */
 extern ErrorRule rules_for_ddl_error(const RuleSet *rules, const Verdict *verdict, int sqlstate);
-
-extern const char *scope_name(Scope scope);
 
 #endif

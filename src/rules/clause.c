@@ -10,9 +10,17 @@
 #include "miscadmin.h"
 
 #include "ddl/comments.h"
-#include "mapping/mapping.h"
 #include "rules/clause.h"
 #include "util/text.h"
+
+const char *
+scope_name(Scope scope)
+{
+	static const char *const names[] = {
+		[SCOPE_MAPPED] = "MAPPED", [SCOPE_UNMAPPED] = "UNMAPPED", [SCOPE_OTHER] = "OTHER"};
+
+	return names[scope];
+}
 
 bool
 clause_names_optype(const Clause *clause, const char *optype)
@@ -74,9 +82,8 @@ static const char *
 searched_code(SearchText *text)
 {
 	if (text->code == NULL)
-		text->code = text_fold(ddl_remove_comments(text->rules->kind == PROCESS_REPLICAT
-													   ? mapping_text(text->rules, text->statement)
-													   : text->statement->text));
+		text->code = text_fold(ddl_remove_comments(
+			text->map != NULL ? text->map(text->rules, text->statement) : text->statement->text));
 	return text->code;
 }
 

@@ -5,8 +5,14 @@
 #ifndef DDLGATE_RULES_CLAUSE_H
 #define DDLGATE_RULES_CLAUSE_H
 
-#include "mapping/judge.h"
 #include "rules/pattern.h"
+
+typedef enum Scope
+{
+	SCOPE_MAPPED,
+	SCOPE_UNMAPPED,
+	SCOPE_OTHER
+} Scope;
 
 /* A part that is NIL or NULL matches anything. */
 typedef struct Clause
@@ -31,8 +37,11 @@ typedef struct Filter
 /* A statement's text as clauses search it, worked out when one first asks. */
 typedef struct SearchText
 {
-	const RuleSet *rules;
+	const struct RuleSet *rules;
 	const DdlStatement *statement;
+
+	/* Gives the text with the target's names.  NULL on an extract. */
+	const char *(*map)(const struct RuleSet *rules, const DdlStatement *statement);
 	const char *code;
 	const char *comments;
 } SearchText;
@@ -46,6 +55,7 @@ typedef struct Subject
 	SearchText *text; /* NULL if there is none, as for a truncate */
 } Subject;
 
+extern const char *scope_name(Scope scope);
 extern bool clause_matches(const Clause *clause, const Subject *subject);
 extern bool clause_names_optype(const Clause *clause, const char *optype);
 extern bool clause_searches_text(const Clause *clause);

@@ -8,13 +8,14 @@
 #include "rules/clause.h"
 #include "rules/error_codes.h"
 #include "rules/name_index.h"
+#include "rules/rules.h"
 
 /* A TABLE, MAP or SEQUENCE line, or an exclusion. */
 typedef struct NameLine
 {
 	NamePattern source;
 	NamePattern target; /* of a MAP */
-	TableRules rows;	/* all but target and ancestor */
+	TableRules rows;	/* all but target */
 	const char *text;
 } NameLine;
 
@@ -58,7 +59,7 @@ typedef struct Placement
 {
 	const NameLine *line;
 	bool excluded; /* line is an exclusion */
-	int ancestor;  /* as in TableRules */
+	int ancestor;  /* which of the table's ancestors the line names, from 1; 0 for itself */
 } Placement;
 
 extern Placement rules_place(const RuleSet *rules, const SourceTable *table);

@@ -1,5 +1,5 @@
 /*
- * rules.c
+ * rule_lookup.c
  *		What a process's rules say of a name, and of an error.
  *
  * A partition is looked up under its own name and then under each ancestor's.  A wildcard that
@@ -123,7 +123,6 @@ rules_for_table(const RuleSet *rules, const SourceTable *table)
 	result = palloc(sizeof(TableRules));
 	*result = (by_name != NULL ? by_name : placement.line)->rows;
 	result->target = target_name(table, placement);
-	result->ancestor = placement.ancestor;
 	result->truncates = result->truncates && !truncates_are_excluded(rules, table);
 	return result;
 }

@@ -87,7 +87,6 @@ typedef struct ColumnMap
 typedef struct TableRules
 {
 	QualifiedName target; /* on an extract, the table's own name */
-	int ancestor;		  /* which of its ancestors the line names, from 1; 0 for itself */
 	bool inserts;
 	bool updates;
 	bool deletes;
