@@ -14,11 +14,11 @@
 #include "publish/identity.h"
 #include "secrets/log_mask.h"
 #include "serve/answer.h"
+#include "shmem/control.h"
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/rule_store.h"
 #include "store/slots.h"
-#include "worker/control.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_extract);
 PG_FUNCTION_INFO_V1(ddlgate_drop_extract);

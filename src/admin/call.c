@@ -9,10 +9,10 @@
 #include "utils/builtins.h"
 
 #include "admin/call.h"
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/slots.h"
-#include "worker/control.h"
 
 void
 call_require_superuser(void)

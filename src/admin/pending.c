@@ -13,11 +13,11 @@
 #include "utils/memutils.h"
 
 #include "admin/pending.h"
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/origin.h"
 #include "store/slots.h"
-#include "worker/control.h"
 
 typedef enum ActionKind
 {

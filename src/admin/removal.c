@@ -19,9 +19,9 @@
 #include "admin/pending.h"
 #include "admin/removal.h"
 #include "publish/identity.h"
+#include "shmem/control.h"
 #include "store/catalog.h"
 #include "store/process.h"
-#include "worker/control.h"
 
 static ProcessUtility_hook_type previous_utility_hook;
 static object_access_hook_type previous_access_hook;

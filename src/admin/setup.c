@@ -17,12 +17,12 @@
 
 #include "admin/setup.h"
 #include "crypto/key.h"
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
 #include "sync/schema/pg_dump.h"
 #include "util/compat.h"
-#include "worker/control.h"
 
 #define PLUGIN_SETTING "output_plugin_libraries"
 

@@ -17,9 +17,9 @@
 #include "utils/timestamp.h"
 
 #include "admin/call.h"
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
-#include "worker/control.h"
 
 #define LONGEST_WAIT_MS 60000
 

@@ -15,10 +15,10 @@
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/journal.h"
-#include "worker/control.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"
 

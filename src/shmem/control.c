@@ -14,8 +14,8 @@
 #include "utils/inval.h"
 #include "utils/timestamp.h"
 
+#include "shmem/control.h"
 #include "shmem/shared.h"
-#include "worker/control.h"
 
 /* The advisory lock functions use 1 and 2, so no role can take these locks. */
 #define PROCESS_LOCK_SPACE 0xDD16

@@ -6,8 +6,8 @@
  * lock, which a transaction that changes the replicat holds to its end, and leaves if it is not
  * to run.  So asking for a worker is always safe.
  */
-#ifndef DDLGATE_WORKER_CONTROL_H
-#define DDLGATE_WORKER_CONTROL_H
+#ifndef DDLGATE_SHMEM_CONTROL_H
+#define DDLGATE_SHMEM_CONTROL_H
 
 #include "storage/lockdefs.h"
 
