@@ -2,8 +2,8 @@
  * ddlgate.c
  *		Loading the library.
  *
- * Loaded any other way than by shared_preload_libraries it sets nothing up, so that check_setup
- * and DROP EXTENSION still work; whatever needs more calls shared_require().
+ * Loaded any other way than by shared_preload_libraries it only follows the catalog, so that
+ * check_setup and DROP EXTENSION still work; whatever needs more calls shared_require().
  */
 #include "postgres.h"
 
@@ -12,11 +12,13 @@
 #include "utils/guc.h"
 
 #include "admin/in_flight.h"
+#include "admin/pending.h"
 #include "admin/removal.h"
 #include "capture/capture.h"
 #include "crypto/key.h"
 #include "publish/password.h"
 #include "shmem/shared.h"
+#include "store/catalog.h"
 #include "store/journal.h"
 #include "sync/sync.h"
 #include "wire/formats.h"
@@ -30,6 +32,7 @@ extern PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	catalog_init();
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 
@@ -42,6 +45,10 @@ _PG_init(void)
 	replicat_init();
 	launcher_init();
 	capture_init();
+
+	/* The later is called first: a dropped process is forgotten after its last counts are added. */
+	pending_init();
+	stats_init();
 
 	/* Each of these hooks must run outside those before it. */
 	in_flight_init();

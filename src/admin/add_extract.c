@@ -14,7 +14,6 @@
 #include "publish/identity.h"
 #include "secrets/log_mask.h"
 #include "serve/answer.h"
-#include "shmem/control.h"
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/rule_store.h"

@@ -9,7 +9,6 @@
 #include "utils/builtins.h"
 
 #include "admin/call.h"
-#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/slots.h"

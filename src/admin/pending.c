@@ -97,7 +97,7 @@ before_commit(Action *action)
 static void
 finish_restart(const ReplicatState *state)
 {
-	if (state != NULL && worker_enrol(state) && state->started)
+	if (state != NULL && replicat_enrol(state) && state->started)
 	{
 		worker_want(MyDatabaseId, state->name);
 		worker_await(state->name);
@@ -221,16 +221,9 @@ end_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId par
 static Action *
 add_action(ActionKind kind, Oid database, const char *name)
 {
-	static bool registered = false;
 	MemoryContext context = MemoryContextSwitchTo(TopTransactionContext);
 	Action *action = palloc0(sizeof(Action));
 
-	if (!registered)
-	{
-		RegisterXactCallback(end_transaction, NULL);
-		RegisterSubXactCallback(end_subtransaction, NULL);
-		registered = true;
-	}
 	action->kind = kind;
 	action->subtransaction = GetCurrentSubTransactionId();
 	action->database = database;
@@ -315,4 +308,11 @@ pending_has_origin(const char *name)
 			return true;
 	}
 	return false;
+}
+
+void
+pending_init(void)
+{
+	RegisterXactCallback(end_transaction, NULL);
+	RegisterSubXactCallback(end_subtransaction, NULL);
 }

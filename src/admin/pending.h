@@ -42,4 +42,6 @@ extern void pending_drop_slot(Source *source, const ReplicatState *state, bool f
  */
 extern void pending_drop(Oid database, const char *name);
 
+extern void pending_init(void);
+
 #endif

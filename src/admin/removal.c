@@ -19,7 +19,6 @@
 #include "admin/pending.h"
 #include "admin/removal.h"
 #include "publish/identity.h"
-#include "shmem/control.h"
 #include "store/catalog.h"
 #include "store/process.h"
 
@@ -36,7 +35,7 @@ lock_replicats(void)
 	foreach (cell, states)
 	{
 		process_lock(((ReplicatState *) lfirst(cell))->name, ExclusiveLock);
-		worker_enrol(lfirst(cell));
+		replicat_enrol(lfirst(cell));
 	}
 	return states;
 }

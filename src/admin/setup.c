@@ -290,9 +290,10 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 	bool is_target;
 
 	InitMaterializedSRF(fcinfo, 0);
-	add_item(result, "shared_preload_libraries", shared ? NULL : shared_preload_hint());
+	add_item(result, "shared_preload_libraries",
+			 shared_is_preloaded() ? NULL : shared_preload_hint());
 	add_item(result, "catalog version", catalog_is_current() ? NULL : catalog_version_hint());
-	if (shared == NULL || !catalog_usable())
+	if (!shared_is_preloaded() || !catalog_usable())
 		PG_RETURN_VOID();
 
 	is_source = count_of("SELECT count(*) FROM ddlgate.process WHERE kind = 'e'") > 0;

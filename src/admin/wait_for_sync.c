@@ -56,25 +56,16 @@ require_started(const char *name)
 	return state;
 }
 
-/* After a restart this may come before the scout, so it asks for the worker itself. */
+/* After a restart this may come before the maintenance worker, so it enrols the replicat itself. */
 static uint64
 take_ticket(const ReplicatState *state)
 {
-	SharedProcess *entry;
-	uint64 ticket = PG_UINT64_MAX;
+
 	bool is_new = !OidIsValid(shared_copy(state->name).database);
 
-	if (is_new && worker_enrol(state))
+	if (is_new && replicat_enrol(state))
 		worker_want(MyDatabaseId, state->name);
-
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	entry = shared_find(MyDatabaseId, state->name);
-	if (entry != NULL)
-		ticket = ++entry->sync_ticket;
-	LWLockRelease(shared->lock);
-
-	worker_wake(state->name);
-	return ticket;
+	return worker_request_sync(state->name);
 }
 
 static void

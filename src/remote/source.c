@@ -13,6 +13,7 @@
 
 #include "remote/connection.h"
 #include "remote/source.h"
+#include "shmem/shared.h"
 #include "store/process.h"
 #include "wire/stream.h"
 

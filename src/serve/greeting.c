@@ -19,6 +19,7 @@
 #include "admin/setup.h"
 #include "crypto/key.h"
 #include "serve/answer.h"
+#include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/process.h"
 #include "wire/stream.h"

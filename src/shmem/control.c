@@ -1,54 +1,41 @@
 /*
  * control.c
- *		Asking for a replicat's worker, and sending it away.
+ *		Asking for a replicat's worker, launching it, and sending it away.
  */
 #include "postgres.h"
 
 #include <signal.h>
 
-#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "storage/lock.h"
+#include "storage/ipc.h"
 #include "storage/proc.h"
 #include "utils/builtins.h"
-#include "utils/inval.h"
 #include "utils/timestamp.h"
 
 #include "shmem/control.h"
-#include "shmem/shared.h"
+#include "shmem/shared_internal.h"
 
-/* The advisory lock functions use 1 and 2, so no role can take these locks. */
-#define PROCESS_LOCK_SPACE 0xDD16
-
+#define FIRST_RELAUNCH_MS 250
+#define MAX_RELAUNCH_DOUBLINGS 5
 #define ARRIVAL_TIMEOUT_MS 1000
 
-void
-process_lock(const char *name, LOCKMODE mode)
-{
-	LOCKTAG tag;
-
-	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, string_hash(name, NAMEDATALEN), PROCESS_LOCK_SPACE);
-	LockAcquire(&tag, mode, false, false);
-	AcceptInvalidationMessages();
-}
-
 bool
-worker_enrol(const ReplicatState *state)
+worker_enter(const char *name, const char *slot_name, const char *source)
 {
 	SharedProcess *entry;
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	entry = shared_enter(MyDatabaseId, state->name);
+	entry = shared_enter(MyDatabaseId, name);
 	if (entry != NULL)
 	{
-		namestrcpy(&entry->slot_name, state->copied ? "" : state->slot_name);
-		shared_set_text(entry->source, state->source);
+		namestrcpy(&entry->slot_name, slot_name);
+		shared_set_text(entry->source, source);
 	}
 	LWLockRelease(shared->lock);
 
 	if (entry == NULL)
 		ereport(WARNING, errcode(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED),
-				errmsg("no room for replicat \"%s\" in shared memory", state->name),
+				errmsg("no room for replicat \"%s\" in shared memory", name),
 				errhint("Raise ddlgate.max_processes and restart the server."));
 	return entry != NULL;
 }
@@ -141,14 +128,30 @@ worker_wake(const char *name)
 	LWLockRelease(shared->lock);
 }
 
-/* Parallel workers and the scout come and go, so they do not count. */
+uint64
+worker_request_sync(const char *name)
+{
+	SharedProcess *entry;
+	uint64 ticket = PG_UINT64_MAX;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	entry = shared_find(MyDatabaseId, name);
+	if (entry != NULL)
+		ticket = ++entry->sync_ticket;
+	LWLockRelease(shared->lock);
+
+	worker_wake(name);
+	return ticket;
+}
+
+/* Parallel workers and the maintenance worker come and go, so they do not count. */
 static bool
 is_lasting_worker(const PGPROC *proc)
 {
 	bool in_use = proc->procLatch.owner_pid != 0; /* its pid stays after it has gone */
 
 	return in_use && proc->procgloballist == &ProcGlobal->bgworkerFreeProcs &&
-		   proc->lockGroupLeader == NULL && proc->pid != shared->scout_pid;
+		   proc->lockGroupLeader == NULL && proc->pid != shared->maintenance_pid;
 }
 
 int
@@ -163,4 +166,80 @@ worker_busy_count(void)
 		count += entry->wanted && entry->pid == 0;
 	LWLockRelease(shared->lock);
 	return count;
+}
+
+static void
+set_launcher_latch(int code, Datum latch)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared->launcher = (Latch *) DatumGetPointer(latch);
+	LWLockRelease(shared->lock);
+}
+
+void
+launcher_attach(void)
+{
+	on_shmem_exit(set_launcher_latch, PointerGetDatum(NULL));
+	set_launcher_latch(0, PointerGetDatum(MyLatch));
+}
+
+static void
+launch(SharedProcess *entry, TimestampTz now, LaunchFunction start)
+{
+	int doublings = Min(entry->failed_launches, MAX_RELAUNCH_DOUBLINGS);
+
+	entry->failed_launches = doublings + 1;
+	entry->next_launch = TimestampTzPlusMilliseconds(now, FIRST_RELAUNCH_MS << doublings);
+	if (!start(entry->database, NameStr(entry->name)))
+		shared_set_text(entry->error, "no background worker is free: raise max_worker_processes");
+}
+
+TimestampTz
+worker_launch_wanted(TimestampTz now, LaunchFunction start)
+{
+	TimestampTz next = DT_NOEND;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	for (SharedProcess *entry = shared->processes; entry < shared_end(); entry++)
+	{
+		if (!entry->wanted || entry->pid != 0)
+			continue;
+		if (entry->next_launch <= now)
+			launch(entry, now, start);
+		next = Min(next, entry->next_launch);
+	}
+	LWLockRelease(shared->lock);
+	return next;
+}
+
+/* Returns what the flag was before. */
+static bool
+set_maintenance(int pid, bool succeeded)
+{
+	bool had_succeeded;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	had_succeeded = shared->maintenance_succeeded;
+	shared->maintenance_pid = pid;
+	shared->maintenance_succeeded = succeeded;
+	LWLockRelease(shared->lock);
+	return had_succeeded;
+}
+
+void
+maintenance_attach(void)
+{
+	set_maintenance(MyProcPid, false);
+}
+
+void
+maintenance_succeed(void)
+{
+	set_maintenance(MyProcPid, true);
+}
+
+bool
+maintenance_collect(void)
+{
+	return set_maintenance(0, false);
 }

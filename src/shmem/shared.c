@@ -9,13 +9,13 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "shmem/shared_internal.h"
 #include "storage/ipc.h"
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/timestamp.h"
 #include "utils/wait_event.h"
-
-#include "shmem/shared.h"
 
 #define SHARED_NAME "ddlgate"
 
@@ -84,6 +84,12 @@ shared_preload_hint(void)
 		others, others[0] ? ", " : "");
 }
 
+bool
+shared_is_preloaded(void)
+{
+	return shared != NULL;
+}
+
 void
 shared_require(void)
 {
@@ -93,9 +99,32 @@ shared_require(void)
 				errhint("%s", shared_preload_hint()));
 }
 
+char *
+server_identity(void)
+{
+	shared_require();
+	return pstrdup(shared->server_identity);
+}
+
+/* Ids keep up with the clock, so they go on rising after a restart or a failover. */
+uint64
+shared_reserve_ids(int count)
+{
+	uint64 now = GetCurrentTimestamp();
+	uint64 last;
+
+	shared_require();
+	last = pg_atomic_read_u64(&shared->last_journal_id);
+	while (!pg_atomic_compare_exchange_u64(&shared->last_journal_id, &last,
+										   Max(last + 1, now) + count - 1))
+		;
+	return Max(last + 1, now);
+}
+
 SharedProcess *
 shared_find(Oid database, const char *name)
 {
+	Assert(LWLockHeldByMe(shared->lock));
 	for (SharedProcess *entry = shared->processes; entry < shared_end(); entry++)
 	{
 		if (entry->database == database && strcmp(NameStr(entry->name), name) == 0)
@@ -120,6 +149,7 @@ shared_enter(Oid database, const char *name)
 {
 	SharedProcess *entry = shared_find(database, name);
 
+	Assert(LWLockHeldByMeInMode(shared->lock, LW_EXCLUSIVE));
 	if (entry != NULL)
 		return entry;
 	entry = find_free_entry();

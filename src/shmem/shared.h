@@ -6,15 +6,11 @@
 #define DDLGATE_SHMEM_SHARED_H
 
 #include "nodes/pg_list.h"
-#include "port/atomics.h"
-#include "storage/condition_variable.h"
 #include "storage/latch.h"
-#include "storage/lwlock.h"
 
 #include "shmem/live.h"
 #include "shmem/stats.h"
 
-#define IDENTITY_BYTES 12
 #define SHARED_TEXT_SIZE 1024
 
 typedef struct SharedProcess
@@ -44,44 +40,19 @@ typedef struct SharedProcess
 	uint64 sync_served;
 } SharedProcess;
 
-typedef struct Shared
-{
-	char server_identity[IDENTITY_BYTES * 2 + 1];
-	pg_atomic_uint64 last_journal_id;
-	ConditionVariable changed;
-
-	LWLock *lock; /* guards all that follows */
-	uint64 change_count;
-	Latch *launcher;
-	int scout_pid;
-	bool scout_succeeded;
-	int used; /* no entry from here on was ever in use */
-	SharedProcess processes[FLEXIBLE_ARRAY_MEMBER];
-} Shared;
-
-/* NULL unless the library was preloaded. */
-extern Shared *shared;
-
-/* Just past the last entry that may be in use. */
-static inline SharedProcess *
-shared_end(void)
-{
-	return shared->processes + shared->used;
-}
-
 extern void shared_init(void);
+
+extern bool shared_is_preloaded(void);
 
 /* Raises an error, saying what to set, unless the library was preloaded. */
 extern void shared_require(void);
 extern char *shared_preload_hint(void);
 
-/*
- * These need the lock; all but shared_find need it exclusively.  NULL if there is no such entry,
- * or no room for one.
- */
-extern SharedProcess *shared_find(Oid database, const char *name);
-extern SharedProcess *shared_enter(Oid database, const char *name);
-extern void shared_set_text(char field[SHARED_TEXT_SIZE], const char *text);
+/* This running server among all others, its physical clones included. */
+extern char *server_identity(void);
+
+/* The first of count new ids for the history and the report, which no other process is given. */
+extern uint64 shared_reserve_ids(int count);
 
 /* A copy of the entry of a process of this database; all zero if it has none. */
 extern SharedProcess shared_copy(const char *name);

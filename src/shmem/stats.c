@@ -13,7 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "shmem/shared.h"
+#include "shmem/shared_internal.h"
 #include "shmem/stats.h"
 
 typedef struct Tally
@@ -125,15 +125,8 @@ end_subtransaction(SubXactEvent event, SubTransactionId id, SubTransactionId par
 static Tally *
 start_tally(const char *process, int level)
 {
-	static bool registered = false;
 	Tally *tally = MemoryContextAllocZero(TopTransactionContext, sizeof(Tally));
 
-	if (!registered)
-	{
-		RegisterXactCallback(end_transaction, NULL);
-		RegisterSubXactCallback(end_subtransaction, NULL);
-		registered = true;
-	}
 	namestrcpy(&tally->process, process);
 	tally->level = level;
 	tally->next = tallies;
@@ -159,4 +152,11 @@ stats_add_now(const char *process, Counter counter, int64 amount)
 
 	amounts[counter] = amount;
 	publish_counters(process, amounts);
+}
+
+void
+stats_init(void)
+{
+	RegisterXactCallback(end_transaction, NULL);
+	RegisterSubXactCallback(end_subtransaction, NULL);
 }

@@ -29,4 +29,6 @@ extern void stats_add(const char *process, Counter counter, int64 amount);
 /* Counts at once. */
 extern void stats_add_now(const char *process, Counter counter, int64 amount);
 
+extern void stats_init(void);
+
 #endif

@@ -61,14 +61,10 @@ forget_installation(Datum argument, Oid relid)
 	generation++;
 }
 
-static void
-watch_invalidations(void)
+void
+catalog_init(void)
 {
-	static bool registered = false;
-
-	if (!registered)
-		CacheRegisterRelcacheCallback(forget_installation, 0);
-	registered = true;
+	CacheRegisterRelcacheCallback(forget_installation, 0);
 }
 
 static bool
@@ -109,7 +105,6 @@ find_installation(void)
 
 	if (!OidIsValid(marker) || !read_extension() || installation.schema != schema)
 		return false;
-	watch_invalidations();
 	installation.marker = marker;
 	return true;
 }
@@ -167,7 +162,6 @@ catalog_invalidate(void)
 uint64
 catalog_generation(void)
 {
-	watch_invalidations();
 	return generation;
 }
 

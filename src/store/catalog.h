@@ -7,6 +7,8 @@
 
 #include "util/query_row.h"
 
+extern void catalog_init(void);
+
 /* Whether the extension is whole in this database: not absent, nor being created or dropped. */
 extern bool catalog_installed(void);
 

@@ -93,25 +93,13 @@ set_text(JournalRow *row, int column, const char *text)
 		row->values[column] = CStringGetTextDatum(text);
 }
 
-/* Ids keep up with the clock, so they go on rising after a restart or a failover. */
-static uint64
-next_id(uint64 now)
-{
-	uint64 last = pg_atomic_read_u64(&shared->last_journal_id);
-
-	while (!pg_atomic_compare_exchange_u64(&shared->last_journal_id, &last, Max(last + 1, now)))
-		;
-	return Max(last + 1, now);
-}
-
 static void
 start_row(JournalRow *row, const char *process)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	shared_require();
 	memset(row, 0, sizeof(JournalRow));
-	row->values[COLUMN_ID] = UInt64GetDatum(next_id(now));
+	row->values[COLUMN_ID] = UInt64GetDatum(shared_reserve_ids(1));
 	row->values[COLUMN_AT] = TimestampTzGetDatum(now);
 	set_text(row, COLUMN_PROCESS, process);
 }

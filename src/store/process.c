@@ -7,18 +7,24 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "miscadmin.h"
+#include "storage/lock.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/inval.h"
 
 #include "crypto/key.h"
 #include "secrets/secrets.h"
-#include "shmem/shared.h"
+#include "shmem/control.h"
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/origin.h"
 #include "store/process.h"
 #include "store/rule_store.h"
+
+/* The advisory lock functions use 1 and 2, so no role can take these locks. */
+#define PROCESS_LOCK_SPACE 0xDD16
 
 #define STATE_QUERY                                                                                \
 	"SELECT name, slot_name, conninfo, started, pending_load, error, stopped_at,"                  \
@@ -81,6 +87,16 @@ stored_kind(const char *name)
 {
 	return single_value(
 		catalog_query("SELECT kind FROM ddlgate.process WHERE name = $1", 1, &name));
+}
+
+void
+process_lock(const char *name, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, string_hash(name, NAMEDATALEN), PROCESS_LOCK_SPACE);
+	LockAcquire(&tag, mode, false, false);
+	AcceptInvalidationMessages();
 }
 
 bool
@@ -214,6 +230,12 @@ replicat_states(void)
 	return states;
 }
 
+bool
+replicat_enrol(const ReplicatState *state)
+{
+	return worker_enter(state->name, state->copied ? "" : state->slot_name, state->source);
+}
+
 void
 replicat_insert(const Replicat *replicat)
 {
@@ -311,11 +333,4 @@ database_identity_renew(void)
 	catalog_execute("DELETE FROM ddlgate.renewed_token;"
 					"INSERT INTO ddlgate.renewed_token VALUES (right(gen_random_uuid()::text, 12))",
 					0, NULL);
-}
-
-char *
-server_identity(void)
-{
-	shared_require();
-	return pstrdup(shared->server_identity);
 }

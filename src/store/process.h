@@ -9,6 +9,8 @@
 #define DDLGATE_STORE_PROCESS_H
 
 #include "access/xlogdefs.h"
+#include "storage/lockdefs.h"
+
 #include "rules/rules.h"
 
 typedef enum InitialLoad
@@ -53,9 +55,6 @@ extern void replicat_set_abended(const char *name, const char *error, StreamPlac
 /* This database among all others, for a Provenance. */
 extern char *database_identity(void);
 
-/* This running server among all others, its physical clones included. */
-extern char *server_identity(void);
-
 /* Give this database another identity than the one that it was cloned from. */
 extern void database_identity_renew(void);
 
@@ -77,6 +76,12 @@ typedef struct ReplicatState
 /* NULL if there is none. */
 extern ReplicatState *replicat_state(const char *name);
 extern List *replicat_states(void);
+
+/* Of this database, until the transaction ends: ShareLock to read, ExclusiveLock to change. */
+extern void process_lock(const char *name, LOCKMODE mode);
+
+/* Give a replicat of this database its entry in shared memory.  False if there is no room. */
+extern bool replicat_enrol(const ReplicatState *state);
 
 extern bool process_exists(const char *name);
 extern void process_insert(const char *name, ProcessKind kind);

@@ -3,9 +3,9 @@
  *		The process that starts ddlgate's other background workers.
  *
  * It is connected to no database.  It launches a worker for each entry in shared memory that
- * wants one, waiting longer after each launch that comes to nothing.  It also sends a scout, one
- * at a time, into every database when it starts, and from then on into those that have processes
- * or whose last scout failed.  It keeps nothing that it could not find again after a restart.
+ * wants one, waiting longer after each launch that comes to nothing.  It also runs a maintenance
+ * worker, one at a time, in every database when it starts, and from then on in those that have
+ * processes or whose last one failed.  It keeps nothing that it could not find after a restart.
  */
 #include "postgres.h"
 
@@ -23,25 +23,24 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/journal.h"
 #include "worker/launcher.h"
 #include "worker/workers.h"
 
-#define FIRST_RELAUNCH_MS 250
-#define MAX_RELAUNCH_DOUBLINGS 5
 #define LAUNCHER_RESTART_S 1
-#define SCOUT_BUSY_MS 1000
-#define SCOUT_RETRY_S 10
+#define MAINTENANCE_BUSY_MS 1000
+#define MAINTENANCE_RETRY_S 10
 #define MAX_ROUND_INTERVAL_S 600
 
-/* A round of scouts.  The lists are of database OIDs. */
+/* One maintenance worker for each database that needs it.  The lists are of database OIDs. */
 typedef struct Round
 {
 	TimestampTz began;
-	List *waiting; /* the first is being visited, if there is a scout */
+	List *waiting; /* the first is being visited, if there is a maintenance worker */
 	List *failed;
-	BackgroundWorkerHandle *scout;
+	BackgroundWorkerHandle *worker;
 } Round;
 
 extern PGDLLEXPORT void ddlgate_launcher_main(Datum argument);
@@ -84,45 +83,13 @@ connectable_databases(void)
 	return databases;
 }
 
-static void
-launch(SharedProcess *entry, TimestampTz now)
-{
-	int doublings = Min(entry->failed_launches, MAX_RELAUNCH_DOUBLINGS);
-
-	entry->failed_launches = doublings + 1;
-	entry->next_launch = TimestampTzPlusMilliseconds(now, FIRST_RELAUNCH_MS << doublings);
-	if (!worker_launch_replicat(entry->database, NameStr(entry->name)))
-		shared_set_text(entry->error, "no background worker is free: raise max_worker_processes");
-}
-
-/* Returns when to look again. */
-static TimestampTz
-launch_replicats(TimestampTz now)
-{
-	TimestampTz next = DT_NOEND;
-
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	for (SharedProcess *entry = shared->processes; entry < shared_end(); entry++)
-	{
-		if (!entry->wanted || entry->pid != 0)
-			continue;
-		if (entry->next_launch <= now)
-			launch(entry, now);
-		next = Min(next, entry->next_launch);
-	}
-	LWLockRelease(shared->lock);
-	return next;
-}
-
 static bool
 has_processes(Oid database)
 {
-	bool found = false;
+	List *entries = shared_copies(database);
+	bool found = entries != NIL;
 
-	LWLockAcquire(shared->lock, LW_SHARED);
-	for (SharedProcess *entry = shared->processes; entry < shared_end(); entry++)
-		found |= entry->database == database;
-	LWLockRelease(shared->lock);
+	list_free_deep(entries);
 	return found;
 }
 
@@ -130,7 +97,7 @@ has_processes(Oid database)
 static TimestampTz
 next_round(const Round *round)
 {
-	int seconds = round->failed ? SCOUT_RETRY_S : MAX_ROUND_INTERVAL_S;
+	int seconds = round->failed ? MAINTENANCE_RETRY_S : MAX_ROUND_INTERVAL_S;
 
 	if (journal_retention > 0)
 		seconds = Min(seconds, Max(journal_retention / 10, 1));
@@ -158,50 +125,34 @@ begin_round(Round *round, TimestampTz now)
 }
 
 static void
-collect_scout(Round *round)
+collect_worker(Round *round)
 {
-	bool succeeded;
-
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	succeeded = shared->scout_succeeded;
-	shared->scout_succeeded = false;
-	shared->scout_pid = 0;
-	LWLockRelease(shared->lock);
-
-	if (!succeeded)
+	if (!maintenance_collect())
 		round->failed = lappend_oid(round->failed, linitial_oid(round->waiting));
 	round->waiting = list_delete_first(round->waiting);
-	pfree(round->scout);
-	round->scout = NULL;
+	pfree(round->worker);
+	round->worker = NULL;
 }
 
 /* Returns when to look again. */
 static TimestampTz
-send_scouts(Round *round, TimestampTz now)
+run_maintenance(Round *round, TimestampTz now)
 {
 	pid_t pid;
 
-	if (round->scout != NULL)
+	if (round->worker != NULL)
 	{
-		if (GetBackgroundWorkerPid(round->scout, &pid) != BGWH_STOPPED)
+		if (GetBackgroundWorkerPid(round->worker, &pid) != BGWH_STOPPED)
 			return DT_NOEND;
-		collect_scout(round);
+		collect_worker(round);
 	}
 	if (round->waiting == NIL && next_round(round) <= now)
 		begin_round(round, now);
 	if (round->waiting == NIL)
 		return next_round(round);
 
-	round->scout = worker_launch_scout(linitial_oid(round->waiting));
-	return round->scout ? DT_NOEND : TimestampTzPlusMilliseconds(now, SCOUT_BUSY_MS);
-}
-
-static void
-set_launcher_latch(int code, Datum latch)
-{
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	shared->launcher = (Latch *) DatumGetPointer(latch);
-	LWLockRelease(shared->lock);
+	round->worker = worker_launch_maintenance(linitial_oid(round->waiting));
+	return round->worker ? DT_NOEND : TimestampTzPlusMilliseconds(now, MAINTENANCE_BUSY_MS);
 }
 
 static void
@@ -236,16 +187,15 @@ ddlgate_launcher_main(Datum argument)
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 	SetConfigOption("application_name", MyBgworkerEntry->bgw_name, PGC_SUSET, PGC_S_OVERRIDE);
 
-	on_shmem_exit(set_launcher_latch, PointerGetDatum(NULL));
-	set_launcher_latch(0, PointerGetDatum(MyLatch));
+	launcher_attach();
 	MemoryContextSwitchTo(TopMemoryContext);
 
 	for (;;)
 	{
 		TimestampTz now = GetCurrentTimestamp();
-		TimestampTz next_launch = launch_replicats(now);
-		TimestampTz next_scout = send_scouts(&round, now);
+		TimestampTz next_launch = worker_launch_wanted(now, worker_launch_replicat);
+		TimestampTz next_maintenance = run_maintenance(&round, now);
 
-		sleep_until(Min(next_launch, next_scout));
+		sleep_until(Min(next_launch, next_maintenance));
 	}
 }

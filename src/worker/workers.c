@@ -2,9 +2,9 @@
  * workers.c
  *		The workers that the launcher starts in a database.
  *
- * A replicat's worker stays for as long as the replicat is started.  A scout stays for a moment:
- * it tells shared memory of the database's processes, which the launcher cannot read, and expires
- * old history.
+ * A replicat's worker stays for as long as the replicat is started.  A maintenance worker stays for
+ * a moment: it tells shared memory of the database's processes, which the launcher cannot read, and
+ * expires old history.
  */
 #include "postgres.h"
 
@@ -19,11 +19,12 @@
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/process.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"
 
 extern PGDLLEXPORT void ddlgate_replicat_main(Datum database);
-extern PGDLLEXPORT void ddlgate_scout_main(Datum database);
+extern PGDLLEXPORT void ddlgate_maintenance_main(Datum database);
 
 BackgroundWorker
 worker_definition(const char *type, const char *function)
@@ -53,9 +54,10 @@ worker_launch_replicat(Oid database, const char *name)
 }
 
 BackgroundWorkerHandle *
-worker_launch_scout(Oid database)
+worker_launch_maintenance(Oid database)
 {
-	BackgroundWorker worker = worker_definition("ddlgate scout", "ddlgate_scout_main");
+	BackgroundWorker worker =
+		worker_definition("ddlgate maintenance worker", "ddlgate_maintenance_main");
 	BackgroundWorkerHandle *handle;
 
 	worker.bgw_main_arg = ObjectIdGetDatum(database);
@@ -118,7 +120,7 @@ ddlgate_replicat_main(Datum database)
 	live_retire();
 }
 
-/* An extract's entry is what brings the next scout, to expire its history. */
+/* An extract needs an entry so that later rounds visit its database and expire its history. */
 static void
 enrol_extracts(void)
 {
@@ -139,18 +141,15 @@ enrol_replicats(void)
 	{
 		const ReplicatState *state = lfirst(cell);
 
-		if (worker_enrol(state) && state->started)
+		if (replicat_enrol(state) && state->started)
 			worker_want(MyDatabaseId, state->name);
 	}
 }
 
 void
-ddlgate_scout_main(Datum database)
+ddlgate_maintenance_main(Datum database)
 {
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	shared->scout_pid = MyProcPid;
-	LWLockRelease(shared->lock);
-
+	maintenance_attach();
 	connect_worker(DatumGetObjectId(database));
 	override_setting("lock_timeout", "2s"); /* other databases are waiting for their turn */
 	override_setting("synchronous_commit", "local");
@@ -168,8 +167,5 @@ ddlgate_scout_main(Datum database)
 		journal_expire();
 	}
 	CommitTransactionCommand();
-
-	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	shared->scout_succeeded = true;
-	LWLockRelease(shared->lock);
+	maintenance_succeed();
 }

@@ -14,6 +14,6 @@ extern BackgroundWorker worker_definition(const char *type, const char *function
 extern bool worker_launch_replicat(Oid database, const char *name);
 
 /* NULL if the server has no background worker to spare.  The caller's latch is set when it ends. */
-extern BackgroundWorkerHandle *worker_launch_scout(Oid database);
+extern BackgroundWorkerHandle *worker_launch_maintenance(Oid database);
 
 #endif
