@@ -16,6 +16,7 @@
 #include "serve/answer.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/rule_changes.h"
 #include "store/rule_store.h"
 #include "store/slots.h"
 

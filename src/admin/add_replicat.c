@@ -20,7 +20,7 @@
 #include "admin/pending.h"
 #include "admin/setup.h"
 #include "secrets/log_mask.h"
-#include "store/rule_store.h"
+#include "store/rule_changes.h"
 #include "store/slots.h"
 #include "sync/sync.h"
 #include "util/subtransaction.h"

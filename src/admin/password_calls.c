@@ -7,7 +7,6 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
-#include "publish/password.h"
 #include "secrets/log_mask.h"
 #include "store/credential.h"
 

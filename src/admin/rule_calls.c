@@ -16,6 +16,7 @@
 #include "admin/pending.h"
 #include "secrets/log_mask.h"
 #include "store/catalog.h"
+#include "store/rule_changes.h"
 #include "store/rule_store.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_set_params);

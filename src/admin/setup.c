@@ -13,7 +13,6 @@
 #include "replication/walsender.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/varlena.h"
 
 #include "admin/setup.h"
 #include "crypto/key.h"
@@ -21,10 +20,9 @@
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "store/slots.h"
 #include "sync/schema/pg_dump.h"
 #include "util/compat.h"
-
-#define PLUGIN_SETTING "output_plugin_libraries"
 
 #define PUBLICATION_HINT                                                                           \
 	"A subscriber that lacks ddlgate's tables stops at their first change.  Run CREATE EXTENSION " \
@@ -54,26 +52,6 @@ check_wal_level(void)
 	if (wal_level >= WAL_LEVEL_LOGICAL)
 		return NULL;
 	return "Set wal_level = logical in postgresql.conf and restart the server.";
-}
-
-/* Older minor versions have no such setting, and allow every plugin. */
-static const char *
-check_plugin(void)
-{
-	const char *allowed = GetConfigOption(PLUGIN_SETTING, true, false);
-	List *plugins = NIL;
-	ListCell *cell;
-
-	if (allowed == NULL)
-		return NULL;
-	SplitGUCList(pstrdup(allowed), ',', &plugins);
-	foreach (cell, plugins)
-	{
-		if (strcmp(lfirst(cell), "ddlgate") == 0)
-			return NULL;
-	}
-	return psprintf("Set " PLUGIN_SETTING " = '%s%sddlgate' in postgresql.conf and reload it.",
-					allowed, plugins ? ", " : "");
 }
 
 static const char *
@@ -132,20 +110,13 @@ require(const char *hint, int sqlstate, const char *message)
 }
 
 void
-setup_require_plugin(void)
-{
-	require(check_plugin(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-			"ddlgate is not listed in " PLUGIN_SETTING);
-}
-
-void
 setup_require_source(void)
 {
 	const char *slots_hint = check_slots();
 
 	require(check_wal_level(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 			"an extract needs wal_level = logical");
-	setup_require_plugin();
+	plugin_require();
 	require(key_problem(), ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 			"the server's ddlgate key cannot be used");
 	if (slots_hint != NULL)
@@ -264,7 +235,7 @@ static void
 add_source_items(ReturnSetInfo *result)
 {
 	add_item(result, "wal_level", check_wal_level());
-	add_item(result, PLUGIN_SETTING, check_plugin());
+	add_item(result, PLUGIN_SETTING, plugin_problem());
 	add_item(result, "free replication slots", check_slots());
 	add_item(result, "free WAL senders", check_senders());
 	add_table_items(result);

@@ -6,7 +6,6 @@
 #define DDLGATE_ADMIN_SETUP_H
 
 /* Each raises an error that says what to mend. */
-extern void setup_require_plugin(void);
 extern void setup_require_source(void);
 extern void setup_require_target(bool needs_worker);
 

@@ -60,3 +60,24 @@ ddl_is_concurrent(const Node *tree)
 		return ((const DropStmt *) tree)->concurrent;
 	return detach && castNode(PartitionCmd, detach->def)->concurrent;
 }
+
+AlterTableCmd *
+statement_sole_action(const Node *tree, AlterTableType type)
+{
+	List *actions = tree && IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL;
+	AlterTableCmd *action = list_length(actions) == 1 ? linitial(actions) : NULL;
+
+	return action && action->subtype == type ? action : NULL;
+}
+
+const char *
+statement_new_owner(const Node *tree)
+{
+	const AlterTableCmd *action = statement_sole_action(tree, AT_ChangeOwner);
+
+	if (action)
+		return action->newowner->rolename;
+	if (tree && IsA(tree, AlterOwnerStmt))
+		return ((const AlterOwnerStmt *) tree)->newowner->rolename;
+	return NULL;
+}

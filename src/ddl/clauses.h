@@ -19,4 +19,10 @@ extern PartitionBoundSpec **ddl_partition_bound(Node *tree, RangeVar **partition
 /* Whether the statement commits on its own: it says CONCURRENTLY, and is no REFRESH. */
 extern bool ddl_is_concurrent(const Node *tree);
 
+/* The role of an ALTER ... OWNER TO; NULL for any other statement. */
+extern const char *statement_new_owner(const Node *tree);
+
+/* The only action of an ALTER TABLE, if it is of that type; else NULL. */
+extern AlterTableCmd *statement_sole_action(const Node *tree, AlterTableType type);
+
 #endif

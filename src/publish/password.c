@@ -177,20 +177,6 @@ objection_to(char *verifier, const char *role, const RuleOptions *options)
 	return NULL;
 }
 
-static CipherKey
-parameter_key(Cipher cipher)
-{
-	return cipher.key_name ? enckeys_find(cipher.key_name, cipher.bits) : key_for_parameters();
-}
-
-char *
-password_encrypt(const char *clear, Cipher cipher)
-{
-	CipherKey key = parameter_key(cipher);
-
-	return cipher_encrypt(&key, cipher.bits, clear);
-}
-
 /* In clear; NULL if the replicat has none. */
 static const char *
 default_password(const RuleOptions *options)
@@ -204,7 +190,7 @@ default_password(const RuleOptions *options)
 								   options->default_password_alias);
 	if (options->default_password == NULL || cipher.bits == 0)
 		return options->default_password;
-	key = parameter_key(cipher);
+	key = password_parameter_key(cipher);
 	return decrypt(&key, cipher, options->default_password, "DEFAULTUSERPASSWORD");
 }
 

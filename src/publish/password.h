@@ -15,9 +15,6 @@ extern char *password_seal(const RuleSet *extract, const char *role);
 extern char *password_unseal(const RuleSet *replicat, const char *sealed, const char *role,
 							 const uint8 transport_key[KEY_TRANSPORT_LENGTH]);
 
-/* Text for DEFAULTUSERPASSWORD. */
-extern char *password_encrypt(const char *clear, Cipher cipher);
-
 /* Register ddlgate.enckeys_file, and start masking the log. */
 extern void password_init(void);
 

@@ -16,12 +16,12 @@
 #include "utils/builtins.h"
 #include "utils/pg_lsn.h"
 
-#include "admin/setup.h"
 #include "crypto/key.h"
 #include "serve/answer.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/process.h"
+#include "store/slots.h"
 #include "wire/stream.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_greet_replicat);
@@ -58,7 +58,7 @@ ddlgate_greet_replicat(PG_FUNCTION_ARGS)
 	answer_require_replication();
 	catalog_require();
 	answer_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
-	setup_require_plugin();
+	plugin_require();
 	get_call_result_type(fcinfo, NULL, &shape);
 	return greeting(shape);
 }

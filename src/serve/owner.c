@@ -12,10 +12,10 @@
 #include "utils/acl.h"
 #include "utils/syscache.h"
 
+#include "ddl/clauses.h"
 #include "serve/owner.h"
 #include "store/catalog.h"
 #include "store/relations.h"
-#include "sync/schema/script.h"
 
 /* Of a relation or a type, which are cached by name and schema. */
 static const char *

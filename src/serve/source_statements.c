@@ -16,11 +16,11 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "ddl/clauses.h"
 #include "publish/publish.h"
 #include "serve/answer.h"
 #include "serve/owner.h"
 #include "store/catalog.h"
-#include "sync/schema/script.h"
 #include "wire/answers.h"
 
 /* What an extract forced is no part of a table's definition.  NULL if nothing is left to say. */

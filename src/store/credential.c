@@ -1,9 +1,10 @@
 /*
  * credential.c
- *		The credential store: ddlgate.credential, encrypted with the server's key.
+ *		The credential store ddlgate.credential, and passwords that are encrypted within a rule.
  */
 #include "postgres.h"
 
+#include "crypto/enckeys.h"
 #include "crypto/key.h"
 #include "store/catalog.h"
 #include "store/credential.h"
@@ -48,4 +49,18 @@ credential_password(const char *domain, const char *alias)
 				errmsg("%s does not exist", describe(domain, alias)),
 				errhint("Add it on the target with ddlgate.add_credential()."));
 	return key_decrypt(single_value(rows), describe(domain, alias));
+}
+
+CipherKey
+password_parameter_key(Cipher cipher)
+{
+	return cipher.key_name ? enckeys_find(cipher.key_name, cipher.bits) : key_for_parameters();
+}
+
+char *
+password_encrypt(const char *clear, Cipher cipher)
+{
+	CipherKey key = password_parameter_key(cipher);
+
+	return cipher_encrypt(&key, cipher.bits, clear);
 }

@@ -105,13 +105,6 @@ process_exists(const char *name)
 	return stored_kind(name) != NULL;
 }
 
-void
-process_report_missing(const char *name)
-{
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("process \"%s\" does not exist", name),
-			errhint("The view ddlgate.status lists the extracts and replicats."));
-}
-
 ProcessKind
 process_kind(const char *name)
 {
@@ -137,7 +130,7 @@ process_delete(const char *name)
 	/* Other tables follow by foreign keys, which a replica's session would not fire. */
 	set_config_option("session_replication_role", "origin", PGC_SUSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
-	rule_store_delete(name);
+	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &name);
 	journal_delete(name);
 	catalog_execute("DELETE FROM ddlgate.index_intent WHERE process = $1;"
 					"DELETE FROM ddlgate.replicat_skip WHERE name = $1;"

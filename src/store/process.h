@@ -44,7 +44,6 @@ typedef struct Replicat
 
 /* Raises an error if there is none. */
 extern ProcessKind process_kind(const char *name);
-extern void process_report_missing(const char *name) __attribute__((noreturn));
 
 /* NULL if there is none. */
 extern Replicat *replicat_read(const char *name);

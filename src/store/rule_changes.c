@@ -14,10 +14,11 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
-#include "publish/password.h"
 #include "secrets/log_mask.h"
 #include "store/catalog.h"
+#include "store/credential.h"
 #include "store/process.h"
+#include "store/rule_changes.h"
 #include "store/rule_store.h"
 
 /*
@@ -99,12 +100,6 @@ insert_rules(const RuleSet *rules, int first)
 }
 
 void
-rule_store_delete(const char *process)
-{
-	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &process);
-}
-
-void
 rule_store_check(const char *process, ProcessKind kind, const char *params)
 {
 	rules_read(rules_create(process, kind, get_database_name(MyDatabaseId)),
@@ -119,7 +114,7 @@ rule_store_replace(const char *process, ProcessKind kind, const char *params)
 	if (read_params(rules, params, PARAMS_WRITTEN) == 0)
 		ereport(NOTICE, (errmsg("the parameter text is empty, so \"%s\" has no rules", process)));
 	lock_process(process);
-	rule_store_delete(process);
+	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &process);
 	insert_rules(rules, 0);
 }
 

@@ -20,7 +20,6 @@
 #include "utils/snapmgr.h"
 
 #include "store/catalog.h"
-#include "store/process.h"
 #include "store/rule_store.h"
 
 enum
@@ -213,6 +212,13 @@ rule_store_load(const char *process)
 	List *rule_sets = load(process);
 
 	return rule_sets != NIL ? linitial(rule_sets) : NULL;
+}
+
+void
+process_report_missing(const char *name)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("process \"%s\" does not exist", name),
+			errhint("The view ddlgate.status lists the extracts and replicats."));
 }
 
 RuleSet *

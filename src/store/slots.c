@@ -1,6 +1,6 @@
 /*
  * slots.c
- *		The names of replicats' slots.
+ *		Replicats' slots, as their source sees them.
  *
  * The source keeps no list of its readers: a slot's name says which extract it reads.  The name is
  * ddlgate_<extract>_<replicat>_LLDDDRRRRRRRR.  In hex, L is the length of the extract's name, which
@@ -13,6 +13,8 @@
 
 #include "miscadmin.h"
 #include "replication/slot.h"
+#include "utils/guc.h"
+#include "utils/varlena.h"
 
 #include "shmem/shared.h"
 #include "store/slots.h"
@@ -119,4 +121,34 @@ slots_abandon(void)
 						"pg_drop_replication_slot('%s') here.",
 						name));
 	}
+}
+
+/* Older minor versions have no such setting, and allow every plugin. */
+const char *
+plugin_problem(void)
+{
+	const char *allowed = GetConfigOption(PLUGIN_SETTING, true, false);
+	List *plugins = NIL;
+	ListCell *cell;
+
+	if (allowed == NULL)
+		return NULL;
+	SplitGUCList(pstrdup(allowed), ',', &plugins);
+	foreach (cell, plugins)
+	{
+		if (strcmp(lfirst(cell), "ddlgate") == 0)
+			return NULL;
+	}
+	return psprintf("Set " PLUGIN_SETTING " = '%s%sddlgate' in postgresql.conf and reload it.",
+					allowed, plugins ? ", " : "");
+}
+
+void
+plugin_require(void)
+{
+	const char *hint = plugin_problem();
+
+	if (hint != NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("ddlgate is not listed in " PLUGIN_SETTING), errhint("%s", hint));
 }

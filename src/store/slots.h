@@ -27,4 +27,10 @@ extern void slot_warn_left(const char *slot, const char *source);
  */
 extern void slots_abandon(void);
 
+#define PLUGIN_SETTING "output_plugin_libraries"
+
+/* What to set so that a slot may use ddlgate's output plugin; NULL if it may. */
+extern const char *plugin_problem(void);
+extern void plugin_require(void);
+
 #endif

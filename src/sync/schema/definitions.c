@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "ddl/clauses.h"
 #include "store/catalog.h"
 #include "store/relations.h"
 #include "sync/job/created.h"

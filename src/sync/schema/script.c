@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
+#include "ddl/clauses.h"
 #include "ddl/tokens.h"
 #include "sync/schema/script.h"
 #include "wire/record.h"
@@ -84,27 +85,6 @@ split_until_command(const char *script, List **texts)
 				errmsg("pg_dump's output breaks off in a statement that starts \"%.40s\"",
 					   script + start));
 	return token == 0 ? NULL : strchr(script + at, '\n');
-}
-
-AlterTableCmd *
-statement_sole_action(const Node *tree, AlterTableType type)
-{
-	List *actions = tree && IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL;
-	AlterTableCmd *action = list_length(actions) == 1 ? linitial(actions) : NULL;
-
-	return action && action->subtype == type ? action : NULL;
-}
-
-const char *
-statement_new_owner(const Node *tree)
-{
-	const AlterTableCmd *action = statement_sole_action(tree, AT_ChangeOwner);
-
-	if (action)
-		return action->newowner->rolename;
-	if (tree && IsA(tree, AlterOwnerStmt))
-		return ((const AlterOwnerStmt *) tree)->newowner->rolename;
-	return NULL;
 }
 
 static List *

@@ -22,10 +22,4 @@ extern List *script_read(const char *script, int source_version);
 /* The settings that all of them are written for. */
 extern List *script_settings(void);
 
-/* The role of an ALTER ... OWNER TO; NULL for any other statement. */
-extern const char *statement_new_owner(const Node *tree);
-
-/* The only action of an ALTER TABLE, if it is of that type; else NULL. */
-extern AlterTableCmd *statement_sole_action(const Node *tree, AlterTableType type);
-
 #endif
