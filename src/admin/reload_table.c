@@ -10,7 +10,6 @@
 #include "admin/call.h"
 #include "admin/pending.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "store/rule_store.h"
 #include "sync/rows/copy.h"
 

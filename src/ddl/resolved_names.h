@@ -9,6 +9,7 @@
 #define DDLGATE_DDL_RESOLVED_NAMES_H
 
 #include "ddl/statement.h"
+#include "util/qualified_name.h"
 
 /* Stands for every temporary schema. */
 #define TEMP_SCHEMA "pg_temp"
@@ -86,13 +87,6 @@ typedef struct NameEntry
 
 extern const NameEntry *resolved_find(const ResolvedNames *book, const NameKey *key);
 extern void resolved_add(ResolvedNames *book, NameEntry *entry);
-
-/* Equality of strings that may be NULL. */
-static inline bool
-same_name(const char *a, const char *b)
-{
-	return a == b || (a && b && strcmp(a, b) == 0);
-}
 
 /* The index of a name in a list of strings, or -1. */
 extern int name_position(const List *names, const char *name);

@@ -167,3 +167,35 @@ ddl_describe_from(const char *text, ResolvedNames *names)
 	outline_bind_from(outline, names);
 	return describe(text, tree, outline, names);
 }
+
+bool
+object_is_of_relation(const DdlObject *object)
+{
+	static const char *const types[] = {"TABLE",	"FOREIGN TABLE", "VIEW",   "MATERIALIZED VIEW",
+										"SEQUENCE", "INDEX",		 "COLUMN", "CONSTRAINT",
+										"TRIGGER",	"POLICY",		 "RULE"};
+
+	for (size_t i = 0; i < lengthof(types); i++)
+		if (strcmp(object->objtype, types[i]) == 0)
+			return true;
+	return false;
+}
+
+bool
+relation_is_under(const SourceTable *table, QualifiedName name)
+{
+	ListCell *cell;
+
+	foreach (cell, table->ancestors)
+		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
+			return true;
+	return same_qualified_name(table->name, name);
+}
+
+SourceTable *
+table_step_up(SourceTable *partition)
+{
+	partition->name = *(QualifiedName *) linitial(partition->ancestors);
+	partition->ancestors = list_copy_tail(partition->ancestors, 1);
+	return partition;
+}

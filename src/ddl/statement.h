@@ -10,11 +10,7 @@
 
 #include "nodes/parsenodes.h"
 
-typedef struct QualifiedName
-{
-	const char *schema; /* NULL for an object that lives in none */
-	const char *name;
-} QualifiedName;
+#include "util/qualified_name.h"
 
 /* A table or sequence as the source knows it: all that the rules need to place it. */
 typedef struct SourceTable
@@ -115,5 +111,14 @@ extern List *ddl_partition_ancestors(Oid relid);
 
 /* The relation's name and ancestors, from this database's catalogs (historic ones too). */
 extern SourceTable *ddl_source_table(Oid relid);
+
+/* Whether a statement's base object is a relation, and not something else of the same name. */
+extern bool object_is_of_relation(const DdlObject *object);
+
+/* Whether it has that name, or is a partition of a table that has. */
+extern bool relation_is_under(const SourceTable *table, QualifiedName name);
+
+/* Turn a partition into its parent, and return it. */
+extern SourceTable *table_step_up(SourceTable *partition);
 
 #endif

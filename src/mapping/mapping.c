@@ -194,7 +194,7 @@ spelling_of(const Writer *writer, const NameSlot *slot)
 	if (slot->role == ROLE_NEW_NAME || !KIND_IS_SEARCHED(slot->kind))
 		return (QualifiedName){NULL, place.name};
 	if (!slot->schema && place.schema &&
-		same_place(place, (QualifiedName){slot->entry->schema, slot->name}) &&
+		same_qualified_name(place, (QualifiedName){slot->entry->schema, slot->name}) &&
 		reaches(writer, slot, place.schema))
 		return written;
 	return place;
@@ -203,7 +203,7 @@ spelling_of(const Writer *writer, const NameSlot *slot)
 static bool
 is_written_so(const NameSlot *slot, QualifiedName spelling)
 {
-	return same_place(spelling, (QualifiedName){slot->schema, slot->name}) &&
+	return same_qualified_name(spelling, (QualifiedName){slot->schema, slot->name}) &&
 		   (!slot->database || same_name(slot->database, get_database_name(MyDatabaseId)));
 }
 

@@ -323,7 +323,8 @@ place_attached(const Mapper *mapper, const NameSlot *slot)
 	QualifiedName before = place_overload(mapper, slot, slot->entry);
 	QualifiedName after = source;
 
-	if (!by_map(mapper, &after, ancestors_under(slot->parent)) || same_place(before, after))
+	if (!by_map(mapper, &after, ancestors_under(slot->parent)) ||
+		same_qualified_name(before, after))
 		return before;
 	if (!OidIsValid(find(slot, after)))
 		mapping_refuse(

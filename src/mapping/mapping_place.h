@@ -32,10 +32,4 @@ extern const char *place_path_schema(const Mapper *mapper, const char *schema);
 extern void mapping_refuse(const Mapper *mapper, QualifiedName from, QualifiedName to,
 						   const char *reason, const char *hint);
 
-static inline bool
-same_place(QualifiedName a, QualifiedName b)
-{
-	return same_name(a.schema, b.schema) && same_name(a.name, b.name);
-}
-
 #endif

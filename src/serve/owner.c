@@ -15,7 +15,6 @@
 #include "ddl/clauses.h"
 #include "serve/owner.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 
 /* Of a relation or a type, which are cached by name and schema. */
 static const char *

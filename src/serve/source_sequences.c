@@ -17,7 +17,8 @@
 
 #include "serve/answer.h"
 #include "store/catalog.h"
-#include "store/relations.h"
+#include "store/user_rows.h"
+#include "wire/answers.h"
 
 /* What nextval() takes.  It keeps out a RESTART, which would replace the sequence's file. */
 #define READING_LOCK RowExclusiveLock

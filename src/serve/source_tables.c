@@ -15,7 +15,8 @@
 #include "serve/answer.h"
 #include "serve/drift.h"
 #include "store/catalog.h"
-#include "store/relations.h"
+#include "store/user_rows.h"
+#include "wire/answers.h"
 
 /* Names come from the snapshot, not from the latest catalogs, where a table may be gone. */
 static SourceTable *

@@ -18,7 +18,6 @@
 
 #include "apply/rows/rows.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "sync/job/progress.h"
 #include "sync/rows/copy.h"
 #include "sync/schema/definitions.h"
@@ -71,7 +70,7 @@ with_name(List *names, QualifiedName name)
 	ListCell *cell;
 
 	foreach (cell, names)
-		if (relation_same_name(*(QualifiedName *) lfirst(cell), name))
+		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
 			return names;
 	copy = palloc(sizeof(QualifiedName));
 	*copy = name;
@@ -180,7 +179,7 @@ was_missing(QualifiedName name)
 	ListCell *cell;
 
 	foreach (cell, name.name ? reload.missing : NIL)
-		if (relation_same_name(*(QualifiedName *) lfirst(cell), name))
+		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
 			return true;
 	return false;
 }

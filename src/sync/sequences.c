@@ -28,9 +28,9 @@
 #include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "store/rule_store.h"
 #include "sync/sync.h"
+#include "wire/answers.h"
 
 /* setval() keeps a lock until its transaction ends. */
 #define SEQUENCES_PER_TRANSACTION 50

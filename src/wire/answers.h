@@ -6,13 +6,8 @@
 #ifndef DDLGATE_WIRE_ANSWERS_H
 #define DDLGATE_WIRE_ANSWERS_H
 
+#include "util/sequence_position.h"
 #include "wire/record.h"
-
-typedef struct SequencePosition
-{
-	int64 last_value;
-	bool is_called;
-} SequencePosition;
 
 typedef struct SequenceValue
 {

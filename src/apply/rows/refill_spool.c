@@ -68,7 +68,7 @@ refill_spool_find(const SourceTable *table)
 	{
 		Spool *spool = list_nth(spools, i);
 
-		if (row_same_name(&spool->table->wire.source->name, &table->name))
+		if (same_qualified_name(spool->table->wire.source->name, table->name))
 			return spool;
 	}
 	return NULL;

@@ -76,24 +76,19 @@ row_table_create(const WireTable *wire, MemoryContext parent)
 	return table;
 }
 
-bool
-row_same_name(const QualifiedName *a, const QualifiedName *b)
-{
-	return strcmp(a->name, b->name) == 0 && strcmp(a->schema, b->schema) == 0;
-}
-
 static bool
 same_source(const SourceTable *a, const SourceTable *b)
 {
 	ListCell *a_cell;
 	ListCell *b_cell;
 
-	if (!row_same_name(&a->name, &b->name) || strcmp(a->database, b->database) != 0 ||
+	if (!same_qualified_name(a->name, b->name) || strcmp(a->database, b->database) != 0 ||
 		list_length(a->ancestors) != list_length(b->ancestors))
 		return false;
 	forboth (a_cell, a->ancestors, b_cell, b->ancestors)
 	{
-		if (!row_same_name(lfirst(a_cell), lfirst(b_cell)))
+		if (!same_qualified_name(*(QualifiedName *) lfirst(a_cell),
+								 *(QualifiedName *) lfirst(b_cell)))
 			return false;
 	}
 	return true;

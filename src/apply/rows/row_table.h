@@ -52,7 +52,6 @@ typedef struct RowTable
 /* A copy of a description, in a memory context of its own under parent. */
 extern RowTable *row_table_create(const WireTable *wire, MemoryContext parent);
 extern bool row_table_matches(const RowTable *table, const WireTable *wire);
-extern bool row_same_name(const QualifiedName *a, const QualifiedName *b);
 
 /* The described tables, by their ids.  One must not be bound when it is replaced or removed. */
 extern RowTable *row_table_find(Oid id);

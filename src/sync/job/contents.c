@@ -15,8 +15,9 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "ddl/statement.h"
 #include "store/catalog.h"
-#include "store/relations.h"
+#include "store/user_rows.h"
 #include "sync/job/contents.h"
 
 /* Stops at the first row, unless it is to delete them. */

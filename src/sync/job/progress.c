@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "sync/job/progress.h"
 
 void

@@ -17,7 +17,6 @@
 
 #include "apply/rows/rows.h"
 #include "remote/ask.h"
-#include "store/relations.h"
 #include "sync/job/contents.h"
 #include "sync/job/created.h"
 #include "sync/job/progress.h"

@@ -15,7 +15,6 @@
 
 #include "ddl/clauses.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "sync/job/created.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/existing.h"

@@ -16,7 +16,6 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
-#include "store/relations.h"
 #include "sync/job/created.h"
 #include "sync/schema/existing.h"
 

@@ -12,7 +12,6 @@
 #include "ddl/tokens.h"
 #include "remote/ask.h"
 #include "store/catalog.h"
-#include "store/relations.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/schema/script.h"
