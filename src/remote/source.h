@@ -12,6 +12,7 @@
 #include "crypto/key.h"
 
 #include "util/query_row.h"
+#include "util/value_text.h"
 #include "wire/formats.h"
 
 typedef struct Source

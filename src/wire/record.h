@@ -8,7 +8,7 @@
 #include "datatype/timestamp.h"
 #include "wire/buffer.h"
 
-#include "wire/value_text.h"
+#include "util/value_text.h"
 
 /* A text with the answers that describe it. */
 typedef struct SourceText

@@ -15,7 +15,7 @@
 #include "sync/schema/child.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/sync.h"
-#include "wire/value_text.h"
+#include "util/value_text.h"
 
 #define MAJOR(version) ((version) / 10000)
 

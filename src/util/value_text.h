@@ -2,8 +2,8 @@
  * value_text.h
  *		The settings under which a value becomes text, and text a value, on both ends.
  */
-#ifndef DDLGATE_WIRE_VALUE_TEXT_H
-#define DDLGATE_WIRE_VALUE_TEXT_H
+#ifndef DDLGATE_UTIL_VALUE_TEXT_H
+#define DDLGATE_UTIL_VALUE_TEXT_H
 
 #include "nodes/pg_list.h"
 

@@ -1,5 +1,5 @@
 /*
- * frame.c
+ * frame_life.c
  *		The life of a frame: when its statement is described, and when its record is written.
  *
  * A statement is described at its first catalog change.  By then it holds its locks and users'

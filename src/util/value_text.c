@@ -9,7 +9,7 @@
 
 #include "utils/guc.h"
 
-#include "wire/value_text.h"
+#include "util/value_text.h"
 
 static const Setting pinned[] = {
 	{"array_nulls", "on"},
