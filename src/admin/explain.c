@@ -18,7 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "admin/call.h"
-#include "capture/frame.h"
+#include "capture/statement_text.h"
 #include "mapping/judge.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
@@ -92,14 +92,7 @@ describe(const Explanation *explanation, const char *text)
 {
 	Node *tree = ddl_parse(text);
 
-	if (IsA(tree, ExplainStmt) && text_explain_executes((ExplainStmt *) tree))
-		text = text_without_explain(text);
-	else if (ddl_sets_password(tree))
-		text = ddl_strip_password(text, tree);
-	if (explanation->rules->kind == PROCESS_REPLICAT)
-		return ddl_describe_from(text, explanation->names);
-	text = ddl_pin_session(text, ddl_parse(text));
-	tree = ddl_parse(text);
+	text = text_prepare(text, &tree, explanation->rules->kind == PROCESS_EXTRACT);
 	if (explanation->rules->options.capture_global_temp && IsA(tree, CreateStmt) &&
 		text_is_global_temp(text))
 		text = text_as_unlogged(text, ((CreateStmt *) tree)->relation);

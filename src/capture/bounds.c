@@ -13,7 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
-#include "capture/frame.h"
+#include "capture/bounds.h"
 #include "ddl/clauses.h"
 #include "publish/session.h"
 

@@ -24,7 +24,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "capture/frame.h"
+#include "capture/computed.h"
 #include "ddl/clauses.h"
 #include "publish/session.h"
 
@@ -41,7 +41,7 @@ computed_may_differ(const Node *tree)
 		   ddl_subcommand(tree, AT_SetLogged);
 }
 
-/* The statement has locked it.  NULL under IF EXISTS. */
+/* The table that the statement alters, and has locked.  NULL if IF EXISTS found none. */
 static Relation
 open_altered(const Frame *frame)
 {
@@ -56,7 +56,7 @@ is_temporary_function(Oid function, void *context)
 	return isTempNamespace(get_func_namespace(function));
 }
 
-/* What the server does not count as mutable.  Arguments left to their defaults are not shown. */
+/* The server's test misses system columns, temporary functions and default arguments. */
 static bool
 may_vary_unseen(Node *node, void *context)
 {
@@ -200,7 +200,7 @@ kept_value(List *tables, const char *name)
 	return text;
 }
 
-/* Those that can keep a value.  A plain table's children may have had such a column before. */
+/* The tables that store the value.  Inheritance children may have had the column before. */
 static List *
 keeping_tables(Relation table)
 {

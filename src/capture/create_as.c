@@ -18,7 +18,9 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
-#include "capture/frame.h"
+#include "capture/create_as.h"
+#include "capture/statement_text.h"
+#include "publish/publish.h"
 #include "store/catalog.h"
 
 /* EXPLAIN ANALYZE runs one without coming through the utility hook again. */
@@ -137,13 +139,8 @@ stand_in_for(Oid relid)
 	ListCell *cell;
 
 	foreach (cell, rows)
-	{
-		SourceText *statement = palloc(sizeof(SourceText));
-
-		statement->text = column_text(lfirst(cell), "stand_in");
-		statement->names = ddl_describe(statement->text, ddl_parse(statement->text))->names;
-		statements = lappend(statements, statement);
-	}
+		statements =
+			lappend(statements, publish_describe_text(column_text(lfirst(cell), "stand_in")));
 	return statements;
 }
 

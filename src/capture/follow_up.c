@@ -1,46 +1,18 @@
 /*
  * follow_up.c
- *		What follows from a statement: replica identities to review, and statements to send for it.
+ *		The replica identities that a statement may have made wrong, which are reviewed after it.
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
-#include "miscadmin.h"
-#include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
-#include "capture/frame.h"
+#include "capture/follow_up.h"
 #include "ddl/clauses.h"
 #include "publish/identity.h"
-#include "publish/session.h"
-
-/* Send a statement on a table, under a role that may alter it. */
-void
-follow_up_publish(const char *text, Oid table)
-{
-	HeapTuple tuple;
-	Oid owner;
-	DdlRecord record = {0};
-	Offer offer = {.record = &record};
-
-	if (!capture_enabled || publish_replaying || get_rel_persistence(table) == RELPERSISTENCE_TEMP)
-		return;
-	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-	if (!HeapTupleIsValid(tuple))
-		return;
-	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
-	ReleaseSysCache(tuple);
-	session_record(&record, has_privs_of_role(GetUserId(), owner) ? GetUserId() : owner);
-
-	offer.statement = ddl_describe(text, ddl_parse(text));
-	publish_finish(publish_statement(&offer), &(DdlFacts){0});
-}
 
 /* A partition that no rule names follows its ancestors. */
 static bool
@@ -104,17 +76,7 @@ follow_up_identities(const Frame *frame)
 		touched = lappend_oid(touched, relid);
 	}
 
-	/* Where an owner's choice was overridden, the target has made that choice too. */
 	touched = tables_behind(frame, touched);
 	foreach (cell, touched)
-	{
-		Oid relid = lfirst_oid(cell);
-
-		if (identity_review(relid))
-			follow_up_publish(
-				psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY FULL",
-						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
-													get_rel_name(relid))),
-				relid);
-	}
+		identity_review(lfirst_oid(cell));
 }

@@ -23,8 +23,16 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
-#include "capture/frame.h"
+#include "capture/bounds.h"
+#include "capture/computed.h"
+#include "capture/create_as.h"
+#include "capture/follow_up.h"
+#include "capture/frame_life.h"
+#include "capture/indexes.h"
+#include "capture/statement_text.h"
+#include "capture/temp_dependents.h"
 #include "ddl/clauses.h"
+#include "publish/chosen.h"
 #include "publish/session.h"
 #include "publish/wal_message.h"
 #include "secrets/secrets.h"
@@ -134,12 +142,8 @@ frame_begin(Frame *outer, const PlannedStmt *planned, const char *source, ParamL
 		frame->import_schema = pstrdup(((ImportForeignSchemaStmt *) executed)->local_schema);
 	else if (IsA(executed, ReindexStmt))
 		indexes_watch(frame, InvalidOid);
-	else if (IsA(executed, ClusterStmt) || IsA(executed, AlterTableStmt) ||
-			 IsA(executed, RenameStmt))
-		frame->tree = copyObject(planned->utilityStmt);
-	MemoryContextSwitchTo(caller);
 
-	if (capture_enabled && !publish_replaying && frame->import_schema == NULL &&
+	if (session_is_captured() && frame->import_schema == NULL &&
 		(ddl_policy(executed) == DDL_POLICY_REPLICATE || create_as_within(executed)))
 	{
 		as_statement(frame, prepare, &(Beginning){planned, source, params});
@@ -147,6 +151,12 @@ frame_begin(Frame *outer, const PlannedStmt *planned, const char *source, ParamL
 		if (!frame->recorded)
 			report_textless();
 	}
+
+	/* What follows from these is worked out from their trees, even if they are not recorded. */
+	if (frame->tree == NULL &&
+		(IsA(executed, ClusterStmt) || IsA(executed, AlterTableStmt) || IsA(executed, RenameStmt)))
+		frame->tree = copyObject(planned->utilityStmt);
+	MemoryContextSwitchTo(caller);
 
 	/* From here on the hook frees it, whatever happens. */
 	MemoryContextSetParent(context, TopMemoryContext);
@@ -184,7 +194,7 @@ describe(Frame *frame, void *argument)
 	{
 		char *text = create_as_definition(frame->into, created, frame->global_temp);
 
-		record->definition = (SourceText){text, ddl_describe(text, ddl_parse(text))->names};
+		record->definition = *publish_describe_text(text);
 		if (frame->text == NULL || frame->global_temp)
 		{
 			replace_text(frame, text);
@@ -204,7 +214,7 @@ describe(Frame *frame, void *argument)
 		computed_begin(frame);
 }
 
-/* Work on temporary objects can be constant, and is nobody's concern on a target. */
+/* Some applications make temporary objects all the time, so these get no history row. */
 static bool
 is_temporary(const DdlStatement *statement)
 {
@@ -226,7 +236,7 @@ publish(Frame *frame, void *argument)
 		is_temporary(frame->statement))
 		return;
 
-	/* On the target it might not be idle: it could run a query, or lack an invalid index. */
+	/* What did nothing here could still run its query or build its index on the target. */
 	if (!frame->changed && (frame->into || frame->kind == T_IndexStmt))
 		offer.refusal = "IF NOT EXISTS found it there";
 	frame->publication = publish_statement(&offer);
@@ -352,7 +362,7 @@ conclude(Frame *frame, void *argument)
 		computed_finish(frame);
 	if (bound_is_computed(frame->tree))
 		frame->facts.bound = bound_as_stored(frame);
-	frame->facts.chosen = chosen_names(frame);
+	frame->facts.chosen = chosen_names(frame->created);
 	publish_finish(frame->publication, &frame->facts);
 }
 

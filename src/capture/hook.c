@@ -20,15 +20,15 @@
 #include "utils/memutils.h"
 
 #include "capture/capture.h"
-#include "capture/frame.h"
+#include "capture/create_as.h"
+#include "capture/frame_life.h"
+#include "publish/session.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_statement_done);
-
-bool capture_enabled = true;
 
 static ProcessUtility_hook_type next_utility = NULL;
 static object_access_hook_type next_object_access = NULL;
@@ -122,10 +122,7 @@ ddlgate_statement_done(PG_FUNCTION_ARGS)
 void
 capture_init(void)
 {
-	DefineCustomBoolVariable("ddlgate.capture", "Captures this connection's DDL.",
-							 "When off, its statements stay local; its rows are still replicated.",
-							 &capture_enabled, true, PGC_SUSET, 0, NULL, NULL, NULL);
-
+	session_capture_init();
 	next_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = capture_utility;
 	next_object_access = object_access_hook;

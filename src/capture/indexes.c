@@ -20,7 +20,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
-#include "capture/frame.h"
+#include "capture/indexes.h"
 
 /* A partitioned index is invalid until its last partition is attached, and is sent regardless. */
 static bool
@@ -37,7 +37,7 @@ find_relation(const QualifiedName *name)
 	return get_relname_relid(name->name, get_namespace_oid(name->schema, true));
 }
 
-/* By name, because a rebuild can replace the index with another. */
+/* An invalid index is remembered by name, because a rebuild can replace the index with another. */
 void
 indexes_watch_one(Frame *frame, Oid index)
 {
@@ -55,7 +55,7 @@ indexes_watch_one(Frame *frame, Oid index)
 	frame->invalid_indexes = lappend(frame->invalid_indexes, name);
 }
 
-/* Those of one table, or with InvalidOid of all. */
+/* Watch the invalid indexes of one table, or with InvalidOid those of all. */
 void
 indexes_watch(Frame *frame, Oid table)
 {
@@ -101,8 +101,8 @@ publish_revived(Oid index)
 	const char *name = strstr(definition, "INDEX ") + strlen("INDEX ");
 
 	/* After a failed DROP INDEX CONCURRENTLY the target still has it. */
-	follow_up_publish(psprintf("%.*sIF NOT EXISTS %s", (int) (name - definition), definition, name),
-					  IndexGetRelation(index, false));
+	publish_composed(psprintf("%.*sIF NOT EXISTS %s", (int) (name - definition), definition, name),
+					 IndexGetRelation(index, false), false);
 }
 
 /* CLUSTER is not replicated, but its choice of index is. */
@@ -114,11 +114,11 @@ publish_clustering(const ClusterStmt *cluster)
 	Oid index = get_relname_relid(cluster->indexname, schema);
 
 	if (OidIsValid(index) && get_index_isclustered(index))
-		follow_up_publish(
+		publish_composed(
 			psprintf("ALTER TABLE ONLY %s CLUSTER ON %s",
 					 quote_qualified_identifier(get_namespace_name(schema), get_rel_name(table)),
 					 quote_identifier(cluster->indexname)),
-			table);
+			table, false);
 }
 
 void

@@ -12,11 +12,11 @@
 #include "parser/scansup.h"
 #include "utils/builtins.h"
 
-#include "capture/frame.h"
+#include "capture/statement_text.h"
 #include "ddl/tokens.h"
 #include "secrets/secrets.h"
 
-/* Whether nothing but a semicolon, or nothing at all, can be what precedes the offset. */
+/* True if it is plain, without scanning, that no comment comes just before the offset. */
 static bool
 follows_no_comment(const char *source, int offset)
 {
@@ -77,8 +77,8 @@ text_explain_executes(const ExplainStmt *explain)
 	return analyze;
 }
 
-char *
-text_without_explain(const char *text)
+static char *
+without_explain(const char *text)
 {
 	SqlTokens *tokens = tokens_scan(text);
 	int next = 1;
@@ -90,17 +90,22 @@ text_without_explain(const char *text)
 	return edits_apply(text, edits_add(NIL, tokens->items[0].start, tokens->items[next].start, ""));
 }
 
-/* The wrapper writes the statement without a schema, and the server adds one to the tree. */
-static char *
-in_import_schema(const char *text, const CreateForeignTableStmt *create, const char *schema)
+/* The index of the token that ends a table's name. */
+static int
+last_token(const SqlTokens *tokens, const RangeVar *table)
 {
-	const RangeVar *table = create->base.relation;
-	SqlTokens *tokens = tokens_scan(text);
-	int first = tokens_at(tokens, table->location);
-	int last = first + (table->schemaname ? 2 : 0);
+	return tokens_at(tokens, table->location) + (table->schemaname ? 2 : 0) +
+		   (table->catalogname ? 2 : 0);
+}
 
-	return edits_apply(text, edits_add(NIL, table->location, tokens->items[last].end,
-									   quote_qualified_identifier(schema, table->relname)));
+char *
+text_with_table(const char *text, const RangeVar *table, const char *schema, const char *name)
+{
+	SqlTokens *tokens = tokens_scan(text);
+
+	return edits_apply(text,
+					   edits_add(NIL, table->location, tokens->items[last_token(tokens, table)].end,
+								 quote_qualified_identifier(schema, name)));
 }
 
 /* A string of several statements is parsed at once, before any SET in it has run. */
@@ -123,31 +128,46 @@ parse_as_the_server_did(Frame *frame, const char *text, const Node *executed)
 	return tree;
 }
 
-/* Sets frame->text and frame->tree, unless the source holds no such statement. */
+static const char *
+parse_if_edited(const char *edited, const char *text, Node **tree)
+{
+	if (edited != text)
+		*tree = ddl_parse(edited);
+	return edited;
+}
+
+const char *
+text_prepare(const char *text, Node **tree, bool ran_here)
+{
+	if (IsA(*tree, ExplainStmt) && text_explain_executes((ExplainStmt *) *tree))
+		text = parse_if_edited(without_explain(text), text, tree);
+	else if (ddl_sets_password(*tree))
+		text = parse_if_edited(ddl_strip_password(text, *tree), text, tree);
+	return ran_here ? parse_if_edited(ddl_pin_session(text, *tree), text, tree) : text;
+}
+
 void
 text_take(Frame *frame, const PlannedStmt *planned, const char *source)
 {
 	const Node *executed = planned->utilityStmt;
 	const char *text = cut(planned, source);
 	Node *tree = parse_as_the_server_did(frame, text, executed);
-	const char *edited = text;
+	const Node *inner = tree && IsA(tree, ExplainStmt) ? ((ExplainStmt *) tree)->query : tree;
 
-	if (tree && IsA(tree, ExplainStmt))
-		tree = ddl_parse(edited = text = text_without_explain(text));
-	if (tree == NULL || (frame->into ? !IsA(tree, CreateTableAsStmt) && !IsA(tree, SelectStmt)
-									 : nodeTag(tree) != nodeTag(executed)))
+	if (inner == NULL || (frame->into ? !IsA(inner, CreateTableAsStmt) && !IsA(inner, SelectStmt)
+									  : nodeTag(inner) != nodeTag(executed)))
 		return;
 
+	/* The wrapper writes the statement without a schema, and the server adds one to the tree. */
 	if (frame->outer && frame->outer->import_schema && IsA(tree, CreateForeignTableStmt))
-		edited =
-			in_import_schema(text, (CreateForeignTableStmt *) tree, frame->outer->import_schema);
-	else if (ddl_sets_password(tree))
-		edited = ddl_strip_password(text, tree);
-	if (edited != text)
-		tree = ddl_parse(text = edited);
+	{
+		const RangeVar *table = ((CreateStmt *) tree)->relation;
 
-	frame->text = ddl_pin_session(text, tree);
-	frame->tree = frame->text == text ? tree : ddl_parse(frame->text);
+		text = text_with_table(text, table, frame->outer->import_schema, table->relname);
+		tree = ddl_parse(text);
+	}
+	frame->text = text_prepare(text, &tree, true);
+	frame->tree = tree;
 }
 
 /* The parser keeps no trace of GLOBAL. */
@@ -160,13 +180,12 @@ text_is_global_temp(const char *text)
 		   tokens_match(tokens, 3, "table");
 }
 
-/* CREATE GLOBAL TEMPORARY TABLE as the shared definition that it is in other databases. */
+/* In other systems a global temporary table has a lasting definition, as an unlogged one has. */
 const char *
 text_as_unlogged(const char *text, const RangeVar *table)
 {
 	SqlTokens *tokens = tokens_scan(text);
-	int name = tokens_at(tokens, table->location) + (table->schemaname ? 2 : 0) +
-			   (table->catalogname ? 2 : 0);
+	int name = last_token(tokens, table);
 	List *edits = edits_add(NIL, tokens->items[1].start, tokens->items[name].start,
 							"UNLOGGED TABLE IF NOT EXISTS ");
 

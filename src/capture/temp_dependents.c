@@ -20,10 +20,10 @@
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
-#include "capture/frame.h"
+#include "capture/temp_dependents.h"
 
-/* Those that this connection has made, each as key_of() gives it. */
-static List *fleeting = NIL;
+/* The dependents of temporary objects that this connection has made, each as key_of() gives it. */
+static List *dependents = NIL;
 
 /* These kinds write no rows, so their records can wait. */
 bool
@@ -93,8 +93,8 @@ temp_dependent_was_made(const Frame *frame)
 			Node *key = key_of(linitial(frame->statement->objects));
 			MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-			if (!list_member(fleeting, key))
-				fleeting = lappend(fleeting, copyObject(key));
+			if (!list_member(dependents, key))
+				dependents = lappend(dependents, copyObject(key));
 			MemoryContextSwitchTo(caller);
 			return true;
 		}
@@ -107,9 +107,9 @@ temp_dependent_is_named(const DdlStatement *statement)
 {
 	ListCell *cell;
 
-	foreach (cell, fleeting ? statement->objects : NIL)
+	foreach (cell, dependents ? statement->objects : NIL)
 		if (strcmp(((DdlObject *) lfirst(cell))->optype, "CREATE") != 0 &&
-			list_member(fleeting, key_of(lfirst(cell))))
+			list_member(dependents, key_of(lfirst(cell))))
 			return true;
 	return false;
 }

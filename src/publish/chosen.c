@@ -8,12 +8,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "utils/lsyscache.h"
 
-#include "capture/frame.h"
 #include "ddl/shape.h"
+#include "publish/chosen.h"
+#include "wire/record.h"
 
 static const char *
 name_of(const ObjectAddress *object)
@@ -29,12 +31,12 @@ name_of(const ObjectAddress *object)
 }
 
 List *
-chosen_names(const Frame *frame)
+chosen_names(List *created)
 {
 	List *names = NIL;
 	ListCell *cell;
 
-	foreach (cell, frame->created)
+	foreach (cell, created)
 	{
 		const ObjectAddress *object = lfirst(cell);
 		const char *name = name_of(object);

@@ -6,6 +6,9 @@
  * had is kept in ddlgate.forced_identity and put back as soon as it will do, because FULL costs
  * WAL and breaks publications with column lists.  All this happens inside any role's statements,
  * so it writes the catalogs directly.
+ *
+ * FULL in place of DEFAULT stays on the source.  An identity that the owner chose has reached the
+ * target too, so overriding it and putting it back are both published, and a load copies the FULL.
  */
 #include "postgres.h"
 
@@ -25,6 +28,7 @@
 
 #include "publish/captured.h"
 #include "publish/identity.h"
+#include "publish/publish.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
 
@@ -192,20 +196,36 @@ wanted_identity(Oid relid, char *current)
 	return wanted;
 }
 
-bool
+/* The clause that chooses an identity.  USING INDEX whose index is gone is dumped as DEFAULT. */
+static const char *
+identity_clause(Oid relid, char identity)
+{
+	Relation table;
+	Oid index;
+
+	if (identity != REPLICA_IDENTITY_INDEX)
+		return identity == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING";
+	table = table_open(relid, NoLock);
+	index = RelationGetReplicaIndex(table);
+	table_close(table, NoLock);
+	return OidIsValid(index) ? psprintf("USING INDEX %s", quote_identifier(get_rel_name(index)))
+							 : "DEFAULT";
+}
+
+void
 identity_review(Oid relid)
 {
 	char current;
 	char wanted = wanted_identity(relid, &current);
 
 	if (wanted == current)
-		return false;
+		return;
 
 	/* Wait for those who are writing under the old identity, and look again. */
 	LockRelationOid(relid, ShareRowExclusiveLock);
 	wanted = wanted_identity(relid, &current);
 	if (wanted == current)
-		return false;
+		return;
 
 	if (wanted == REPLICA_IDENTITY_FULL)
 	{
@@ -219,7 +239,15 @@ identity_review(Oid relid)
 	else
 		identity_forget(relid);
 	set_identity(relid, wanted);
-	return wanted == REPLICA_IDENTITY_FULL && current != REPLICA_IDENTITY_DEFAULT;
+
+	/* A table that has just come into capture, or left it, need not be on the target. */
+	if (current != REPLICA_IDENTITY_DEFAULT && wanted != REPLICA_IDENTITY_DEFAULT)
+		publish_composed(
+			psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY %s",
+					 quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)),
+												get_rel_name(relid)),
+					 identity_clause(relid, wanted)),
+			relid, true);
 }
 
 void
@@ -247,5 +275,5 @@ identity_review_all(void)
 
 	list_sort(tables, list_oid_cmp);
 	foreach (cell, tables)
-		(void) identity_review(lfirst_oid(cell));
+		identity_review(lfirst_oid(cell));
 }

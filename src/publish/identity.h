@@ -10,11 +10,8 @@
 /* Give or take it back for every table, after an extract or its rules came, changed or went. */
 extern void identity_review_all(void);
 
-/*
- * The same for one table, which may be gone.  True if this overrode an identity that its owner
- * chose, rather than the default.
- */
-extern bool identity_review(Oid relid);
+/* The same for one table, which may be gone. */
+extern void identity_review(Oid relid);
 
 /* The owner has chosen an identity, so there is no longer one to go back to. */
 extern void identity_forget(Oid relid);

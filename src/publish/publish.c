@@ -8,10 +8,15 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "publish/password.h"
 #include "publish/publish.h"
+#include "publish/session.h"
 #include "publish/wal_message.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
@@ -31,11 +36,6 @@ struct Publication
 	bool awaits_facts;
 	List *decisions;
 };
-
-bool publish_replaying = false;
-
-/* Some table's writes are being sent as the rows of a rewrite. */
-static bool rewriting = false;
 
 static bool
 tag_is_excluded(const RuleSet *extract, const Provenance *provenance)
@@ -59,6 +59,12 @@ origin_refusal(const RuleSet *extract, const Provenance *provenance)
 	return extract->options.ddl_replicates ? NULL : "DDLOPTIONS IGNOREREPLICATES";
 }
 
+bool
+publish_sends_rows(const RuleSet *extract, const TableRules *rules, const Provenance *provenance)
+{
+	return provenance ? rules->replicates && !tag_is_excluded(extract, provenance) : rules->applops;
+}
+
 static bool
 sends_inserts(const RuleSet *extract, const DdlStatement *statement, const Provenance *provenance)
 {
@@ -66,11 +72,16 @@ sends_inserts(const RuleSet *extract, const DdlStatement *statement, const Prove
 	SourceTable table = {statement->names->database, object->base, NIL};
 	const TableRules *rules = rules_for_table(extract, &table);
 
-	if (rules == NULL || !rules->inserts)
-		return false;
-	if (provenance == NULL)
-		return rules->applops;
-	return rules->replicates && !tag_is_excluded(extract, provenance);
+	return rules && rules->inserts && publish_sends_rows(extract, rules, provenance);
+}
+
+SourceText *
+publish_describe_text(const char *text)
+{
+	SourceText *described = palloc(sizeof(SourceText));
+
+	*described = (SourceText){text, ddl_describe(text, ddl_parse(text))->names};
+	return described;
 }
 
 Verdict *
@@ -136,17 +147,14 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 }
 
 DdlRecord *
-publish_prepare(const RuleSet *extract, const DdlStatement *statement, const DdlRecord *record,
-				Verdict **verdict)
+publish_prepare(const RuleSet *extract, const DdlStatement *statement, const DdlRecord *record)
 {
 	Offer offer = {.statement = statement, .record = record};
 	Verdict *judged = publish_filter(extract, statement, record);
 	RuleSet of_any_origin = *extract;
 
-	/* What a database already holds has no origin. */
+	/* A load cannot tell who made an object, so the options on origins do not apply. */
 	of_any_origin.options.ddl_applops = true;
-	if (verdict)
-		*verdict = judged;
 	return prepare(&of_any_origin, &offer, judged);
 }
 
@@ -203,15 +211,12 @@ write_facts(const char *extract, const DdlFacts *facts)
 void
 publish_finish(Publication *publication, const DdlFacts *facts)
 {
-	bool rewrote = rewriting && facts->rewritten != NIL;
+	bool rewrote = facts->rewritten != NIL;
 	DdlFacts own = *facts;
 	ListCell *cell;
 
 	if (rewrote)
-	{
 		wal_message_write(WAL_MESSAGE_REWRITE_END, NULL, NULL);
-		rewriting = false;
-	}
 	own.awaited = publication->awaits_facts;
 	foreach (cell, publication->decisions)
 	{
@@ -231,6 +236,21 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 		if (catalog_installed())
 			journal_verdict(&entry, decision->verdict);
 	}
+}
+
+void
+publish_composed(const char *text, Oid table, bool may_be_missing)
+{
+	Oid owner = GetSysCacheOid1(RELOID, Anum_pg_class_relowner, ObjectIdGetDatum(table));
+	DdlRecord record = {.may_be_missing = may_be_missing};
+	Offer offer = {.record = &record};
+
+	if (!session_is_captured() || !OidIsValid(owner) ||
+		get_rel_persistence(table) == RELPERSISTENCE_TEMP)
+		return;
+	session_record(&record, has_privs_of_role(GetUserId(), owner) ? GetUserId() : owner);
+	offer.statement = ddl_describe(text, ddl_parse(text));
+	publish_finish(publish_statement(&offer), &(DdlFacts){0});
 }
 
 void
@@ -258,5 +278,4 @@ publish_rewrite(Oid relid)
 	initStringInfo(&payload);
 	wire_put_number(&payload, relid);
 	wal_message_write(WAL_MESSAGE_REWRITE, NULL, &payload);
-	rewriting = true;
 }

@@ -9,12 +9,19 @@
 #include "wire/provenance.h"
 #include "wire/record.h"
 
+/* A text with this database's answers for the names in it. */
+extern SourceText *publish_describe_text(const char *text);
+
 /*
- * The record that an extract would send for a statement, or NULL if its rules exclude it.
- * *verdict, unless verdict is NULL, says why.  Writes nothing.
+ * Whether an extract sends the changes that a transaction makes to a table with those rules.
+ * provenance is NULL unless a replicat made them.
  */
+extern bool publish_sends_rows(const RuleSet *extract, const TableRules *rules,
+							   const Provenance *provenance);
+
+/* The record that an extract would send for a statement, or NULL if none.  Writes nothing. */
 extern DdlRecord *publish_prepare(const RuleSet *extract, const DdlStatement *statement,
-								  const DdlRecord *record, Verdict **verdict);
+								  const DdlRecord *record);
 
 /* rules_filter(), except that all that can travel of an unfiltered record passes. */
 extern Verdict *publish_filter(const RuleSet *rules, const DdlStatement *statement,
@@ -40,8 +47,11 @@ extern void publish_finish(Publication *publication, const DdlFacts *facts);
 /* A replicat has given an index of its latest statement the name that the source chose. */
 extern void publish_chosen(const Provenance *provenance, ChosenName *name);
 
-/* Set while a replicat runs a statement, which it publishes itself. */
-extern bool publish_replaying;
+/*
+ * Publish a statement that ddlgate has composed about a table, under a role that may alter the
+ * table.  may_be_missing is as in a DdlRecord.
+ */
+extern void publish_composed(const char *text, Oid table, bool may_be_missing);
 
 /* Have the plugin send what is now written to a table as the rows of a rewrite. */
 extern void publish_rewrite(Oid relid);

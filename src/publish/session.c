@@ -1,6 +1,7 @@
 /*
  * session.c
- *		The state of a connection that a statement's meaning depends on.
+ *		The state of a connection that a statement's meaning depends on, and whether its
+ *		statements are captured.
  *
  * search_path is not here: it travels resolved, with the statement's names.
  */
@@ -42,6 +43,32 @@ static const struct
 	{"lc_numeric", SETTING_OPTIONAL},
 	{"lc_time", SETTING_OPTIONAL},
 };
+
+/* ddlgate.capture */
+static bool capture_enabled = true;
+
+/* A replicat is running a statement in this process, and publishes it itself. */
+static bool replaying = false;
+
+void
+session_capture_init(void)
+{
+	DefineCustomBoolVariable("ddlgate.capture", "Captures this connection's DDL.",
+							 "When off, its statements stay local; its rows are still replicated.",
+							 &capture_enabled, true, PGC_SUSET, 0, NULL, NULL, NULL);
+}
+
+void
+session_set_replaying(bool value)
+{
+	replaying = value;
+}
+
+bool
+session_is_captured(void)
+{
+	return capture_enabled && !replaying;
+}
 
 SettingUse
 session_setting_use(const char *name)

@@ -15,6 +15,13 @@ typedef enum SettingUse
 	SETTING_OPTIONAL /* the target may lack the locale or the setting, and seldom needs it */
 } SettingUse;
 
+/* Register ddlgate.capture. */
+extern void session_capture_init(void);
+
+/* Capture stands aside while a replicat runs a statement, which the replicat publishes itself. */
+extern void session_set_replaying(bool value);
+extern bool session_is_captured(void);
+
 extern SettingUse session_setting_use(const char *name);
 
 /* Fill in the role, the settings and the clock. */

@@ -23,46 +23,48 @@
 #include "store/catalog.h"
 #include "wire/answers.h"
 
-/* What an extract forced is no part of a table's definition.  NULL if nothing is left to say. */
-static const char *
-without_forced_identity(const char *text, const Node *tree)
+/*
+ * Whether the statement sets a replica identity that the stream would not have left on the target:
+ * FULL that an extract forced in place of DEFAULT, or an index that such a FULL has overridden.
+ */
+static bool
+sets_local_identity(const Node *tree)
 {
+	const AlterTableCmd *command = statement_sole_action(tree, AT_ReplicaIdentity);
 	const RangeVar *table;
 	const char *name;
 	List *rows;
 
-	if (!statement_sole_action(tree, AT_ReplicaIdentity))
-		return text;
+	if (command == NULL)
+		return false;
 	table = ((const AlterTableStmt *) tree)->relation;
 	name = quote_qualified_identifier(table->schemaname, table->relname);
 	rows = catalog_query(
 		"SELECT previous FROM ddlgate.forced_identities WHERE relation = to_regclass($1)", 1,
 		&name);
-	if (rows == NIL)
-		return text;
-	if (single_value(rows)[0] == REPLICA_IDENTITY_NOTHING)
-		return psprintf("ALTER TABLE ONLY %s REPLICA IDENTITY NOTHING", name);
-	return NULL;
+	return rows != NIL &&
+		   (single_value(rows)[0] == REPLICA_IDENTITY_DEFAULT ||
+			castNode(ReplicaIdentityStmt, command->def)->identity_type != REPLICA_IDENTITY_FULL);
 }
 
 /* NULL if the rules exclude it. */
 static StringInfo
 judge(const RuleSet *extract, const LoadRequest *request)
 {
-	const char *text = without_forced_identity(request->text, ddl_parse(request->text));
+	Node *tree = ddl_parse(request->text);
 	DdlRecord record = {.role = request->role, .superuser = owner_is_superuser(request->role)};
 	LoadRecord result = {0};
 	const DdlStatement *statement;
 	const ObjectVerdict *judged;
 	StringInfo message;
 
-	if (text == NULL)
+	if (sets_local_identity(tree))
 		return NULL;
-	statement = ddl_describe(text, ddl_parse(text));
+	statement = ddl_describe(request->text, tree);
 	judged = linitial(rules_filter(extract, statement)->objects);
 	result.mapped = judged->scope == SCOPE_MAPPED;
 	record.unfiltered = request->unfiltered || (result.mapped && !extract->options.captures_ddl);
-	result.record = publish_prepare(extract, statement, &record, NULL);
+	result.record = publish_prepare(extract, statement, &record);
 	if (result.record == NULL)
 		return NULL;
 	result.owner = owner_of(statement);

@@ -48,15 +48,6 @@ run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level)
 	MemoryContextSwitchTo(context);
 }
 
-static SourceText *
-local_text(const char *text)
-{
-	SourceText *local = palloc(sizeof(SourceText));
-
-	*local = (SourceText){text, ddl_describe(text, ddl_parse(text))->names};
-	return local;
-}
-
 static List *
 make_stand_ins(const DdlJob *job)
 {
@@ -70,7 +61,7 @@ make_stand_ins(const DdlJob *job)
 
 		if (ddl_policy(tree) != DDL_POLICY_REPLICATE)
 			wire_corrupt("a temporary table's definition is not DDL");
-		described = lappend(described, local_text(text));
+		described = lappend(described, publish_describe_text(text));
 		run_tree(job, tree, text, false);
 	}
 	return described;
@@ -91,7 +82,8 @@ offer_onward(const DdlJob *job, List *stand_ins)
 	record->role = GetUserNameFromId(GetUserId(), false);
 	record->superuser = superuser();
 	record->stand_ins = stand_ins;
-	record->definition = job->definition ? *local_text(job->definition) : (SourceText){0};
+	record->definition =
+		job->definition ? *publish_describe_text(job->definition) : (SourceText){0};
 	record->definition_only = false;
 
 	offer = palloc0(sizeof(Offer));

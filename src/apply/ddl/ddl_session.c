@@ -175,7 +175,7 @@ session_enter(DdlJob *job)
 
 	/* Commands keep there what must outlive their own commits. */
 	PortalContext = CurrentMemoryContext;
-	publish_replaying = true;
+	session_set_replaying(true);
 	if (job->record->transaction_time != 0)
 		set_clock(job->record->transaction_time, job->record->statement_time);
 	SetUserIdAndSecContext(role, session->worker_security | SECURITY_LOCAL_USERID_CHANGE);
@@ -263,7 +263,7 @@ session_leave(DdlJob *job, bool rolled_back)
 	job->session = NULL;
 	SetUserIdAndSecContext(session->worker, session->worker_security);
 	set_clock(session->transaction_time, session->statement_time);
-	publish_replaying = false;
+	session_set_replaying(false);
 	PortalContext = session->portal_context;
 
 	if (session->nest_level && !rolled_back)

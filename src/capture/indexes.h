@@ -1,0 +1,15 @@
+/*
+ * indexes.h
+ *		Invalid indexes, and the choice of a clustering index.
+ */
+#ifndef DDLGATE_CAPTURE_INDEXES_H
+#define DDLGATE_CAPTURE_INDEXES_H
+
+#include "capture/frame.h"
+
+extern void indexes_watch(Frame *frame, Oid table);
+extern void indexes_watch_one(Frame *frame, Oid index);
+extern bool indexes_names_invalid(const DdlStatement *statement);
+extern void indexes_finish(const Frame *frame);
+
+#endif
