@@ -3,14 +3,18 @@
  *		The history and the report.
  *
  * These rows are written inside users' own statements, so they go straight into tables that have
- * no index, trigger or constraint.  They are kept from logical decoding, which has no use for
+ * no trigger or constraint to run.  They are kept from logical decoding, which has no use for
  * them, and are deleted the same direct way, which no publication of all tables can forbid.
+ *
+ * The rows for the objects of one statement share its texts; see src/sql/1.1/10_history.sql.
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/heapam.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/pg_lsn.h"
@@ -26,8 +30,12 @@
 
 #define HISTORY_TABLE "history_entry"
 #define REPORT_TABLE "report_line"
+#define TEXT_TABLE "history_text"
 
-/* Both tables start with the same three columns. */
+/* In a row of history, stands for the text that it shares. */
+#define SHARED_TEXT ""
+
+/* The history and the report start with the same three columns. */
 enum
 {
 	COLUMN_ID,
@@ -51,6 +59,17 @@ enum
 	COLUMN_FINAL_STATEMENT,
 	COLUMN_ERROR,
 	HISTORY_COLUMNS
+};
+
+enum
+{
+	TEXT_LAST_ID = COLUMN_ID,
+	TEXT_FIRST_ID,
+	TEXT_PROCESS = COLUMN_PROCESS,
+	TEXT_STATEMENT,
+	TEXT_FINAL_STATEMENT,
+	TEXT_ERROR,
+	TEXT_COLUMNS
 };
 
 typedef struct JournalRow
@@ -94,16 +113,35 @@ set_text(JournalRow *row, int column, const char *text)
 }
 
 static void
-start_row(JournalRow *row, const char *process)
+start_row(JournalRow *row, uint64 id, const char *process)
 {
-	TimestampTz now = GetCurrentTimestamp();
-
 	memset(row, 0, sizeof(JournalRow));
-	row->values[COLUMN_ID] = UInt64GetDatum(shared_reserve_ids(1));
-	row->values[COLUMN_AT] = TimestampTzGetDatum(now);
+	row->values[COLUMN_ID] = UInt64GetDatum(id);
+	row->values[COLUMN_AT] = TimestampTzGetDatum(GetCurrentTimestamp());
 	set_text(row, COLUMN_PROCESS, process);
 }
 
+static void
+index_text_row(Relation table, JournalRow *row, ItemPointer tid)
+{
+	List *indexes = RelationGetIndexList(table);
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+		IndexInfo *info = BuildIndexInfo(index);
+
+		/* REINDEX CONCURRENTLY adds a second index for a while. */
+		if (info->ii_NumIndexAttrs != 1 || info->ii_IndexAttrNumbers[0] != TEXT_LAST_ID + 1)
+			elog(ERROR, "table \"ddlgate.%s\" has been altered", TEXT_TABLE);
+		if (info->ii_ReadyForInserts)
+			index_insert(index, row->values, row->nulls, tid, table, UNIQUE_CHECK_NO, false, info);
+		index_close(index, NoLock);
+	}
+}
+
+/* Frees the row's texts. */
 static void
 insert_row(const char *table_name, JournalRow *row, int ncolumns)
 {
@@ -118,20 +156,27 @@ insert_row(const char *table_name, JournalRow *row, int ncolumns)
 	if (needs_snapshot)
 		PushActiveSnapshot(GetTransactionSnapshot());
 	heap_insert(table, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, NULL);
+	if (strcmp(table_name, TEXT_TABLE) == 0)
+		index_text_row(table, row, &tuple->t_self);
 	if (needs_snapshot)
 		PopActiveSnapshot();
 
+	for (int i = 0; i < ncolumns; i++)
+	{
+		if (!row->nulls[i] && TupleDescAttr(RelationGetDescr(table), i)->attlen == -1)
+			pfree(DatumGetPointer(row->values[i]));
+	}
 	heap_freetuple(tuple);
 	table_close(table, NoLock);
 }
 
 /* The statements and the error are already masked. */
 static void
-insert_history(const HistoryEntry *entry)
+insert_history(const HistoryEntry *entry, uint64 id)
 {
 	JournalRow row;
 
-	start_row(&row, entry->process);
+	start_row(&row, id, entry->process);
 	set_text(&row, COLUMN_OUTCOME, outcome_names[entry->outcome]);
 	row.values[COLUMN_SOURCE_LSN] = LSNGetDatum(entry->source_lsn);
 	row.nulls[COLUMN_SOURCE_LSN] = XLogRecPtrIsInvalid(entry->source_lsn);
@@ -145,6 +190,28 @@ insert_history(const HistoryEntry *entry)
 	set_text(&row, COLUMN_FINAL_STATEMENT, entry->final_statement);
 	set_text(&row, COLUMN_ERROR, entry->error);
 	insert_row(HISTORY_TABLE, &row, HISTORY_COLUMNS);
+}
+
+static const char *
+share_text(JournalRow *row, int column, const char *text)
+{
+	set_text(row, column, text);
+	return text ? SHARED_TEXT : NULL;
+}
+
+/* Store the entry's texts for count rows of history, and return what those rows are to hold. */
+static HistoryEntry
+share_texts(HistoryEntry entry, uint64 first_id, int count)
+{
+	JournalRow row;
+
+	start_row(&row, first_id + count - 1, entry.process);
+	row.values[TEXT_FIRST_ID] = UInt64GetDatum(first_id);
+	entry.statement = share_text(&row, TEXT_STATEMENT, entry.statement);
+	entry.final_statement = share_text(&row, TEXT_FINAL_STATEMENT, entry.final_statement);
+	entry.error = share_text(&row, TEXT_ERROR, entry.error);
+	insert_row(TEXT_TABLE, &row, TEXT_COLUMNS);
+	return entry;
 }
 
 static void
@@ -190,7 +257,7 @@ journal_history(const HistoryEntry *entry)
 	HistoryEntry shown = *entry;
 
 	mask_entry(&shown);
-	insert_history(&shown);
+	insert_history(&shown, shared_reserve_ids(1));
 	if (shown.outcome == OUTCOME_FAILED && shown.scope != NULL)
 		report_failure(&shown);
 }
@@ -200,7 +267,7 @@ journal_report(const char *process, const char *message)
 {
 	JournalRow row;
 
-	start_row(&row, process);
+	start_row(&row, shared_reserve_ids(1), process);
 	set_text(&row, COLUMN_MESSAGE, ddl_mask_secrets(message));
 	insert_row(REPORT_TABLE, &row, REPORT_COLUMNS);
 }
@@ -215,7 +282,7 @@ journal_rules(const RuleSet *rules)
 }
 
 static void
-journal_object(HistoryEntry entry, const ObjectVerdict *verdict)
+journal_object(HistoryEntry entry, const ObjectVerdict *verdict, uint64 id)
 {
 	entry.optype = verdict->object->optype;
 	entry.objtype = verdict->object->objtype;
@@ -229,7 +296,7 @@ journal_object(HistoryEntry entry, const ObjectVerdict *verdict)
 		entry.final_statement = NULL;
 		entry.error = NULL;
 	}
-	insert_history(&entry);
+	insert_history(&entry, id);
 
 	stats_add(entry.process, COUNTER_OPERATIONS, 1);
 	stats_add(entry.process, scope_counters[verdict->scope], 1);
@@ -244,7 +311,10 @@ journal_object(HistoryEntry entry, const ObjectVerdict *verdict)
 void
 journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 {
+	int count = list_length(verdict->objects);
+	uint64 first_id = shared_reserve_ids(count);
 	HistoryEntry shown = *entry;
+	HistoryEntry stored;
 	ListCell *cell;
 
 	if (shown.statement == NULL)
@@ -253,8 +323,9 @@ journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 		shown.final_statement = verdict->final_text;
 	mask_entry(&shown);
 
+	stored = count > 1 && catalog_is_current() ? share_texts(shown, first_id, count) : shown;
 	foreach (cell, verdict->objects)
-		journal_object(shown, lfirst(cell));
+		journal_object(stored, lfirst(cell), first_id + foreach_current_index(cell));
 	foreach (cell, verdict->steps)
 		journal_report(entry->process, lfirst(cell));
 	if (verdict->steps != NIL && verdict_passes(verdict))
@@ -315,15 +386,48 @@ is_expired_history(TupleTableSlot *row, const void *limit)
 		   !column_equals(row, COLUMN_OUTCOME, outcome_names[OUTCOME_DISCARDED]);
 }
 
+static int
+compare_id_with_row(const void *id, const void *cell)
+{
+	int64 wanted = DatumGetInt64(*(const Datum *) id);
+	int64 found = pg_strtoint64(column_text(lfirst((const ListCell *) cell), "last_id"));
+
+	return (wanted > found) - (wanted < found);
+}
+
+static bool
+is_listed(TupleTableSlot *row, const void *rows)
+{
+	return bsearch(&row->tts_values[TEXT_LAST_ID], list_head(rows), list_length(rows),
+				   sizeof(ListCell), compare_id_with_row) != NULL;
+}
+
+/* Texts go once no row of history is left to show them, whether those expired or were deleted. */
+static void
+delete_unused_texts(void)
+{
+	List *unused =
+		catalog_query("SELECT last_id FROM ddlgate.history_text EXCEPT"
+					  " SELECT (SELECT min(last_id) FROM ddlgate.history_text WHERE last_id >= id)"
+					  " FROM ddlgate.history_entry WHERE statement = '' ORDER BY 1",
+					  0, NULL);
+
+	if (unused != NIL)
+		delete_rows(TEXT_TABLE, is_listed, unused);
+}
+
 void
 journal_expire(void)
 {
 	TimestampTz limit = GetCurrentTimestamp() - journal_retention * USECS_PER_SEC;
 
-	if (journal_retention == 0)
-		return;
-	delete_rows(HISTORY_TABLE, is_expired_history, &limit);
-	delete_rows(REPORT_TABLE, is_older, &limit);
+	if (journal_retention != 0)
+	{
+		delete_rows(HISTORY_TABLE, is_expired_history, &limit);
+		delete_rows(REPORT_TABLE, is_older, &limit);
+	}
+	if (catalog_is_current())
+		delete_unused_texts();
 }
 
 void
@@ -331,4 +435,6 @@ journal_delete(const char *process)
 {
 	delete_rows(HISTORY_TABLE, is_of_process, process);
 	delete_rows(REPORT_TABLE, is_of_process, process);
+	if (catalog_is_current())
+		delete_rows(TEXT_TABLE, is_of_process, process);
 }
