@@ -18,6 +18,7 @@ SET timezone = UTC;
 SET datestyle = ISO;
 SET intervalstyle = postgres;
 SET extra_float_digits = 3;
+SET bytea_output = hex;
 SET client_encoding = UTF8;
 \set relations '(SELECT c.oid AS id, c.oid::regclass::text AS name, c.* FROM pg_class c'
 \set relations :relations ' WHERE c.oid >= 16384 AND relpersistence = ''p'''
@@ -26,16 +27,21 @@ SET client_encoding = UTF8;
 \set relations :relations ' (SELECT classid, objid, deptype FROM pg_depend)) r'
 SQL
 
-# Each side refreshes its own materialized views, so only their sizes must agree.
+# Each side refreshes its own materialized views, so only their sizes must agree. An enum is
+# hashed by OID, so a table that is partitioned by such a hash is compared as a whole.
 my $ROWS = <<'SQL';
+WITH by_enum AS (
+  SELECT partrelid FROM pg_partitioned_table JOIN pg_opclass c ON c.oid = ANY (partclass)
+  WHERE partstrat = 'h' AND opcname = 'enum_ops')
 SELECT format($$SELECT format('%%s: %%s rows, checksum %%s', %L, count(*),
                   sum(('x' || left(md5(convert_to(ROW(%s)::text, 'UTF8')), 15))::bit(60)::int8))
-                FROM ONLY %s$$, name, columns, name)
+                FROM %s %s$$, name, columns, CASE WHEN relkind <> 'p' THEN 'ONLY' END, name)
 FROM :relations,
      LATERAL (SELECT string_agg(quote_ident(attname), ',' ORDER BY attname) AS columns
               FROM pg_attribute
-              WHERE attrelid = id AND relkind = 'r' AND attnum > 0 AND NOT attisdropped) a
-WHERE relkind = 'r' OR (relkind = 'm' AND relispopulated) \gexec
+              WHERE attrelid = id AND relkind <> 'm' AND attnum > 0 AND NOT attisdropped) a
+WHERE relkind = 'r' AND NOT EXISTS (SELECT FROM pg_partition_ancestors(id) WHERE relid IN (TABLE by_enum))
+   OR relkind = 'm' AND relispopulated OR id IN (TABLE by_enum) \gexec
 SQL
 
 # A source's keyless tables have REPLICA IDENTITY FULL, so it is compared only for the others.

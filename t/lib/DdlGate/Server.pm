@@ -16,7 +16,16 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(new_server);
+our @EXPORT_OK = qw(new_server discard_server alarms_in_log);
+
+# A server recovers from a crash so quickly that a test might pass in spite of one. Tests kill
+# with signals 3 and 9 only, so any other is a fault.
+my $CRASH = qr/terminated by signal (?![39]:)|TRAP:|PANIC:/;
+
+# The server only warns of what was left open at the end of a transaction, or of damaged memory.
+my $LEAK = join '|', 'not closed', '\bleak(?:ed)?\b', 'still active', 'snapshots seem to remain',
+  'non-empty SPI stack', 'skipping cleanup for portal', 'own a lock of type', 'lock held at commit',
+  'Transaction while in \w+ state', 'problem in (?:alloc set|slab|Generation|Bump)', 'write past chunk end';
 
 my @servers;
 
@@ -106,16 +115,33 @@ sub new_server
 	return $node;
 }
 
-# A server recovers from a crash so quickly that a test might pass in spite of one. Tests kill
-# with signals 3 and 9 only, so any other is a fault.
+# The lines of a server's log that tell of a crash or a leak.
+sub alarms_in_log
+{
+	my ($node) = @_;
+
+	return if !-e $node->logfile;
+	return grep { /$CRASH|WARNING: .*(?:$LEAK)/ } split /\n/, slurp_file($node->logfile);
+}
+
+# Removes the newest server, whose port and template the next one takes. Its log stays, and it is
+# for the caller to ask for alarms_in_log().
+sub discard_server
+{
+	my $node = pop @servers;
+
+	$node->stop('immediate', fail_ok => 1);
+	remove_tree($node->basedir);
+	return $node;
+}
+
 END
 {
-	for my $log (grep { -e } map { $_->logfile } @servers)
+	for my $node (@servers)
 	{
-		my @crashes = slurp_file($log) =~ /^(.*(?:terminated by signal (?![39]:)|TRAP:|PANIC:).*)/mg;
+		my @alarms = alarms_in_log($node) or next;
 
-		next if !@crashes;
-		diag(join "\n", "a crash in $log:", @crashes);
+		diag(join "\n", 'a crash or leak in ' . $node->logfile . ':', splice @alarms, 0, 20);
 		$? ||= 1;    ## no critic (RequireLocalizedPunctuationVars)
 	}
 }

@@ -1,0 +1,248 @@
+# One seed of the workload, from new servers to a verdict.
+package DdlGate::Workload::Trial;
+
+use strict;
+use warnings;
+
+use Carp qw(croak);
+use DdlGate;
+use DdlGate::Server qw(alarms_in_log discard_server);
+use DdlGate::Workload;
+use DdlGate::Workload::Faults   qw(strike);
+use DdlGate::Workload::Settings qw(odd_defaults);
+use List::Util                  qw(first);
+use PostgreSQL::Test::Utils     qw(slurp_file);
+use Test::More;
+use Time::HiRes qw(sleep time);
+
+my $EXTRACT  = "DDL INCLUDE ALL\nDDLOPTIONS GETREPLICATES\nGETREPLICATES\nTABLE *.*;\nSEQUENCE *.*;";
+my $PATIENCE = $PostgreSQL::Test::Utils::timeout_default;
+
+# The stops that docs/limits.md names and that the workload can cause: the words there, the option
+# that allows the stop, and the replicat's error.
+my @STOPS = (
+	[
+		'another transaction renames before it commits', 'careless',
+		qr/(?:schema|type) "[^"]*\b[sy]\d+(?:\[\])?" does not exist/
+	]);
+
+# Options, beside seed, only and careless, which go to DdlGate::Workload:
+#   seconds   for how long the clients run, at least
+#   faults    the names of the faults to strike in that time
+#   until     a function of the workload; the clients also run until it returns true
+#   rules     more parameters for each replicat
+#   load      true starts with an initial load, of a source that has been worked on and still is
+#   run_as    true has one role without special rights do everything, on every server
+#   cascade   true puts a third server in the middle
+#   defaults  true gives each database odd settings of its own
+sub new
+{
+	my ($class, %option) = @_;
+
+	return bless { %option, servers => [], struck => [] }, $class;
+}
+
+sub _targets
+{
+	my ($self) = @_;
+
+	return @{ $self->{servers} }[ 1 .. $#{ $self->{servers} } ];
+}
+
+sub _link
+{
+	my ($self, $number) = @_;
+
+	return replicate(
+		@{ $self->{servers} }[ $number - 1, $number ],
+		extract      => $EXTRACT,
+		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
+		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
+		$self->{run_as} ? (run_as => 'maker') : ());
+}
+
+sub _check_for_abend
+{
+	my ($self) = @_;
+
+	for my $node ($self->_targets)
+	{
+		my (undef, $error) = $node->psql('app', q{SELECT last_error FROM ddlgate.status WHERE state = 'abended'});
+
+		croak $node->name . " abended: $error" if $self->{abend} = $error;
+	}
+	return;
+}
+
+# Waits until a function returns true. Dies as soon as a replicat abends or a server crashes.
+sub _await
+{
+	my ($self, $what, $done) = @_;
+	my $deadline = time + $PATIENCE;
+
+	while (time < $deadline)
+	{
+		$self->_check_for_abend;
+		return if $done->();
+		sleep 0.05;
+	}
+	croak "timed out waiting for $what";
+}
+
+sub _ledger
+{
+	my ($node) = @_;
+	my (undef, $count) = $node->psql('app', q{SELECT count(*) FROM public.ledger, ddlgate.status
+		WHERE name = 'rep' AND state = 'running'});
+
+	return $count || 0;
+}
+
+# Each fault is to hit a stream that is working.
+sub _await_progress
+{
+	my ($self) = @_;
+	my $last   = $self->{servers}[-1];
+	my $before = _ledger($last);
+
+	return $self->_await('a transaction to arrive', sub { _ledger($last) > $before });
+}
+
+sub _set_up
+{
+	my ($self) = @_;
+
+	for my $name ('source', $self->{cascade} ? 'middle' : (), 'target')
+	{
+		my $node = new_server("${name}_$self->{seed}",
+			conf => "deadlock_timeout = 20ms\nmax_prepared_transactions = 5\nlog_min_error_statement = fatal");
+
+		push @{ $self->{servers} }, $node;
+		sql($node, 'CREATE ROLE maker; GRANT CREATE ON DATABASE app TO maker; GRANT CREATE ON SCHEMA public TO maker');
+		sql($node, odd_defaults()) if $self->{defaults};
+	}
+	my $source = $self->{servers}[0];
+
+	$self->_link($_) for reverse(($self->{load} ? 2 : 1) .. $#{ $self->{servers} });
+	sql($source, ($self->{run_as} ? 'SET ROLE maker;' : q{}) . slurp_file('t/workload/schema.sql'));
+	$self->{journal}  = $source->logfile =~ s/source_(\d+)[.]log\z/statements_$1.sql/r;
+	$self->{workload} = DdlGate::Workload->new(
+		%{$self}{qw(seed only careless journal)},
+		source => $source,
+		role   => $self->{run_as} && 'maker');
+	return;
+}
+
+# A load starts afresh when definitions change under it, so only rows change until it is done.
+sub _load
+{
+	my ($self) = @_;
+	my $workload = $self->{workload};
+
+	$workload->start('reorders');
+	$self->_await('something to load', sub { ($workload->tally->{transaction} // 0) >= 25 * $self->{seconds} });
+
+	# add_extract locks each keyless table, and would deadlock with the clients.
+	$workload->stop;
+	$self->_link(1);
+	$workload->remark('the initial load begins');
+	$workload->start('ddl');
+	$self->_await('the initial load', sub { _ledger($self->{servers}[1]) });
+	$workload->remark('the initial load is done');
+	return $workload->leave_out;
+}
+
+sub _work
+{
+	my ($self) = @_;
+	my @faults = @{ $self->{faults} };
+	my $start  = time;
+
+	$self->{load} ? $self->_load : $self->{workload}->start;
+	for my $number (0 .. @faults)
+	{
+		my $due  = $start + $self->{seconds} * ($number + 1) / (@faults + 1);
+		my $link = int rand $#{ $self->{servers} };
+
+		$self->_await_progress;
+		$self->_await('the time to pass', sub { time >= $due });
+		my $fault = $faults[$number] // last;
+
+		$self->{workload}->remark("$fault of link $link");
+		$self->_await("a chance to $fault", sub { strike($fault, @{ $self->{servers} }[ $link, $link + 1 ]) });
+		push @{ $self->{struck} }, $fault;
+	}
+	return $self->_await('the mix', sub { $self->{until}->($self->{workload}) }) if $self->{until};
+	return;
+}
+
+sub _compare
+{
+	my ($self) = @_;
+	my ($source, @targets) = @{ $self->{servers} };
+
+	$self->{workload}->tidy;
+	for my $node (@targets)
+	{
+		$self->_await($node->name . ' to catch up',
+			sub { !sql_error($node, q{CALL ddlgate.wait_for_sync('rep', '5 s')}) });
+	}
+	sql($_, 'ALTER DATABASE app RESET ALL') for $source, @targets;
+	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal') } @targets;
+}
+
+sub _named_stop
+{
+	my ($self) = @_;
+	my $stop = $self->{abend} && first { $self->{ $_->[1] } && $self->{abend} =~ $_->[2] } @STOPS;
+
+	return $stop && $stop->[0];
+}
+
+sub _show_statements
+{
+	my ($self) = @_;
+	my @lines = split /\n/, slurp_file($self->{journal});
+
+	splice @lines, 0, -40 if @lines > 40;
+	return diag join "\n", "the last statements of seed $self->{seed}; all are in $self->{journal}",
+	  map { substr $_, 0, 200 } @lines;
+}
+
+# Runs the seed as tests. Returns a hash of:
+#   verdict  "equal", "named stop" or "failed"
+#   reason   why it is not "equal"
+#   tally    the workload's, with zeros, and the triggers that fired on the last target
+#   struck   the names of the faults that struck
+sub run
+{
+	my ($self) = @_;
+
+	srand $self->{seed};
+	$self->_set_up;
+	my $workload = $self->{workload};
+	my $equal    = eval { $self->_work; $workload->stop; $self->_compare };
+	my $error    = $@;
+
+	$workload->stop;
+	my $stop  = $self->_named_stop;
+	my %tally = ((map { $_ => 0 } $workload->names), %{ $workload->tally });
+
+	$tally{$_}++ for slurp_file($self->{servers}[-1]->logfile) =~ /LOG: +(fired on the target: \w+)/g;
+	discard_server() for @{ $self->{servers} };
+	my @problems = ((map { alarms_in_log($_) } @{ $self->{servers} }), $stop ? () : $error || (), $workload->problems);
+
+	splice @problems, 10 if @problems > 10;
+	is(join("\n", @problems), q{}, "seed $self->{seed}: no crash, leak, internal error or unnamed stop");
+	my $verdict = @problems ? 'failed' : $stop ? 'named stop' : $equal ? 'equal' : 'failed';
+
+	$self->_show_statements if $verdict eq 'failed';
+	return {
+		verdict => $verdict,
+		reason  => $problems[0] // $stop || ($equal ? q{} : 'the ends differ'),
+		tally   => \%tally,
+		struck  => $self->{struck}
+	};
+}
+
+1;
