@@ -69,7 +69,7 @@ for my $seed (@seeds)
 	push @{ $seeds_that{ $result->{verdict} } }, $seed;
 	$report->(sprintf 'seed %d (%s): %s after %d transactions and %d faults. %s',
 		$seed, join(', ', sort keys %{$setup}) || 'plain', $result->{verdict},
-		$result->{tally}{transaction}, scalar @{ $result->{struck} }, $result->{reason});
+		$result->{tally}{transaction}, scalar @{ $result->{struck} }, $result->{reason} =~ s/\n.*//sr);
 }
 
 my @never = grep { !$tally{$_} } sort keys %tally;

@@ -18,6 +18,14 @@ use Time::HiRes qw(sleep time);
 my $EXTRACT  = "DDL INCLUDE ALL\nDDLOPTIONS GETREPLICATES\nGETREPLICATES\nTABLE *.*;\nSEQUENCE *.*;";
 my $PATIENCE = $PostgreSQL::Test::Utils::timeout_default;
 
+# With enable_seqscan off, the server would spend seconds compiling each query of the catalog.
+my $CONF = <<'CONF';
+deadlock_timeout = 20ms
+jit = off
+log_error_verbosity = verbose
+max_prepared_transactions = 5
+CONF
+
 # The stops that docs/limits.md names and that the workload can cause: the words there, the option
 # that allows the stop, and the replicat's error.
 my @STOPS = (
@@ -69,7 +77,8 @@ sub _check_for_abend
 	{
 		my (undef, $error) = $node->psql('app', q{SELECT last_error FROM ddlgate.status WHERE state = 'abended'});
 
-		croak $node->name . " abended: $error" if $self->{abend} = $error;
+		$self->{abend} = $error =~ s/\nHINT: .*//sr;
+		croak $node->name . " abended: $self->{abend}\n" if $error;
 	}
 	return;
 }
@@ -114,8 +123,7 @@ sub _set_up
 
 	for my $name ('source', $self->{cascade} ? 'middle' : (), 'target')
 	{
-		my $node = new_server("${name}_$self->{seed}",
-			conf => "deadlock_timeout = 20ms\nmax_prepared_transactions = 5\nlog_min_error_statement = fatal");
+		my $node = new_server("${name}_$self->{seed}", conf => $CONF);
 
 		push @{ $self->{servers} }, $node;
 		sql($node, 'CREATE ROLE maker; GRANT CREATE ON DATABASE app TO maker; GRANT CREATE ON SCHEMA public TO maker');
@@ -228,7 +236,7 @@ sub run
 	my $stop  = $self->_named_stop;
 	my %tally = ((map { $_ => 0 } $workload->names), %{ $workload->tally });
 
-	$tally{$_}++ for slurp_file($self->{servers}[-1]->logfile) =~ /LOG: +(fired on the target: \w+)/g;
+	$tally{$_}++ for slurp_file($self->{servers}[-1]->logfile) =~ /LOG: +00000: (fired on the target: \w+)/g;
 	discard_server() for @{ $self->{servers} };
 	my @problems = ((map { alarms_in_log($_) } @{ $self->{servers} }), $stop ? () : $error || (), $workload->problems);
 
