@@ -25,5 +25,7 @@ jobs:
           apt-get install -qq --no-install-recommends ca-certificates git gnupg postgresql-common
           /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # The upgrade test builds the last release from the history.
       - run: git config --global --add safe.directory '*'
       - run: ${{ matrix.command }}

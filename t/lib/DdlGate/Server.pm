@@ -89,6 +89,7 @@ sub _configure
 #   conf           more settings, which override the usual ones
 #   initdb         a list of options for initdb, such as another encoding
 #   extension      false leaves out CREATE EXTENSION
+#   installation   the prefix of another installation to run from
 #   other_version  true takes the older installation in $DDLGATE_OTHER_PG, if that is set
 sub new_server
 {
@@ -96,7 +97,7 @@ sub new_server
 	my $node = PostgreSQL::Test::Cluster->new(
 		$name,
 		port         => 6000 + @servers,
-		install_path => $option{other_version} && $ENV{DDLGATE_OTHER_PG});
+		install_path => $option{other_version} ? $ENV{DDLGATE_OTHER_PG} : $option{installation});
 
 	push @servers, $node;
 	if ($ENV{DDLGATE_TEMPLATES} && !$option{initdb})
