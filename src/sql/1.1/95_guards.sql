@@ -9,7 +9,7 @@ DECLARE
     favoured text;
 BEGIN
     FOR added IN
-        SELECT * FROM (
+        SELECT *, CASE acl_type WHEN 'f' THEN 'ROUTINE' ELSE 'TABLE' END AS kind FROM (
             SELECT tableoid, oid, oid::regclass::text, relkind = 'r',
                    CASE relkind WHEN 'S' THEN 'S' ELSE 'r' END
             FROM pg_class
@@ -37,14 +37,14 @@ BEGIN
               AND grantee NOT IN (defaclrole, 'pg_monitor'::regrole)
               AND (grantee <> 0 OR added.acl_type <> 'f')
         LOOP
-            EXECUTE format('REVOKE ALL ON %s %s FROM %s',
-                           CASE added.acl_type WHEN 'f' THEN 'ROUTINE' ELSE 'TABLE' END,
-                           added.name, favoured);
+            EXECUTE format('REVOKE ALL ON %s %s FROM %s', added.kind, added.name, favoured);
         END LOOP;
 
-        -- Any superuser may run the update, but the library works as the extension's owner.
-        EXECUTE format('ALTER %s %s OWNER TO %s',
-                       CASE added.acl_type WHEN 'f' THEN 'ROUTINE' ELSE 'TABLE' END,
+        -- Any superuser may run the update, but the library works as the extension's owner.  The
+        -- GRANT records the result as the initial privileges, so that pg_dump sees no change.
+        EXECUTE format('ALTER %s %s OWNER TO %s', added.kind, added.name, extension_owner);
+        EXECUTE format('GRANT ALL ON %s %s TO %s',
+                       CASE added.acl_type WHEN 'S' THEN 'SEQUENCE' ELSE added.kind END,
                        added.name, extension_owner);
     END LOOP;
 END
