@@ -14,8 +14,11 @@
 #include "admin/in_flight.h"
 #include "admin/pending.h"
 #include "admin/removal.h"
+#include "apply/ddl/ddl_apply.h"
 #include "capture/capture.h"
 #include "crypto/key.h"
+#include "plugin/backlog.h"
+#include "plugin/table_cache.h"
 #include "publish/password.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
@@ -45,6 +48,9 @@ _PG_init(void)
 	replicat_init();
 	launcher_init();
 	capture_init();
+	apply_init();
+	tables_init();
+	backlog_init();
 
 	/* The later is called first: a dropped process is forgotten after its last counts are added. */
 	pending_init();

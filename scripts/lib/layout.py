@@ -25,7 +25,8 @@ ROWS = """
     apply/ddl
     apply/rows
     apply/heap
-    apply/state capture plugin serve remote
+    apply/state
+    capture plugin serve remote
     publish
     store
     params

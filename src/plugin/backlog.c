@@ -10,12 +10,16 @@
  * for a row change.  The server asks the filter before it has queued anything of such a record, and
  * when told to pass over it never looks at it again.  The walsender takes its position from the
  * reader afterwards, and until then reports an earlier one, which is always safe.
+ *
+ * The server promises none of this: it is the order of calls in versions 15 to 18, and must be
+ * checked for each new one.  ddlgate.decode_in_runs turns it off.
  */
 #include "postgres.h"
 
 #include "access/rmgr.h"
 #include "miscadmin.h"
 #include "replication/decode.h"
+#include "utils/guc.h"
 
 #include "plugin/backlog.h"
 #include "plugin/output.h"
@@ -25,7 +29,19 @@
 /* The last of the WAL is left to the walsender, which knows what to do at its end. */
 #define BACKLOG_MARGIN (2 * XLOG_BLCKSZ)
 
+static bool decode_in_runs = true;
+
+/* The run's own records come through the filter too. */
 static bool running;
+
+void
+backlog_init(void)
+{
+	DefineCustomBoolVariable(
+		"ddlgate.decode_in_runs", "Lets a walsender decode a backlog in runs of many records.",
+		"When off, it polls its connection after each record, which is slower.", &decode_in_runs,
+		true, PGC_SIGHUP, 0, NULL, NULL, NULL);
+}
 
 /* False if the server is shutting down. */
 static bool
@@ -61,7 +77,7 @@ backlog_decode(LogicalDecodingContext *decoding)
 	XLogRecPtr end;
 
 	/* The SQL functions that decode have a loop of their own, which must stop where it is told. */
-	if (running || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) ||
+	if (running || !decode_in_runs || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) ||
 		!output_is_streaming(decoding))
 		return false;
 	end = output_wal_end();

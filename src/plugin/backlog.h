@@ -13,4 +13,7 @@
  */
 extern bool backlog_decode(LogicalDecodingContext *decoding);
 
+/* Register ddlgate.decode_in_runs. */
+extern void backlog_init(void);
+
 #endif

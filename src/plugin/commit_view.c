@@ -1,74 +1,42 @@
 /*
  * commit_view.c
- *		Names as they stand when a transaction commits.
+ *		The catalogs as they stand when the transaction being decoded commits.
  *
- * Writing a table locks neither its schema nor its ancestors, so these can be renamed between a
- * change and its commit.  The rename then reaches the target first, and the change must come
- * under the names of its commit rather than those of its own snapshot.  The transaction's own
- * renames travel among its rows, so those count only from where it made them.
+ * The decoder shows a change the catalogs of its own moment.  But writing a table locks neither its
+ * schema, nor its ancestors, nor its types, nor what a regclass names.  Another transaction can
+ *alter those before this one commits, and that reaches the target first.  So names and values are
+ * written under a later snapshot: it has all that committed before this transaction did, and what
+ * this one has itself done so far.
  *
- * The catalogs are scanned, since the server's caches may hold what another snapshot saw, and on
- * older minor releases would keep what this one sees.
+ * The server's caches are not flushed for this.  They stay right as long as the plugin reads users'
+ * objects only through the view, or else by scanning.  What the decoder itself caches is the
+ *changed table, which the transaction has locked.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/objectaddress.h"
-#include "catalog/pg_class.h"
-#include "catalog/pg_namespace.h"
+#include "catalog/pg_enum.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "ddl/resolved_names.h"
 #include "plugin/commit_view.h"
 #include "util/compat.h"
 
-/* A copy of a catalog's row, or NULL. */
-static void *
-fetch_by_key(Oid classid, Oid index, ScanKey key, Snapshot snapshot)
-{
-	Relation catalog = table_open(classid, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(catalog, index, true, snapshot, 1, key);
-	HeapTuple tuple = systable_getnext(scan);
-	void *row = HeapTupleIsValid(tuple) ? GETSTRUCT(heap_copytuple(tuple)) : NULL;
-
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return row;
-}
-
-static void *
-fetch_row(Oid classid, Oid objid, Snapshot snapshot)
-{
-	ScanKeyData key;
-
-	ScanKeyInit(&key, get_object_attnum_oid(classid), BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(objid));
-	return fetch_by_key(classid, get_object_oid_index(classid), &key, snapshot);
-}
-
-static void
-rename_as_of(Snapshot snapshot, Oid relid, QualifiedName *name)
-{
-	Form_pg_class table = fetch_row(RelationRelationId, relid, snapshot);
-	Form_pg_namespace schema =
-		table ? fetch_row(NamespaceRelationId, table->relnamespace, snapshot) : NULL;
-
-	if (schema)
-		*name =
-			(QualifiedName){.schema = NameStr(schema->nspname), .name = NameStr(table->relname)};
-}
-
 /* A historic snapshot knows its own transaction by a sorted array of its ids. */
 static void
-add_own_ids(Snapshot snapshot, const ReorderBufferTXN *txn)
+list_own_ids(CommitView *view)
 {
+	const ReorderBufferTXN *txn = view->txn;
+	Snapshot snapshot = &view->snapshot;
 	dlist_iter child;
 
-	snapshot->subxip = palloc((txn->nsubtxns + 1) * sizeof(TransactionId));
+	snapshot->subxip =
+		MemoryContextAlloc(view->context, (txn->nsubtxns + 1) * sizeof(TransactionId));
 	snapshot->subxip[snapshot->subxcnt++] = txn->xid;
 	dlist_foreach (child, unconstify(dlist_head *, &txn->subtxns))
 		snapshot->subxip[snapshot->subxcnt++] =
@@ -76,72 +44,109 @@ add_own_ids(Snapshot snapshot, const ReorderBufferTXN *txn)
 	qsort(snapshot->subxip, snapshot->subxcnt, sizeof(TransactionId), xidComparator);
 }
 
-/* It shows all that committed before the transaction did, and what that has done so far. */
-static SnapshotData
-snapshot_for_names(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn)
+static Snapshot
+snapshot_of(CommitView *view)
 {
-	Snapshot of_change = GetCatalogSnapshot(InvalidOid);
-	SnapshotData snapshot = *compat_latest_decoding_snapshot(decoding->snapshot_builder);
-
-	snapshot.curcid = of_change->curcid;
-	snapshot.subxip = of_change->subxip;
-	snapshot.subxcnt = of_change->subxcnt;
-	if (snapshot.subxcnt == 0 && rbtxn_has_catalog_changes(txn))
-		add_own_ids(&snapshot, txn);
-	return snapshot;
+	if (view->snapshot.snapshot_type != SNAPSHOT_HISTORIC_MVCC)
+	{
+		view->snapshot = *compat_latest_decoding_snapshot(view->decoding->snapshot_builder);
+		Assert(view->snapshot.subxcnt == 0 && !view->snapshot.copied);
+		if (rbtxn_has_catalog_changes(view->txn))
+			list_own_ids(view);
+	}
+	view->snapshot.curcid = GetCatalogSnapshot(InvalidOid)->curcid;
+	return &view->snapshot;
 }
 
-SourceTable *
-name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn, Oid relid,
-		   List **ancestors)
+void
+commit_view_enter(CommitView *view)
 {
-	SourceTable *table = ddl_source_table(relid);
-	SnapshotData snapshot = snapshot_for_names(decoding, txn);
-	ListCell *oid;
-	ListCell *name;
-
-	*ancestors = ddl_partition_ancestors(relid);
-	rename_as_of(&snapshot, relid, &table->name);
-	forboth (oid, *ancestors, name, table->ancestors)
-		rename_as_of(&snapshot, lfirst_oid(oid), lfirst(name));
-	return table;
+	Assert(view->outer == NULL);
+	view->outer = GetCatalogSnapshot(InvalidOid);
+	SetupHistoricSnapshot(snapshot_of(view), HistoricSnapshotGetTupleCids());
 }
 
-bool
-name_table_exists(LogicalDecodingContext *decoding, Oid relid)
+void
+commit_view_leave(CommitView *view)
 {
-	return fetch_row(RelationRelationId, relid,
-					 compat_latest_decoding_snapshot(decoding->snapshot_builder)) != NULL;
+	SetupHistoricSnapshot(view->outer, HistoricSnapshotGetTupleCids());
+	view->outer = NULL;
+}
+
+/* Copies of a small catalog's rows that the decoder's snapshot sees, and the view sees changed. */
+static List *
+changed_rows(CommitView *view, Oid classid)
+{
+	Relation catalog = table_open(classid, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List *rows = NIL;
+	HeapTuple tuple;
+
+	while ((tuple = systable_getnext(scan)) != NULL)
+		if (!table_tuple_satisfies_snapshot(catalog, scan->slot, snapshot_of(view)))
+			rows = lappend(rows, GETSTRUCT(heap_copytuple(tuple)));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return rows;
 }
 
 static bool
-schema_is_renamed(const char *name, Snapshot snapshot)
+names_schema(const ResolvedNames *names, const char *schema)
 {
-	ScanKeyData key;
-	Form_pg_namespace schema;
-
-	ScanKeyInit(&key, Anum_pg_namespace_nspname, BTEqualStrategyNumber, F_NAMEEQ,
-				CStringGetDatum(name));
-	schema = fetch_by_key(NamespaceRelationId, NamespaceNameIndexId, &key, NULL);
-	if (schema)
-		schema = fetch_row(NamespaceRelationId, schema->oid, snapshot);
-	return schema && namestrcmp(&schema->nspname, name) != 0;
-}
-
-const char *
-name_renamed_schema(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn,
-					const ResolvedNames *names)
-{
-	SnapshotData snapshot = snapshot_for_names(decoding, txn);
 	ListCell *cell;
 
 	foreach (cell, names->entries)
 	{
 		const NameEntry *entry = lfirst(cell);
-		const char *schema = entry->key.kind == NAME_SCHEMA ? entry->key.name : entry->schema;
+		const char *named = entry->key.kind == NAME_SCHEMA ? entry->key.name : entry->schema;
 
-		if (schema && schema_is_renamed(schema, &snapshot))
-			return schema;
+		if (named != NULL && strcmp(named, schema) == 0)
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+/* As a whole string, or inside an array's, a row's or a range's.  Doubt counts as a yes. */
+static bool
+holds_label(const char *text, const char *label)
+{
+	const char *start = pnstrdup(label, strcspn(label, "'\"\\"));
+	const char *at = strpbrk(text, "'$");
+
+	while (at != NULL && *at != '\0' && (at = strstr(at + 1, start)) != NULL)
+		if (strchr("'$\"{([, ", at[-1]) && strchr("'$\"})], \\", at[strlen(start)]))
+			return true;
+	return false;
+}
+
+bool
+commit_view_overtakes(CommitView *view, DdlRecord *record)
+{
+	List *schemas = changed_rows(view, NamespaceRelationId);
+	List *labels = changed_rows(view, EnumRelationId);
+	ListCell *cell;
+
+	commit_view_enter(view);
+	foreach (cell, schemas)
+	{
+		Form_pg_namespace schema = lfirst(cell);
+		const char *now = get_namespace_name(schema->oid);
+
+		if (now && namestrcmp(&schema->nspname, now) != 0 &&
+			names_schema(record->statement.names, NameStr(schema->nspname)))
+			record->renamed_schema = NameStr(schema->nspname);
+	}
+	foreach (cell, labels)
+	{
+		Form_pg_enum label = lfirst(cell);
+		HeapTuple now = SearchSysCacheCopy1(ENUMOID, ObjectIdGetDatum(label->oid));
+
+		if (now &&
+			namestrcmp(&label->enumlabel, NameStr(((Form_pg_enum) GETSTRUCT(now))->enumlabel)) !=
+				0 &&
+			holds_label(record->statement.text, NameStr(label->enumlabel)))
+			record->renamed_label = NameStr(label->enumlabel);
+	}
+	commit_view_leave(view);
+	return record->renamed_schema != NULL || record->renamed_label != NULL;
 }

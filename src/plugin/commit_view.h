@@ -1,21 +1,32 @@
 /*
  * commit_view.h
- *		Names as they stand when a transaction commits.
+ *		The catalogs as they stand when the transaction being decoded commits.
  */
 #ifndef DDLGATE_PLUGIN_COMMIT_VIEW_H
 #define DDLGATE_PLUGIN_COMMIT_VIEW_H
 
-#include "ddl/statement.h"
 #include "replication/logical.h"
 
-/* *ancestors receives the OIDs of a partition's parents. */
-extern SourceTable *name_table(LogicalDecodingContext *decoding, const ReorderBufferTXN *txn,
-							   Oid relid, List **ancestors);
+#include "wire/record.h"
 
-extern bool name_table_exists(LogicalDecodingContext *decoding, Oid relid);
+/* For one transaction.  The rest starts zeroed. */
+typedef struct CommitView
+{
+	LogicalDecodingContext *decoding;
+	const ReorderBufferTXN *txn;
+	MemoryContext context; /* lasts as long as the view */
+	SnapshotData snapshot;
+	Snapshot outer; /* the decoder's own, while the view is entered */
+} CommitView;
 
-/* One of a statement's schemas that another transaction renamed before this one ended, or NULL. */
-extern const char *name_renamed_schema(LogicalDecodingContext *decoding,
-									   const ReorderBufferTXN *txn, const ResolvedNames *names);
+/* Between these two, every catalog access sees the view.  An error needs no leaving. */
+extern void commit_view_enter(CommitView *view);
+extern void commit_view_leave(CommitView *view);
+
+/*
+ * Note in a record that another transaction has renamed one of its schemas or enum labels since
+ * it was written.  True if so.  The view must not be entered.
+ */
+extern bool commit_view_overtakes(CommitView *view, DdlRecord *record);
 
 #endif

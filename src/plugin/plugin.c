@@ -19,6 +19,7 @@
 #include "plugin/commit_view.h"
 #include "plugin/extract_rules.h"
 #include "plugin/table_cache.h"
+#include "publish/publish.h"
 #include "publish/wal_message.h"
 #include "util/compat.h"
 #include "util/text.h"
@@ -32,9 +33,9 @@
 typedef struct DecodedTransaction
 {
 	uint64 message_counter;
-	bool dropped;		 /* it has been at the destination */
-	bool replicated;	 /* it is a local replicat's work */
-	bool tag_excluded;	 /* and EXCLUDETAG names that replicat */
+	bool dropped;			/* it has been at the destination */
+	Provenance *provenance; /* if it is a local replicat's work */
+	CommitView view;
 	bool in_script;		 /* an extension's script is running */
 	bool sent_statement; /* since the last rewrite ended */
 	List *rewritten;	 /* of OIDs */
@@ -89,7 +90,7 @@ on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options, bool 
 		AllocSetContextCreate(decoding->context, "ddlgate change", ALLOCSET_DEFAULT_SIZES);
 	extract_init(&plugin->extract, option(given, WIRE_OPTION_EXTRACT, true));
 	output_init(&plugin->output, decoding, format);
-	tables_init(&plugin->output);
+	tables_create(&plugin->output);
 	decoding->output_plugin_private = plugin;
 
 	/* Only the default changes: a value that anyone has set prevails. */
@@ -107,9 +108,12 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	if (XLogRecPtrIsInvalid(plugin->catalog_commit))
 		plugin->catalog_commit = txn->final_lsn;
 	MemoryContextReset(plugin->transaction_context);
-	plugin->transaction = (DecodedTransaction){0};
+	plugin->transaction =
+		(DecodedTransaction){.view = {decoding, txn, plugin->transaction_context}};
 	output_begin(&plugin->output, txn);
+	commit_view_enter(&plugin->transaction.view);
 	tables_begin(txn, plugin->extract.rules, rules_changed);
+	commit_view_leave(&plugin->transaction.view);
 }
 
 static void
@@ -120,19 +124,15 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 	if (rbtxn_has_catalog_changes(txn))
 		plugin->catalog_commit = txn->final_lsn;
 	tables_recheck();
+	MemoryContextReset(plugin->change_context);
 	output_commit(&plugin->output, plugin->extract.name);
 }
 
 static void
-note_provenance(Plugin *plugin, WireReader *payload)
+note_provenance(Plugin *plugin, Provenance *provenance)
 {
-	Provenance *provenance = wire_get_provenance(payload);
-	List *excluded = plugin->extract.rules->options.excluded_tags;
-
-	plugin->transaction.replicated = true;
+	plugin->transaction.provenance = provenance;
 	plugin->transaction.dropped = text_is_listed(provenance->path, plugin->destination);
-	plugin->transaction.tag_excluded =
-		text_is_listed(excluded, provenance->tag) || text_is_listed(excluded, "+");
 	plugin->output.batch.transaction.path = provenance->path;
 }
 
@@ -144,51 +144,46 @@ forward(Plugin *plugin, WireMessageKind kind, WireReader encoded)
 	output_add(&plugin->output, &(WireMessage){.kind = kind, .encoded = encoded});
 }
 
-/* A replicat that cannot begin a detach does all of it when the second step comes. */
-static bool
-is_for_replicat(const Plugin *plugin, WireReader record)
-{
-	return (plugin->output.format.capabilities & WIRE_PENDING_DETACH) ||
-		   !wire_get_record(&record)->begins_detach;
-}
-
-/* Its schema's name may by now be another's, which the target could not tell. */
 static void
-mark_if_overtaken(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
+send_statement(Plugin *plugin, XLogRecPtr lsn, WireReader encoded)
 {
-	WireReader in = message->payload;
+	WireFormat format = plugin->output.format;
+	WireReader in = encoded;
 	DdlRecord *record = wire_get_record(&in);
-	StringInfoData marked;
 
-	record->renamed_schema =
-		name_renamed_schema(plugin->output.decoding, txn, record->statement.names);
-	if (record->renamed_schema == NULL)
+	/* A replicat that cannot begin a detach does all of it when the second step comes. */
+	if (record->begins_detach && !(format.capabilities & WIRE_PENDING_DETACH))
 		return;
-	initStringInfo(&marked);
-	wire_put_record(&marked, record);
-	message->payload.next = marked.data;
-	message->payload.end = marked.data + marked.len;
+	if (lsn <= plugin->catalog_commit && commit_view_overtakes(&plugin->transaction.view, record))
+	{
+		StringInfo marked = makeStringInfo();
+
+		if (format.version < WIRE_VERSION_WITH_FIELDS)
+			record->renamed_label = NULL;
+		wire_put_record(marked, record);
+		encoded = wire_reader(marked);
+	}
+	forward(plugin, WIRE_RECORD, encoded);
 }
 
 static void
-follow_message(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
+follow_message(Plugin *plugin, const ReorderBufferTXN *txn, XLogRecPtr lsn, WalMessage *message)
 {
 	DecodedTransaction *transaction = &plugin->transaction;
-	MemoryContext caller = MemoryContextSwitchTo(plugin->transaction_context);
 
 	switch (message->kind)
 	{
 		case WAL_MESSAGE_STATEMENT:
 			if (extract_catch_up(&plugin->extract, txn))
 				tables_use_rules(plugin->extract.rules);
-			if (is_for_replicat(plugin, message->payload))
-				forward(plugin, WIRE_RECORD, message->payload);
+			send_statement(plugin, lsn, message->payload);
 			transaction->sent_statement = true;
-			break;
+			return;
 		case WAL_MESSAGE_FACTS:
 			forward(plugin, WIRE_FACTS, message->payload);
-			break;
+			return;
 		case WAL_MESSAGE_REWRITE:
+			MemoryContextSwitchTo(plugin->transaction_context);
 			transaction->rewritten =
 				lappend_oid(transaction->rewritten, (Oid) wire_get_number(&message->payload));
 			break;
@@ -198,13 +193,21 @@ follow_message(Plugin *plugin, const ReorderBufferTXN *txn, WalMessage *message)
 			transaction->sent_statement = false;
 			break;
 		case WAL_MESSAGE_PROVENANCE:
-			note_provenance(plugin, &message->payload);
+			MemoryContextSwitchTo(plugin->transaction_context);
+			note_provenance(plugin, wire_get_provenance(&message->payload));
 			break;
 		case WAL_MESSAGE_SCRIPT:
 			transaction->in_script = wire_get_byte(&message->payload) != 0;
 			break;
+		default:
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("WAL holds a kind of message from a later release of ddlgate"),
+					errhint("Install that release on the source again."));
 	}
-	MemoryContextSwitchTo(caller);
+
+	/* A later release may add fields at the end of any of these. */
+	if (message->payload.next < message->payload.end)
+		(void) wire_get_fields(&message->payload, WIRE_LAST_ODD_TAG);
 }
 
 static MemoryContext
@@ -231,46 +234,41 @@ on_message(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr l
 	if (wal_message_open(data, length, txn->xid, &plugin->transaction.message_counter, &message))
 	{
 		tables_recheck();
-		if (message.kind == WAL_MESSAGE_STATEMENT && lsn <= plugin->catalog_commit)
-			mark_if_overtaken(plugin, txn, &message);
+
 		if (message.extract == NULL || strcmp(message.extract, plugin->extract.name) == 0)
-			follow_message(plugin, txn, &message);
+			follow_message(plugin, txn, lsn, &message);
 	}
 	MemoryContextSwitchTo(caller);
 }
 
 /* NULL if no ordinary change of this transaction to it is sent. */
 static const CapturedTable *
-find_sent_table(const DecodedTransaction *transaction, Relation relation)
+find_sent_table(const Plugin *plugin, Relation relation)
 {
+	const DecodedTransaction *transaction = &plugin->transaction;
 	const CapturedTable *table;
 
-	if (transaction->dropped || transaction->tag_excluded ||
-		OidIsValid(relation->rd_rel->relrewrite))
+	if (transaction->dropped || OidIsValid(relation->rd_rel->relrewrite))
 		return NULL;
 	table = tables_find(relation);
 	if (table == NULL || (table->of_extension && transaction->in_script))
 		return NULL;
-	return (transaction->replicated ? table->rules->replicates : table->rules->applops) ? table
-																						: NULL;
+	return publish_sends_rows(plugin->extract.rules, table->rules, transaction->provenance) ? table
+																							: NULL;
 }
 
 static void
 send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowAction action,
 		 ReorderBufferChange *change)
 {
-	HeapTuple old_tuple = compat_decoded_tuple(change->data.tp.oldtuple);
-	HeapTuple new_tuple = compat_decoded_tuple(change->data.tp.newtuple);
-	WireMessage message = {.kind = WIRE_CHANGE};
-	RowChange *row = &message.change;
+	WireMessage message = {.kind = WIRE_CHANGE, .change = {action, RelationGetRelid(relation)}};
 
-	*row = (RowChange){.action = action,
-					   .table = RelationGetRelid(relation),
-					   .ncolumns = table->description->ncolumns};
-	if (action == ROW_DELETE || (action == ROW_UPDATE && old_tuple))
-		row->old_row = encode_old_row(table->encoder, relation, old_tuple);
-	if (action != ROW_DELETE)
-		row->new_row = encode_new_row(table->encoder, relation, new_tuple);
+	encode_change(table->encoder, relation, compat_decoded_tuple(change->data.tp.oldtuple),
+				  compat_decoded_tuple(change->data.tp.newtuple), &message.change);
+	if (message.change.failure != NULL)
+		wire_require(plugin->output.format, WIRE_UNSENT_ROWS,
+					 psprintf("skipping a row of table \"%s\" that cannot be sent",
+							  table->description->source->name.name));
 	tables_introduce(table);
 	output_add(&plugin->output, &message);
 }
@@ -278,7 +276,7 @@ send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowActio
 static void
 send_change(Plugin *plugin, Relation relation, ReorderBufferChange *change)
 {
-	const CapturedTable *table = find_sent_table(&plugin->transaction, relation);
+	const CapturedTable *table = find_sent_table(plugin, relation);
 
 	if (table == NULL)
 		return;
@@ -308,12 +306,14 @@ on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation rela
 	MemoryContext caller = enter_change(plugin);
 	List *rewritten = plugin->transaction.rewritten;
 
+	commit_view_enter(&plugin->transaction.view);
 	if (rewritten != NIL && change->action != REORDER_BUFFER_CHANGE_DELETE &&
 		(list_member_oid(rewritten, relation->rd_rel->relrewrite) ||
 		 list_member_oid(rewritten, RelationGetRelid(relation))))
 		send_rewritten(plugin, relation, change);
 	else
 		send_change(plugin, relation, change);
+	commit_view_leave(&plugin->transaction.view);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -325,15 +325,17 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 	MemoryContext caller = enter_change(plugin);
 	WireTruncate truncate = {.restart_identity = change->data.truncate.restart_seqs};
 
+	commit_view_enter(&plugin->transaction.view);
 	for (int i = 0; i < count; i++)
 	{
-		const CapturedTable *table = find_sent_table(&plugin->transaction, relations[i]);
+		const CapturedTable *table = find_sent_table(plugin, relations[i]);
 
 		if (table == NULL || !table->rules->truncates)
 			continue;
 		tables_introduce(table);
 		truncate.tables = lappend_oid(truncate.tables, RelationGetRelid(relations[i]));
 	}
+	commit_view_leave(&plugin->transaction.view);
 	if (truncate.tables != NIL)
 		output_add(&plugin->output, &(WireMessage){.kind = WIRE_TRUNCATE, .truncate = &truncate});
 	MemoryContextSwitchTo(caller);

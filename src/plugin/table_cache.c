@@ -2,7 +2,8 @@
  * table_cache.c
  *		What the plugin knows of each table that it has met, and what it has told the replicat.
  *
- * An entry is rebuilt after an invalidation of its table, of an ancestor or of any schema.  An
+ * An entry is rebuilt after an invalidation of its table, of an ancestor, of a row type in it,
+ * or of any schema, constraint or function.  An
  * invalidation can arrive while an entry is in use, so it frees nothing.  Entries of dropped tables
  * are removed between transactions, here and on the target.
  *
@@ -19,17 +20,17 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "plugin/commit_view.h"
 #include "plugin/table_cache.h"
 #include "publish/captured.h"
+#include "util/types.h"
 
 typedef struct Entry
 {
 	Oid relid;
 	uint64 generation; /* valid while it is the cache's */
-	bool is_ancestor;
-	bool is_suspect; /* listed as perhaps dropped */
-	bool introduced; /* since it was built */
+	bool is_relied_on; /* by other entries, as an ancestor or a row type */
+	bool is_suspect;   /* listed as perhaps dropped */
+	bool introduced;   /* since it was built */
 	MemoryContext context;
 	CapturedTable table; /* in context; rules is NULL if it is not captured */
 	StringInfo told;	 /* the last description sent, or NULL */
@@ -62,7 +63,7 @@ invalidate_table(Datum arg, Oid relid)
 	if (cache == NULL)
 		return;
 	entry = hash_search(cache->entries, &relid, HASH_FIND, NULL);
-	if (!OidIsValid(relid) || (entry && entry->is_ancestor))
+	if (!OidIsValid(relid) || (entry && entry->is_relied_on))
 		cache->generation++;
 	if (entry == NULL)
 		return;
@@ -73,7 +74,7 @@ invalidate_table(Datum arg, Oid relid)
 }
 
 static void
-invalidate_schema(Datum arg, int cacheid, uint32 hash)
+invalidate_all(Datum arg, int cacheid, uint32 hash)
 {
 	invalidate_table(arg, InvalidOid);
 }
@@ -86,26 +87,29 @@ forget_cache(void *deleted)
 }
 
 void
-tables_init(Output *output)
+tables_init(void)
 {
-	static bool listening;
-	HASHCTL shape = {
-		.keysize = sizeof(Oid), .entrysize = sizeof(Entry), .hcxt = CurrentMemoryContext};
-	TableCache *made = palloc0(sizeof(TableCache));
-
-	made->context = CurrentMemoryContext;
-	made->output = output;
-	made->generation = STALE + 1;
-	made->entries =
-		hash_create("ddlgate sent tables", 64, &shape, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	made->on_delete = (MemoryContextCallback){.func = forget_cache, .arg = made};
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &made->on_delete);
-	cache = made;
-	if (listening)
-		return;
 	CacheRegisterRelcacheCallback(invalidate_table, 0);
-	CacheRegisterSyscacheCallback(NAMESPACEOID, invalidate_schema, 0);
-	listening = true;
+	CacheRegisterSyscacheCallback(NAMESPACEOID, invalidate_all, 0);
+	CacheRegisterSyscacheCallback(CONSTROID, invalidate_all, 0);
+	CacheRegisterSyscacheCallback(PROCOID, invalidate_all, 0);
+}
+
+void
+tables_create(Output *output)
+{
+	HASHCTL control = {
+		.keysize = sizeof(Oid), .entrysize = sizeof(Entry), .hcxt = CurrentMemoryContext};
+	TableCache *fresh = palloc0(sizeof(TableCache));
+
+	fresh->context = CurrentMemoryContext;
+	fresh->output = output;
+	fresh->generation = STALE + 1;
+	fresh->entries =
+		hash_create("ddlgate sent tables", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	fresh->on_delete = (MemoryContextCallback){.func = forget_cache, .arg = fresh};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &fresh->on_delete);
+	cache = fresh;
 }
 
 static void
@@ -132,7 +136,7 @@ remove_dropped(void)
 	while (!slist_is_empty(&cache->suspects))
 	{
 		Entry *entry = slist_container(Entry, suspect, slist_pop_head_node(&cache->suspects));
-		bool exists = name_table_exists(cache->output->decoding, entry->relid);
+		bool exists = SearchSysCacheExists1(RELOID, ObjectIdGetDatum(entry->relid));
 
 		entry->is_suspect = false;
 		if (exists)
@@ -198,18 +202,23 @@ may_capture(Relation relation, Oid table)
 static void
 judge(CapturedTable *table, Relation relation, Oid relid)
 {
-	List *ancestors;
-	SourceTable *name = name_table(cache->output->decoding, cache->txn, relid, &ancestors);
+	SourceTable *name = ddl_source_table(relid);
+	WireTable *description;
 	ListCell *cell;
 	int *attributes;
 
-	foreach (cell, ancestors)
-		enter(lfirst_oid(cell))->is_ancestor = true;
+	foreach (cell, ddl_partition_ancestors(relid))
+		enter(lfirst_oid(cell))->is_relied_on = true;
 	table->rules = rules_for_table(cache->rules, name);
 	if (table->rules == NULL)
 		return;
-	table->description = captured_describe(relation, name, table->rules, &attributes);
-	table->encoder = row_encoder_create(relation, table->description, attributes);
+	for_each_from (cell, type_parts(relation->rd_rel->reltype), 1)
+		if (OidIsValid(get_typ_typrelid(lfirst_oid(cell))))
+			enter(get_typ_typrelid(lfirst_oid(cell)))->is_relied_on = true;
+	table->description = description = captured_describe(relation, name, table->rules, &attributes);
+	if (cache->output->format.version < WIRE_VERSION_WITH_FIELDS)
+		description->checks = NIL;
+	table->encoder = row_encoder_create(relation, description, attributes);
 }
 
 static void

@@ -17,8 +17,11 @@ typedef struct CapturedTable
 	bool of_extension;
 } CapturedTable;
 
-/* The cache lives in the current memory context. */
-extern void tables_init(Output *output);
+/* Register for invalidations. */
+extern void tables_init(void);
+
+/* The cache lives in the current memory context.  Use it only inside the commit view. */
+extern void tables_create(Output *output);
 
 /* At the start of each transaction. */
 extern void tables_begin(const ReorderBufferTXN *txn, const RuleSet *rules, bool rules_changed);

@@ -4,6 +4,9 @@
  *
  * The commonest types need no call of their output or send function: their stored bytes, or those
  * in network order, are what it would return.
+ *
+ * An error here would come again at each reconnection, and no one could skip it.  So it travels
+ * down the stream in place of the row.
  */
 #include "postgres.h"
 
@@ -12,12 +15,16 @@
 #include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "port/pg_bswap.h"
+#include "storage/lwlock.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "plugin/values.h"
 #include "publish/captured.h"
+#include "util/subtransaction.h"
+
+#define LARGEST_CHANGE (WIRE_LARGEST_CHANGE_MB * INT64CONST(1024) * 1024)
 
 typedef enum Method
 {
@@ -29,6 +36,7 @@ typedef enum Method
 
 typedef struct ColumnEncoder
 {
+	const char *name;
 	int attribute;
 	int16 length; /* of its type */
 	bool old_is_logged;
@@ -45,6 +53,7 @@ typedef struct EncodedRow
 struct RowEncoder
 {
 	int ncolumns;
+
 	ColumnEncoder *columns;
 	Datum *datums;
 	bool *nulls;
@@ -87,6 +96,7 @@ row_encoder_create(Relation relation, const WireTable *table, const int *attribu
 	RowEncoder *encoder = palloc(sizeof(RowEncoder));
 
 	encoder->ncolumns = table->ncolumns;
+
 	encoder->columns = palloc(table->ncolumns * sizeof(ColumnEncoder));
 	encoder->datums = palloc(descriptor->natts * sizeof(Datum));
 	encoder->nulls = palloc(descriptor->natts * sizeof(bool));
@@ -101,6 +111,7 @@ row_encoder_create(Relation relation, const WireTable *table, const int *attribu
 		column->length = attribute->attlen;
 		column->old_is_logged = bms_is_member(attributes[i], logged);
 		choose_method(column, attribute, table->columns[i].binary);
+		column->name = table->columns[i].name;
 	}
 	return encoder;
 }
@@ -138,8 +149,36 @@ is_unchanged_toast(const ColumnEncoder *column, Datum datum)
 	return column->length == -1 && VARATT_IS_EXTERNAL_ONDISK(DatumGetPointer(datum));
 }
 
+/* The decoder ends each transaction with an abort, which releases what a failed function held. */
+static WireValue
+try_encoding(ColumnEncoder *column, Datum datum, RowChange *change)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	WireValue value = {.kind = WIRE_VALUE_UNSENT};
+
+	PG_TRY();
+	{
+		value = encode_value(column, datum, NULL);
+	}
+	PG_CATCH();
+	{
+		if (error_is_passing(geterrcode()))
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		change->failure =
+			psprintf("column \"%s\" has no text: %s", column->name, CopyErrorData()->message);
+		FlushErrorState();
+		LWLockReleaseAll();
+		return (WireValue){.kind = WIRE_VALUE_UNSENT};
+	}
+	PG_END_TRY();
+	return value;
+}
+
+/* Adds the length of the values to *length. */
 static WireValue *
-encode_row(RowEncoder *encoder, Relation relation, HeapTuple tuple, bool old)
+encode_row(RowEncoder *encoder, Relation relation, HeapTuple tuple, bool old, RowChange *change,
+		   int64 *length)
 {
 	EncodedRow *row = old ? &encoder->old_row : &encoder->new_row;
 
@@ -149,27 +188,47 @@ encode_row(RowEncoder *encoder, Relation relation, HeapTuple tuple, bool old)
 	for (int i = 0; i < encoder->ncolumns; i++)
 	{
 		ColumnEncoder *column = &encoder->columns[i];
+		Datum datum = encoder->datums[column->attribute];
 		bool logged = tuple && (!old || column->old_is_logged);
 
 		if (logged && encoder->nulls[column->attribute])
-			row->values[i].kind = WIRE_VALUE_NULL;
-		else if (!logged || is_unchanged_toast(column, encoder->datums[column->attribute]))
-			row->values[i].kind = WIRE_VALUE_UNSENT;
+			row->values[i] = (WireValue){.kind = WIRE_VALUE_NULL};
+		else if (!logged || is_unchanged_toast(column, datum) ||
+				 (*length > LARGEST_CHANGE && column->length == -1 &&
+				  toast_raw_datum_size(datum) > WIRE_LONGEST_SHOWN_VALUE))
+			row->values[i] = (WireValue){.kind = WIRE_VALUE_UNSENT};
+		else if (column->method == METHOD_OUTPUT)
+			row->values[i] = try_encoding(column, datum, change);
 		else
-			row->values[i] =
-				encode_value(column, encoder->datums[column->attribute], &row->numbers[i]);
+			row->values[i] = encode_value(column, datum, &row->numbers[i]);
+		*length += row->values[i].length;
 	}
 	return row->values;
 }
 
-WireValue *
-encode_new_row(RowEncoder *encoder, Relation relation, HeapTuple tuple)
+static void
+keep_short_values(WireValue *row, int ncolumns)
 {
-	return encode_row(encoder, relation, tuple, false);
+	for (int i = 0; row != NULL && i < ncolumns; i++)
+		if (row[i].length > WIRE_LONGEST_SHOWN_VALUE)
+			row[i].kind = WIRE_VALUE_UNSENT;
 }
 
-WireValue *
-encode_old_row(RowEncoder *encoder, Relation relation, HeapTuple tuple)
+void
+encode_change(RowEncoder *encoder, Relation relation, HeapTuple old_tuple, HeapTuple new_tuple,
+			  RowChange *change)
 {
-	return encode_row(encoder, relation, tuple, true);
+	int64 length = 0;
+
+	change->ncolumns = encoder->ncolumns;
+	if (change->action == ROW_DELETE || (change->action == ROW_UPDATE && old_tuple))
+		change->old_row = encode_row(encoder, relation, old_tuple, true, change, &length);
+	if (change->action != ROW_DELETE)
+		change->new_row = encode_row(encoder, relation, new_tuple, false, change, &length);
+	if (length > LARGEST_CHANGE)
+		change->failure = psprintf("its values take more than %d MB", WIRE_LARGEST_CHANGE_MB);
+	if (change->failure == NULL)
+		return;
+	keep_short_values(change->old_row, change->ncolumns);
+	keep_short_values(change->new_row, change->ncolumns);
 }

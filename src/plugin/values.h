@@ -16,10 +16,11 @@ extern RowEncoder *row_encoder_create(Relation relation, const WireTable *table,
 									  const int *attributes);
 
 /*
- * Each result lasts until the same function is called again, or the current memory context or
- * the tuple goes.  An old tuple may be NULL, if none was logged.
+ * Fill in the rows of a change whose action is set.  old_tuple may be NULL, if none was logged.
+ * They last until the next call, or until the current memory context or the tuples go.  A change
+ * that cannot be sent raises no error, but gets a failure.
  */
-extern WireValue *encode_new_row(RowEncoder *encoder, Relation relation, HeapTuple tuple);
-extern WireValue *encode_old_row(RowEncoder *encoder, Relation relation, HeapTuple tuple);
+extern void encode_change(RowEncoder *encoder, Relation relation, HeapTuple old_tuple,
+						  HeapTuple new_tuple, RowChange *change);
 
 #endif

@@ -18,6 +18,7 @@
 #include "utils/syscache.h"
 
 #include "publish/captured.h"
+#include "publish/checks.h"
 #include "store/catalog.h"
 #include "util/text.h"
 
@@ -146,6 +147,7 @@ captured_describe(Relation relation, SourceTable *name, const TableRules *rules,
 	table->source = name;
 	table->full_identity = relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL;
 	table->has_excepted = !bms_is_empty(excepted);
+	table->checks = checks_list(relation);
 	table->columns = palloc(descriptor->natts * sizeof(WireColumn));
 	for (int i = 0; i < descriptor->natts; i++)
 	{

@@ -35,7 +35,7 @@ typedef struct Source
  * extract NULL nothing is checked or filled in, which is enough to drop a slot.  Needs a
  * transaction; the result lives in the current memory context, and is disconnected with it.
  *
- * The connection has the target's encoding, the settings of wire/value_text.h, and no
+ * The connection has the target's encoding, the settings of util/value_text.h, and no
  * statement, lock or idle timeout.
  */
 extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);

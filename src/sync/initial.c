@@ -8,10 +8,10 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "replication/origin.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "apply/txn/position.h"
 #include "remote/ask.h"
 #include "sync/job/created.h"
 #include "sync/job/progress.h"
@@ -70,7 +70,7 @@ load_check(Source *source, const char *extract, InitialLoad load)
 static void
 choose_tables(LoadJob *job)
 {
-	List *captured = copy_list_tables(job->source, job->applier->replicat->extract);
+	List *captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
 	ListCell *cell;
 
 	foreach (cell, captured)
@@ -102,14 +102,13 @@ plan(LoadJob *job, InitialLoad load, bool lock_tables)
 static void
 complete(LoadJob *job, XLogRecPtr start)
 {
-	Replicat *replicat = job->applier->replicat;
+	Replicat *replicat = job->applier->link.replicat;
 
 	progress_finish(job);
 	created_keep(replicat->name);
 	replicat_set_loaded(replicat->name);
-	replorigin_session_origin_lsn = start;
-	replorigin_session_origin_timestamp = GetCurrentTimestamp();
-	job_commit(job);
+	MemoryContextSwitchTo(job->context);
+	position_commit(job->applier, start, GetCurrentTimestamp());
 	replicat->pending_load = LOAD_NONE;
 }
 
@@ -119,7 +118,7 @@ load_initial(Applier *applier, Source *source)
 	static MemoryContext latest = NULL;
 	static int attempts = 0;
 	MemoryContext caller = CurrentMemoryContext;
-	const Replicat *replicat = applier->replicat;
+	const Replicat *replicat = applier->link.replicat;
 	LoadJob *job;
 	XLogRecPtr start;
 	List *sequences;

@@ -47,7 +47,7 @@ read_requests(const Applier *applier)
 {
 	return catalog_query("SELECT id, schema_name, table_name, source_id FROM ddlgate.reload_request"
 						 " WHERE process = $1",
-						 1, &applier->replicat->name);
+						 1, &applier->name);
 }
 
 static bool
@@ -129,7 +129,7 @@ plan(LoadJob *job)
 
 	foreach (cell, reload.requests)
 		note_names(lfirst(cell));
-	reload.captured = copy_list_tables(job->source, job->applier->replicat->extract);
+	reload.captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
 	foreach (cell, reload.captured)
 	{
 		const LoadTable *table = lfirst(cell);
@@ -147,7 +147,7 @@ XLogRecPtr
 reload_begin(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	const Replicat *replicat = applier->replicat;
+	const Replicat *replicat = applier->link.replicat;
 	LoadJob *job;
 	XLogRecPtr position;
 

@@ -70,7 +70,7 @@ sequences_read(Applier *applier, Source *source)
 	MemoryContext caller = CurrentMemoryContext;
 	HASHCTL hashes = {.keysize = sizeof(uint64), .entrysize = sizeof(uint64)};
 	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = rule_store_generation()};
-	List *answers = ask_source(source, "source_sequences", applier->replicat->extract, NULL);
+	List *answers = ask_source(source, "source_sequences", applier->link.replicat->extract, NULL);
 	List *values = NIL;
 	ListCell *cell;
 

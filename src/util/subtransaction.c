@@ -35,3 +35,20 @@ subtransaction_try(void (*run)(const void *argument), const void *argument)
 	CurrentResourceOwner = owner;
 	return error;
 }
+
+bool
+error_is_passing(int sqlstate)
+{
+	switch (ERRCODE_TO_CATEGORY(sqlstate))
+	{
+		case ERRCODE_CONNECTION_EXCEPTION:
+			return sqlstate != ERRCODE_PROTOCOL_VIOLATION;
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+			return sqlstate != ERRCODE_CONFIGURATION_LIMIT_EXCEEDED;
+		case ERRCODE_TRANSACTION_ROLLBACK:
+		case ERRCODE_OPERATOR_INTERVENTION:
+			return true;
+		default:
+			return sqlstate == ERRCODE_IO_ERROR;
+	}
+}

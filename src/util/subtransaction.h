@@ -9,4 +9,7 @@
  */
 extern ErrorData *subtransaction_try(void (*run)(const void *argument), const void *argument);
 
+/* A lost connection, deadlock, cancel, shutdown or the like, which nothing may swallow. */
+extern bool error_is_passing(int sqlstate);
+
 #endif

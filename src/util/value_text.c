@@ -7,23 +7,37 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
+#include "util/types.h"
 #include "util/value_text.h"
 
-static const Setting pinned[] = {
-	{"array_nulls", "on"},
-	{"bytea_output", "hex"},
-	{"DateStyle", "ISO,MDY"},
-	{"extra_float_digits", "3"},
-	{"IntervalStyle", "postgres"},
-	{"lc_monetary", "C"},
-	{"quote_all_identifiers", "off"},
-	{"search_path", ""},
-	{"standard_conforming_strings", "on"},
-	{"TimeZone", "UTC"},
-	{"timezone_abbreviations", "Default"},
-	{"xmloption", "content"},
+
+/* In place of a type's category. */
+#define NAMES_OBJECT 'o'
+
+static const struct
+{
+	Setting setting;
+	Oid type; /* whose text it shapes */
+	char category; /* or a whole category's */
+} pinned[] = {
+	{{"array_nulls", "on"}, .category = TYPCATEGORY_ARRAY},
+	{{"bytea_output", "hex"}, .type = BYTEAOID},
+	{{"DateStyle", "ISO,MDY"}, .category = TYPCATEGORY_DATETIME},
+	{{"extra_float_digits", "3"}, .type = FLOAT8OID},
+	{{"IntervalStyle", "postgres"}, .type = INTERVALOID},
+	{{"lc_monetary", "C"}, .type = MONEYOID},
+	{{"quote_all_identifiers", "off"}, .category = NAMES_OBJECT},
+	{{"search_path", ""}, .category = NAMES_OBJECT},
+	{{"standard_conforming_strings", "on"}},
+	{{"TimeZone", "UTC"}, .category = TYPCATEGORY_DATETIME},
+	{{"timezone_abbreviations", "Default"}, .category = TYPCATEGORY_DATETIME},
+	{{"xmloption", "content"}, .type = XMLOID},
 };
 
 List *
@@ -32,19 +46,57 @@ value_text_settings(void)
 	List *settings = NIL;
 
 	for (size_t i = 0; i < lengthof(pinned); i++)
-		settings = lappend(settings, unconstify(Setting *, &pinned[i]));
+		settings = lappend(settings, unconstify(Setting *, &pinned[i].setting));
 	return settings;
+}
+
+/* An extension's type may read any setting, unless its input function is declared immutable. */
+static bool
+bears_on(size_t index, Oid type)
+{
+	Oid input;
+	Oid parameter;
+	char category;
+	bool preferred;
+
+	get_type_category_preferred(type, &category, &preferred);
+	getTypeInputInfo(type, &input, &parameter);
+	if (input >= FirstNormalObjectId)
+		return func_volatile(input) != PROVOLATILE_IMMUTABLE;
+	return pinned[index].type == (type == FLOAT4OID ? FLOAT8OID : type) ||
+		pinned[index].category == (type_names_object(type) ? NAMES_OBJECT : category);
+}
+
+List *
+value_text_differing(List *types)
+{
+	List *settings = NIL;
+	ListCell *cell;
+
+	foreach (cell, types)
+		for (size_t i = 0; i < lengthof(pinned); i++)
+		{
+			const Setting *setting = &pinned[i].setting;
+
+			if (bears_on(i, lfirst_oid(cell)) && strcmp(GetConfigOption(setting->name, false, false), setting->value) != 0)
+				settings = list_append_unique_ptr(settings, unconstify(Setting *, setting));
+		}
+	return settings;
+}
+
+int
+value_text_pin_some(List *settings)
+{
+	int nest_level = NewGUCNestLevel();
+	ListCell *cell;
+
+	foreach (cell, settings)
+		(void) set_config_option(((Setting *) lfirst(cell))->name, ((Setting *) lfirst(cell))->value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	return nest_level;
 }
 
 int
 value_text_pin(void)
 {
-	int nest_level = NewGUCNestLevel();
-
-	/* Some take a system call or a file to set, even to the value that they have. */
-	for (size_t i = 0; i < lengthof(pinned); i++)
-		if (strcmp(GetConfigOption(pinned[i].name, false, false), pinned[i].value) != 0)
-			(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
-									 GUC_ACTION_SAVE, true, 0, false);
-	return nest_level;
+	return value_text_pin_some(value_text_settings());
 }

@@ -19,4 +19,8 @@ extern List *value_text_settings(void);
 /* Put them in effect here, until AtEOXact_GUC() ends the nest level that is returned. */
 extern int value_text_pin(void);
 
+/* The same in two steps, for speed: those that bear on some types and now differ, then the pin. */
+extern List *value_text_differing(List *types);
+extern int value_text_pin_some(List *settings);
+
 #endif

@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "parser/scansup.h"
 
 #include "wire/buffer.h"
 #include "wire/corrupt.h"
@@ -166,6 +167,26 @@ wire_get_string(WireReader *in)
 	return value;
 }
 
+static char *
+cut_name(char *name)
+{
+	if (name != NULL)
+		truncate_identifier(name, (int) strlen(name), false);
+	return name;
+}
+
+char *
+wire_get_name(WireReader *in)
+{
+	return cut_name(wire_get_string(in));
+}
+
+char *
+wire_get_optional_name(WireReader *in)
+{
+	return cut_name(wire_get_optional_string(in));
+}
+
 List *
 wire_get_strings(WireReader *in)
 {
@@ -177,7 +198,7 @@ wire_get_strings(WireReader *in)
 }
 
 static QualifiedName *
-get_name(WireReader *in, QualifiedName *name)
+get_qualified_name(WireReader *in, QualifiedName *name)
 {
 	name->schema = wire_get_string(in);
 	name->name = wire_get_string(in);
@@ -190,9 +211,9 @@ wire_get_table(WireReader *in)
 	SourceTable *table = palloc0(sizeof(SourceTable));
 
 	table->database = wire_get_string(in);
-	get_name(in, &table->name);
+	get_qualified_name(in, &table->name);
 	for (int left = wire_get_count(in); left > 0; left--)
-		table->ancestors = lappend(table->ancestors, get_name(in, palloc(sizeof(QualifiedName))));
+		table->ancestors = lappend(table->ancestors, get_qualified_name(in, palloc(sizeof(QualifiedName))));
 	return table;
 }
 

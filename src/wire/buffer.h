@@ -35,6 +35,9 @@ extern int wire_get_count(WireReader *in);		  /* a number no greater than the by
 extern WireReader wire_get_bytes(WireReader *in); /* points into the input */
 extern char *wire_get_string(WireReader *in);	  /* refuses NULL */
 extern char *wire_get_optional_string(WireReader *in);
+/* A string that is an identifier, cut as the parser would if this encoding makes it too long. */
+extern char *wire_get_name(WireReader *in);
+extern char *wire_get_optional_name(WireReader *in);
 extern List *wire_get_strings(WireReader *in);
 extern SourceTable *wire_get_table(WireReader *in);
 extern void wire_expect_end(const WireReader *in);

@@ -57,7 +57,7 @@ get_column(WireReader *in, WireColumn *column)
 {
 	uint8 flags;
 
-	column->name = wire_get_string(in);
+	column->name = wire_get_name(in);
 	column->type = (Oid) wire_get_number(in);
 	column->typmod = (int32) (wire_get_number(in) - 1);
 	flags = wire_get_flags(in, COLUMN_BINARY | COLUMN_KEY | COLUMN_GENERATED);

@@ -42,8 +42,8 @@ get_lists(WireReader *in, NameEntry *entry)
 	{
 		QualifiedName *ancestor = palloc(sizeof(QualifiedName));
 
-		ancestor->schema = wire_get_string(in);
-		ancestor->name = wire_get_string(in);
+		ancestor->schema = wire_get_name(in);
+		ancestor->name = wire_get_name(in);
 		entry->ancestors = lappend(entry->ancestors, ancestor);
 	}
 	for (int left = wire_get_count(in); left > 0; left--)
@@ -51,7 +51,7 @@ get_lists(WireReader *in, NameEntry *entry)
 		NameEntry *overload = palloc0(sizeof(NameEntry));
 
 		overload->key = entry->key;
-		overload->schema = wire_get_string(in);
+		overload->schema = wire_get_name(in);
 		overload->extension = wire_get_optional_string(in);
 		entry->overloads = lappend(entry->overloads, overload);
 	}
@@ -86,16 +86,16 @@ get_entry(WireReader *in)
 	if (entry->key.kind >= NAME_KINDS)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("ddlgate stream is corrupt: unknown kind of name %d", entry->key.kind));
-	entry->key.schema = wire_get_optional_string(in);
-	entry->key.name = wire_get_string(in);
+	entry->key.schema = wire_get_optional_name(in);
+	entry->key.name = wire_get_name(in);
 	entry->key.detail = wire_get_optional_string(in);
 	flags = wire_get_flags(in, ENTRY_MISSING | ENTRY_TEMPORARY);
 	entry->missing = (flags & ENTRY_MISSING) != 0;
 	entry->temporary = (flags & ENTRY_TEMPORARY) != 0;
-	entry->schema = wire_get_optional_string(in);
+	entry->schema = wire_get_optional_name(in);
 	entry->objtype = wire_get_optional_string(in);
 	entry->extension = wire_get_optional_string(in);
-	entry->owner = wire_get_optional_string(in);
+	entry->owner = wire_get_optional_name(in);
 	entry->shape = wire_get_optional_string(in);
 	get_lists(in, entry);
 	return entry;

@@ -218,7 +218,7 @@ get_value(WireReader *in)
 {
 	ColumnValue *value = palloc(sizeof(ColumnValue));
 
-	value->column = wire_get_string(in);
+	value->column = wire_get_name(in);
 	value->value = wire_get_optional_string(in);
 	return value;
 }

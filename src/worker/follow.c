@@ -77,7 +77,7 @@ begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 	if (tasks_are_due(&stream->tasks, transaction->commit_lsn, now))
 		run_tasks(stream, transaction->commit_lsn);
 	dispatch_begin(&stream->dispatcher, batch,
-				   choose_mode(&stream->replay, transaction->commit_lsn, now));
+				   choose_mode(&stream->replay, transaction->commit_lsn, now), now);
 	stream->backlog = transaction->source_end - transaction->end_lsn > BACKLOG_BYTES;
 }
 
@@ -90,7 +90,7 @@ take_batch(Stream *stream, WireBatch *batch)
 
 	if (batch->first)
 		begin_transaction(stream, batch, now);
-	if (batch->has_ddl || dispatcher->applier->place.commit_lsn == stream->replay.hold)
+	if (batch->has_ddl || dispatcher->applier->txn.place.commit_lsn == stream->replay.hold)
 		receiver_hold(&stream->receiver, batch);
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{

@@ -65,7 +65,7 @@ start_streaming(Source *source, const char *command)
 void
 receiver_open(Receiver *receiver, Source *source, const Replicat *replicat, const char *identity)
 {
-	XLogRecPtr start = origin_flush();
+	XLogRecPtr start = position_flush();
 
 	*receiver = (Receiver){
 		.source = source, .context = CurrentMemoryContext, .start = start, .reached = start};
@@ -82,7 +82,7 @@ receiver_open(Receiver *receiver, Source *source, const Replicat *replicat, cons
 bool
 receiver_got_further(const Receiver *receiver)
 {
-	return receiver->source && origin_position() > receiver->start;
+	return receiver->source && position_applied() > receiver->start;
 }
 
 static void
@@ -107,7 +107,7 @@ receiver_acknowledge(Receiver *receiver, bool ask_for_position)
 {
 	StringInfoData status;
 
-	receiver->acknowledged = origin_flush();
+	receiver->acknowledged = position_flush();
 	receiver->acknowledged_at = GetCurrentTimestamp();
 	receiver->answer_is_due = false;
 	initStringInfo(&status);
@@ -127,7 +127,7 @@ receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now)
 {
 	if (receiver->answer_is_due ||
 		(TimestampDifferenceExceeds(receiver->acknowledged_at, now, ACKNOWLEDGE_MILLISECONDS) &&
-		 (receiver->in_transaction || origin_position() > receiver->acknowledged)))
+		 (receiver->in_transaction || position_applied() > receiver->acknowledged)))
 		receiver_acknowledge(receiver, false);
 }
 
@@ -284,11 +284,11 @@ receiver_wait(Receiver *receiver, long timeout)
 	int happened;
 
 	/* Such commits are on disk already, and the source's own may be waiting to hear of them. */
-	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && origin_position() > receiver->acknowledged)
+	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && position_applied() > receiver->acknowledged)
 		receiver->answer_is_due = true;
 	receiver_acknowledge_if_due(receiver, start);
 	timeout = Min(timeout, quiet - before % quiet);
-	if (origin_position() > receiver->acknowledged)
+	if (position_applied() > receiver->acknowledged)
 		timeout = Min(timeout, ACKNOWLEDGE_MILLISECONDS);
 	happened = connection_wait(receiver->source->connection, timeout);
 	receiver->silence =

@@ -8,7 +8,7 @@
  *
  * - after a passing fault, the same again, a little later each time;
  * - after an apply error that cannot yet be blamed on one transaction or row, a replay with more
- *   replay;
+ * care;
  * - else an abend.
  */
 #include "postgres.h"
@@ -105,7 +105,7 @@ start_up(Worker *worker)
 	begin_in(worker->context);
 	worker->applier = applier_create(read_replicat(worker->name));
 	worker->stream.dispatcher.applier = worker->applier;
-	applier_report_start(worker->applier);
+
 	commit(worker);
 }
 
@@ -139,18 +139,16 @@ connect_to_source(Worker *worker)
 	Source *source;
 
 	begin_in(worker->attempt_context);
-	applier->replicat = read_replicat(worker->name);
+	applier_reset_link(applier, worker->attempt_context);
+	applier->link.replicat = read_replicat(worker->name);
 	worker->identity = database_identity();
-	origin_acquire(applier->replicat);
-	source = source_connect(applier->replicat->conninfo, worker->name, applier->replicat->extract);
-	check_key(applier->replicat, source);
+	position_acquire(applier);
+	source = source_connect(applier->link.replicat->conninfo, worker->name,
+							applier->link.replicat->extract);
+	check_key(applier->link.replicat, source);
 	check_identity(worker, source);
 	commit(worker);
-	applier->source_identity = source->database_identity;
-	applier->encoding = source->encoding;
-	applier->server_version = source->server_version;
-	applier->same_server = source->same_server;
-	memcpy(applier->transport_key, source->transport_key, KEY_TRANSPORT_LENGTH);
+	applier->link.source = source;
 	applier_refresh_rules(applier);
 	applier_set_path(applier, NIL);
 	return source;
@@ -160,11 +158,10 @@ static void
 load(Worker *worker, Source *source)
 {
 	live_set_state(LIVE_LOADING, NULL);
-	origin_engage();
-	worker->applier->loading = true;
+	position_engage(worker->applier);
+	worker->applier->link.loading = true;
 	load_initial(worker->applier, source);
-	worker->applier->loading = false;
-	origin_withdraw();
+
 	source_disconnect(source);
 	MemoryContextSwitchTo(worker->attempt_context);
 }
@@ -179,20 +176,20 @@ dismiss_walsender(Worker *worker, Source *source)
 							  " JOIN pg_replication_slots ON pid = active_pid"
 							  " WHERE pid = %d AND usename = current_user AND slot_name = %s",
 							  worker->walsender,
-							  quote_literal_cstr(worker->applier->replicat->slot_name)));
+							  quote_literal_cstr(worker->applier->link.replicat->slot_name)));
 }
 
 /* The source would start from its slot's position without a word if that were the later. */
 static void
 check_position(Worker *worker, Source *source)
 {
-	const Replicat *replicat = worker->applier->replicat;
+	const Replicat *replicat = worker->applier->link.replicat;
 	XLogRecPtr slot = source_slot_position(source, replicat->slot_name);
-	XLogRecPtr applied = origin_position();
+	XLogRecPtr applied = position_applied();
 	bool exact;
 
 	begin_in(worker->attempt_context);
-	exact = origin_is_exact(replicat);
+	exact = position_is_exact(replicat);
 	commit(worker);
 	if (exact && slot > applied)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -207,9 +204,9 @@ check_position(Worker *worker, Source *source)
 					   LSN_FORMAT_ARGS(applied)),
 				errdetail("The source has gone back in time, as after a restore."),
 				errhint("Drop the replicat and add it again, with an initial load."));
-	origin_pass(slot);
-	origin_engage();
-	live_set_progress(origin_position(), worker->stream.dispatcher.source_end, 0);
+	position_pass(slot);
+	position_engage(worker->applier);
+	live_set_progress(position_applied(), worker->stream.dispatcher.source_end, 0);
 }
 
 static void
@@ -221,7 +218,7 @@ attempt(Worker *worker)
 	if (worker->applier == NULL)
 		start_up(worker);
 	source = connect_to_source(worker);
-	if (worker->applier->replicat->pending_load != LOAD_NONE)
+	if (worker->applier->link.replicat->pending_load != LOAD_NONE)
 	{
 		load(worker, source);
 		source = connect_to_source(worker);
@@ -229,7 +226,7 @@ attempt(Worker *worker)
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
 	tasks_init(&stream->tasks, worker->applier, source);
-	receiver_open(&stream->receiver, source, worker->applier->replicat, worker->identity);
+	receiver_open(&stream->receiver, source, worker->applier->link.replicat, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));
 	live_set_state(LIVE_RUNNING, NULL);
 	stream_follow(stream);
@@ -263,11 +260,14 @@ examine(const Worker *worker, ErrorData *error)
 {
 	Fault fault = {.error = error};
 
-	fault.noted = applier_failure(&fault.place.statement);
+	if (worker->applier == NULL)
+		return fault;
+	fault.noted = worker->applier->link.failure;
+	fault.place.statement = worker->applier->link.failed_statement;
 	if (worker->stream.dispatcher.members > 0)
 	{
-		fault.place.commit_lsn = worker->applier->place.commit_lsn;
-		fault.xid = worker->applier->xid;
+		fault.place.commit_lsn = worker->applier->txn.place.commit_lsn;
+		fault.xid = worker->applier->txn.xid;
 	}
 	return fault;
 }
@@ -280,13 +280,12 @@ clean_up(Worker *worker)
 	dispatch_roll_back(&worker->stream.dispatcher);
 	reload_reset();
 	receiver_close(&worker->stream.receiver);
-	if (worker->applier)
-		worker->applier->loading = false;
+
 	MemoryContextSwitchTo(worker->attempt_context);
 	RESUME_INTERRUPTS();
 }
 
-/* A lock timeout is for DDLERROR to judge where it hit a statement, and passes anywhere else. */
+/* A lock timeout passes, unless it hit a statement and a DDLERROR for it said to abend. */
 static bool
 is_passing(const Fault *fault)
 {
@@ -294,14 +293,18 @@ is_passing(const Fault *fault)
 		   (fault->error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE && fault->place.statement == 0);
 }
 
-/* False if the error was already that of one transaction, applied with all due care. */
+/*
+ * False if the error was already that of one transaction, applied with all due care.  Row by row
+ * no other table is open, which a trigger needs if it alters or truncates one.
+ */
 static bool
-prepare_replay(Worker *worker, const Fault *fault, bool shared)
+prepare_replay(Worker *worker, const Fault *fault, bool shared, bool was_careful)
 {
 	Replay *replay = &worker->stream.replay;
-	bool needs_care =
-		!XLogRecPtrIsInvalid(fault->place.commit_lsn) && fault->place.statement == 0 &&
-		worker->applier->rules->options.tolerates_row_errors && !worker->applier->careful;
+	bool in_rows = !XLogRecPtrIsInvalid(fault->place.commit_lsn) && fault->place.statement == 0;
+	bool needs_care = in_rows && !was_careful &&
+					  (worker->applier->rules->options.tolerates_row_errors ||
+					   fault->error->sqlerrcode == ERRCODE_OBJECT_IN_USE);
 
 	replay->alone_through = fault->place.commit_lsn;
 	if (needs_care)
@@ -356,17 +359,18 @@ recover(Worker *worker, ErrorData *error)
 	const Dispatcher *dispatcher = &worker->stream.dispatcher;
 	Fault fault = examine(worker, error);
 	bool shared = dispatcher->members > (dispatcher->in_hand ? 1 : 0);
+	bool was_careful = worker->applier != NULL && worker->applier->txn.careful;
 	bool got_further = receiver_got_further(&worker->stream.receiver);
 
 	clean_up(worker);
-	if (error == NULL)
+	if (error == NULL || (worker->applier != NULL && worker->applier->link.wants_replay))
 		return STEP_RECONNECT;
 	if (is_passing(&fault))
 	{
 		prepare_retry(worker, &fault, got_further);
 		return STEP_BACK_OFF;
 	}
-	if (prepare_replay(worker, &fault, shared))
+	if (prepare_replay(worker, &fault, shared, was_careful))
 		return STEP_RECONNECT;
 	abend(worker->name, &fault);
 	return STEP_STOP;
@@ -387,7 +391,8 @@ replicat_run(const char *name)
 		if (step == STEP_BACK_OFF)
 			back_off(worker->delay);
 		step = recover(worker, attempt_until_error(worker));
-		applier_clear_failure();
+		if (worker->applier != NULL)
+			applier_reset_link(worker->applier, worker->attempt_context);
 		MemoryContextSwitchTo(worker->context);
 		MemoryContextReset(worker->attempt_context);
 	}

@@ -114,29 +114,29 @@ tasks_run(Tasks *tasks)
 			tasks->waiting_records = NIL;
 			start_round(tasks);
 		}
-		if (!XLogRecPtrIsInvalid(tasks->position) && origin_position() >= tasks->position)
+		if (!XLogRecPtrIsInvalid(tasks->position) && position_applied() >= tasks->position)
 			finish_round(tasks);
 	} while (XLogRecPtrIsInvalid(tasks->position) && tasks->next_round == 0);
 	MemoryContextSwitchTo(caller);
 }
 
 static bool
-awaits_reload(Oid table)
+awaits_reload(Applier *applier, Oid table)
 {
-	const SourceTable *source = rows_source_table(table);
+	const SourceTable *source = rows_source_table(applier, table);
 
 	return source && reload_is_pending(source);
 }
 
 static bool
-narrow_truncate(WireMessage *message)
+narrow_truncate(Applier *applier, WireMessage *message)
 {
 	WireTruncate *narrowed = palloc0(sizeof(WireTruncate));
 	ListCell *cell;
 
 	narrowed->restart_identity = message->truncate->restart_identity;
 	foreach (cell, message->truncate->tables)
-		if (!awaits_reload(lfirst_oid(cell)))
+		if (!awaits_reload(applier, lfirst_oid(cell)))
 			narrowed->tables = lappend_oid(narrowed->tables, lfirst_oid(cell));
 	message->truncate = narrowed;
 	return narrowed->tables != NIL;
@@ -156,7 +156,7 @@ withholds_record(Tasks *tasks, const DdlRecord *record)
 
 	/* skip_ddl knows statements by their number, withheld or not. */
 	if (tasks->last_record_withheld)
-		tasks->applier->place.statement++;
+		tasks->applier->txn.place.statement++;
 	return tasks->last_record_withheld;
 }
 
@@ -181,9 +181,9 @@ tasks_let_pass(Tasks *tasks, WireMessage *message)
 	switch (message->kind)
 	{
 		case WIRE_CHANGE:
-			return !awaits_reload(message->change.table);
+			return !awaits_reload(tasks->applier, message->change.table);
 		case WIRE_TRUNCATE:
-			return narrow_truncate(message);
+			return narrow_truncate(tasks->applier, message);
 		case WIRE_RECORD:
 			return !withholds_record(tasks, message->record);
 		case WIRE_FACTS:

@@ -34,7 +34,7 @@ extern void tasks_init(Tasks *tasks, Applier *applier, const Source *source);
 /* Whether tasks_run has anything to do once the stream has come this far. */
 extern bool tasks_are_due(const Tasks *tasks, XLogRecPtr reached, TimestampTz now);
 
-/* Call it outside a transaction, with all that precedes origin_position() applied and no more. */
+/* Call it outside a transaction, with all that precedes position_applied() applied and no more. */
 extern void tasks_run(Tasks *tasks);
 
 /* How many milliseconds may pass before they are due again. */

@@ -1,82 +1,71 @@
 /*
  * ddl_apply.c
- *		Records and facts as they arrive.  A statement that awaits facts is held until they do.
+ *		Records and facts as they arrive.  A statement that awaits facts waits until they do.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "mb/pg_wchar.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 
+#include "apply/ddl/ddl_apply.h"
 #include "apply/ddl/ddl_job.h"
 #include "apply/ddl/refill.h"
-#include "apply/rows/rows.h"
+#include "apply/rows/refill_spool.h"
 #include "wire/corrupt.h"
 
 /* A record that awaits its facts, in the form that it came in. */
-typedef struct Held
+typedef struct WaitingRecord
 {
-	struct Held *outer;
 	int number;
 	StringInfoData bytes;
-} Held;
-
-static MemoryContext job_context = NULL;
-static Held *held = NULL;
-
-/* Whether the latest statement took effect, which facts that follow it need to know. */
-static bool latest_applied = false;
+} WaitingRecord;
 
 static const DdlFacts no_facts = {0};
 
-static MemoryContext
-enter_job_context(void)
+void
+apply_init(void)
 {
-	if (job_context == NULL)
-		job_context =
-			AllocSetContextCreate(TopMemoryContext, "ddlgate statement", ALLOCSET_DEFAULT_SIZES);
-	MemoryContextReset(job_context);
-	return MemoryContextSwitchTo(job_context);
+	refill_init();
+	session_init();
+}
+
+static MemoryContext
+enter_statement_context(const Applier *applier)
+{
+	Assert(!ActiveSnapshotSet() && !IsSubTransaction() && applier->txn.open.context == NULL);
+	MemoryContextReset(applier->statement_context);
+	return MemoryContextSwitchTo(applier->statement_context);
 }
 
 /* The caller's context may have gone with a transaction that the statement ended. */
 static bool
 apply_job(DdlJob *job, MemoryContext caller)
 {
+	ApplyTransaction *txn = &job->applier->txn;
 	bool in_transaction_memory = caller == TopTransactionContext;
 
-	job->context = job_context;
-	latest_applied = outcome_of(job);
-	job->applier->has_changes = true;
-	if (latest_applied)
-		rows_note_ddl();
+	job->context = job->applier->statement_context;
+	txn->latest_applied = outcome_of(job);
+	txn->has_changes = true;
+	txn->has_applied_ddl |= txn->latest_applied;
+	job->applier->ddl_serial += txn->latest_applied;
 	CommandCounterIncrement();
 	MemoryContextSwitchTo(in_transaction_memory ? TopTransactionContext : caller);
-	return latest_applied;
+	return txn->latest_applied;
 }
 
 static void
-hold(const DdlRecord *record, int number)
+wait_for_facts(Applier *applier, const DdlRecord *record)
 {
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	Held *waiting = palloc(sizeof(Held));
+	MemoryContext caller = MemoryContextSwitchTo(applier->transaction_context);
+	WaitingRecord *waiting = palloc(sizeof(WaitingRecord));
 
+	waiting->number = applier->txn.place.statement;
 	initStringInfo(&waiting->bytes);
+	applier->txn.waiting = lappend(applier->txn.waiting, waiting);
 	MemoryContextSwitchTo(caller);
-	waiting->outer = held;
-	waiting->number = number;
-	held = waiting;
 	wire_put_record(&waiting->bytes, record);
-}
-
-static void
-release_held(void)
-{
-	Held *done = held;
-
-	held = done->outer;
-	pfree(done->bytes.data);
-	pfree(done);
 }
 
 bool
@@ -85,28 +74,32 @@ apply_record(Applier *applier, const DdlRecord *record)
 	DdlJob job = {.applier = applier,
 				  .record = record,
 				  .facts = &no_facts,
-				  .number = applier->place.statement};
+				  .number = applier->txn.place.statement};
 
 	if (!record->awaits_facts)
-		return apply_job(&job, enter_job_context());
-	hold(record, job.number);
+		return apply_job(&job, enter_statement_context(applier));
+	wait_for_facts(applier, record);
 	return false;
 }
 
 static void
-apply_held(Applier *applier, const DdlFacts *facts)
+apply_waiting(Applier *applier, const DdlFacts *facts)
 {
 	DdlJob job = {.applier = applier, .facts = facts};
+	WaitingRecord *waiting;
 	MemoryContext caller;
 	WireReader in;
 
-	if (held == NULL)
+	if (applier->txn.waiting == NIL)
 		wire_corrupt("facts arrived for no statement");
-	caller = enter_job_context();
-	in = (WireReader){held->bytes.data, held->bytes.data + held->bytes.len, GetDatabaseEncoding()};
+	waiting = llast(applier->txn.waiting);
+	applier->txn.waiting = list_delete_last(applier->txn.waiting);
+	caller = enter_statement_context(applier);
+	in = wire_reader(&waiting->bytes);
 	job.record = wire_get_record(&in);
-	job.number = held->number;
-	release_held();
+	job.number = waiting->number;
+	pfree(waiting->bytes.data);
+	pfree(waiting);
 	(void) apply_job(&job, caller);
 }
 
@@ -114,24 +107,9 @@ void
 apply_facts(Applier *applier, const DdlFacts *facts)
 {
 	if (facts->awaited)
-		apply_held(applier, facts);
-	if (latest_applied)
+		apply_waiting(applier, facts);
+	if (applier->txn.latest_applied)
 		chosen_adopt(applier, facts->chosen);
-	if (held == NULL)
-		refill_discard();
-}
-
-bool
-apply_ddl_is_waiting(void)
-{
-	return held != NULL;
-}
-
-void
-apply_ddl_reset(void)
-{
-	while (held)
-		release_held();
-	latest_applied = false;
-	refill_discard();
+	if (applier->txn.waiting == NIL)
+		refill_spool_discard(applier);
 }

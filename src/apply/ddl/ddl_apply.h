@@ -3,7 +3,7 @@
  *		Applying statements.
  *
  * Call these in a transaction, with no snapshot pushed and no subtransaction open.  A statement
- * that commits on its own (CONCURRENTLY, when applier->has_changes is false) returns in another
+ * that commits on its own (CONCURRENTLY, when applier->txn.has_changes is false) returns in another
  * transaction, so what is passed in must not live in transaction memory.  Such a statement has
  * taken effect only when that last transaction commits.
  */
@@ -17,10 +17,7 @@
 extern bool apply_record(Applier *applier, const DdlRecord *record);
 extern void apply_facts(Applier *applier, const DdlFacts *facts);
 
-/* Whether a record still awaits its facts; at a commit that means a corrupt stream. */
-extern bool apply_ddl_is_waiting(void);
-
-/* Drop what is kept for the transaction in hand, after it failed. */
-extern void apply_ddl_reset(void);
+/* Install the hooks that watch a running statement. */
+extern void apply_init(void);
 
 #endif

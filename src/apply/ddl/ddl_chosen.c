@@ -72,7 +72,7 @@ adopt_name(const Applier *applier, ChosenName chosen)
 
 	chosen.shape = ddl_shape_of(catalog, object, &table);
 	chosen.table = ddl_source_table(table);
-	publish_chosen(applier->provenance, &chosen);
+	publish_chosen(applier->link.provenance, &chosen);
 }
 
 void

@@ -33,7 +33,7 @@ detach_command(const Node *tree)
 void
 concurrent_plan(DdlJob *job)
 {
-	bool first = !job->applier->has_changes && !job->applier->loading;
+	bool first = !job->applier->txn.has_changes && !job->applier->link.loading;
 
 	job->commits = first && (ddl_is_concurrent(job->tree) ||
 							 ddl_subcommand(job->tree, AT_DetachPartitionFinalize));
@@ -79,7 +79,7 @@ clear_intent(const char *process)
 void
 concurrent_begin(const DdlJob *job)
 {
-	const char *process = job->applier->replicat->name;
+	const char *process = job->applier->name;
 
 	if (!job->commits)
 		return;
@@ -97,7 +97,7 @@ concurrent_end(const DdlJob *job, bool succeeded)
 {
 	if (!job->commits)
 		return;
-	clear_intent(job->applier->replicat->name);
+	clear_intent(job->applier->name);
 	if (!succeeded)
 		restart_transaction();
 }

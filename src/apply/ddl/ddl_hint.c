@@ -23,7 +23,7 @@ says_missing(int sqlstate)
 static const QueryRow *
 exclusion_behind(const DdlJob *job, const ErrorData *error)
 {
-	const char *arguments[] = {job->applier->replicat->name, error->message};
+	const char *arguments[] = {job->applier->name, error->message};
 	List *rows;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -42,7 +42,7 @@ exclusion_behind(const DdlJob *job, const ErrorData *error)
 static bool
 may_be_too_new(const DdlJob *job, int sqlstate)
 {
-	return job->applier->server_version / 10000 > PG_VERSION_NUM / 10000 &&
+	return job->applier->link.source->server_version / 10000 > PG_VERSION_NUM / 10000 &&
 		   (sqlstate == ERRCODE_SYNTAX_ERROR || sqlstate == ERRCODE_FEATURE_NOT_SUPPORTED);
 }
 
@@ -55,7 +55,7 @@ cause_of(const DdlJob *job, const ErrorData *error)
 	if (may_be_too_new(job, error->sqlerrcode))
 		return psprintf("The source runs PostgreSQL %d and the target %d, which may lack this; "
 						"DDLSUBST can rewrite it.",
-						job->applier->server_version / 10000, PG_VERSION_NUM / 10000);
+						job->applier->link.source->server_version / 10000, PG_VERSION_NUM / 10000);
 	if (!says_missing(error->sqlerrcode))
 		return error->hint ? error->hint : "Mend the cause on the target.";
 	if (role && !OidIsValid(job->applier->run_as) && !OidIsValid(get_role_oid(role, true)))
@@ -74,7 +74,7 @@ cause_of(const DdlJob *job, const ErrorData *error)
 char *
 hint_for(const DdlJob *job, const ErrorData *error)
 {
-	const char *name = job->applier->replicat->name;
+	const char *name = job->applier->name;
 	const char *cause = cause_of(job, error);
 
 	return psprintf("%s Then call ddlgate.start_replicat('%s'), or go on without this statement by "

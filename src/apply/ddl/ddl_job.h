@@ -5,7 +5,7 @@
 #ifndef DDLGATE_APPLY_DDL_DDL_JOB_H
 #define DDLGATE_APPLY_DDL_DDL_JOB_H
 
-#include "apply/ddl/ddl_apply.h"
+#include "apply/state/applier.h"
 #include "publish/publish.h"
 
 typedef struct DdlJob
@@ -25,7 +25,6 @@ typedef struct DdlJob
 	bool top_level;			/* it cannot run in a subtransaction */
 	bool restart_sequences; /* their values here lie outside the bounds that it sets */
 
-	struct DdlSession *session; /* while it is entered */
 } DdlJob;
 
 /* ddl_outcome.c: whether the statement took effect */
@@ -37,6 +36,7 @@ extern void judge_and_prepare(DdlJob *job);
 extern bool judge_already_done(const DdlJob *job);
 
 /* ddl_session.c: running as the source's connection did */
+extern void session_init(void);
 extern int session_read_as(const DdlRecord *record);
 extern void session_check_role(const DdlJob *job);
 extern void session_enter(DdlJob *job);

@@ -4,9 +4,12 @@
  */
 #include "postgres.h"
 
+#include "common/string.h"
+#include "mb/pg_wchar.h"
 #include "utils/guc.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "ddl/tokens.h"
 #include "mapping/mapping.h"
 #include "publish/password.h"
 #include "secrets/secrets.h"
@@ -86,7 +89,39 @@ judge_already_done(const DdlJob *job)
 		if (object->included && !object->source->cluster_wide)
 			return false;
 	}
-	return job->applier->same_server;
+	return job->applier->link.source->same_server;
+}
+
+/* Names that this encoding shortens could become one, which such a statement would not notice. */
+static void
+refuse_shortened_names(const DdlJob *job)
+{
+	const char *text = job->verdict->final_text;
+	SqlTokens *tokens;
+	bool tolerant = false;
+	int nest_level;
+
+	if (job->applier->link.source->encoding == GetDatabaseEncoding() || pg_is_ascii(text))
+		return;
+	nest_level = session_read_as(job->record);
+	tokens = tokens_scan(text);
+	AtEOXact_GUC(false, nest_level);
+	for (int i = 1; i < tokens->count; i++)
+	{
+		const SqlToken *token = &tokens->items[i];
+		int quotes = text[token->start] == '"' ? 2 : 0;
+
+		tolerant |= tokens_match(tokens, i, "exists") ||
+					(tokens_match(tokens, i - 1, "or") && tokens_match(tokens, i, "replace"));
+		if (tolerant && token->kind == SQL_IDENTIFIER &&
+			token->end - token->start - quotes >= NAMEDATALEN)
+			ereport(
+				ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg("name \"%s\" had to be shortened for the target's encoding", token->value),
+				errdetail(
+					"Under IF EXISTS, IF NOT EXISTS or OR REPLACE it could stand for another object."),
+				errhint("If it does not, run the statement by hand and skip it."));
+	}
 }
 
 void
@@ -96,8 +131,10 @@ judge_and_prepare(DdlJob *job)
 	if (job->tree == NULL || judge_already_done(job))
 		return;
 	session_check_role(job);
+	refuse_shortened_names(job);
 	if (job->record->password && ddl_sets_password(job->tree))
-		job->verifier = password_unseal(job->applier->rules, job->record->password,
-										ddl_password_role(job->tree), job->applier->transport_key);
+		job->verifier =
+			password_unseal(job->applier->rules, job->record->password,
+							ddl_password_role(job->tree), job->applier->link.source->transport_key);
 	concurrent_plan(job);
 }

@@ -14,11 +14,47 @@
 #include "apply/ddl/ddl_job.h"
 #include "secrets/secrets.h"
 #include "shmem/stats.h"
+#include "util/subtransaction.h"
 
 typedef void (*JobStep)(DdlJob *job);
 
-/* The source transaction in which a statement was last excluded. */
-static XLogRecPtr excluded_in = InvalidXLogRecPtr;
+typedef struct Attempt
+{
+	DdlJob *job;
+	JobStep step;
+} Attempt;
+
+static void
+run_step(const void *argument)
+{
+	const Attempt *attempt = argument;
+
+	PushActiveSnapshot(GetTransactionSnapshot());
+	attempt->step(attempt->job);
+	if (ActiveSnapshotSet())
+		PopActiveSnapshot();
+}
+
+static ErrorData *
+try_in_transaction(const Attempt *attempt)
+{
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		run_step(attempt);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(attempt->job->context);
+		error = CopyErrorData();
+		FlushErrorState();
+		AbortOutOfAnyTransaction();
+		StartTransactionCommand();
+	}
+	PG_END_TRY();
+	return error;
+}
 
 /*
  * Run a step and return its error, if any, once that is rolled back.  Without a subtransaction
@@ -27,47 +63,26 @@ static XLogRecPtr excluded_in = InvalidXLogRecPtr;
 static ErrorData *
 attempt(DdlJob *job, JobStep step, bool subtransaction)
 {
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	ErrorData *error;
 
-	if (subtransaction)
-		BeginInternalSubTransaction(NULL);
 	MemoryContextSwitchTo(job->context);
-	PG_TRY();
+	error = subtransaction ? subtransaction_try(run_step, &(Attempt){job, step})
+						   : try_in_transaction(&(Attempt){job, step});
+	MemoryContextSwitchTo(job->context);
+	if (error != NULL)
 	{
-		PushActiveSnapshot(GetTransactionSnapshot());
-		step(job);
-		if (ActiveSnapshotSet())
-			PopActiveSnapshot();
-		if (subtransaction)
-			ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(job->context);
-		error = CopyErrorData();
-		FlushErrorState();
-		if (subtransaction)
-			RollbackAndReleaseCurrentSubTransaction();
-		else
-		{
-			AbortOutOfAnyTransaction();
-			StartTransactionCommand();
-		}
+		job->applier->txn.refill = NULL;
+		applier_forget_open_tables(job->applier);
 		session_leave(job, true);
 	}
-	PG_END_TRY();
-	if (subtransaction)
-		CurrentResourceOwner = owner;
-	MemoryContextSwitchTo(job->context);
 	return error;
 }
 
 static HistoryEntry
 history_of(const DdlJob *job, Outcome outcome, const char *rule, const ErrorData *error)
 {
-	return (HistoryEntry){.process = job->applier->replicat->name,
-						  .source_lsn = job->applier->place.commit_lsn,
+	return (HistoryEntry){.process = job->applier->name,
+						  .source_lsn = job->applier->txn.place.commit_lsn,
 						  .role = job->record->role,
 						  .outcome = outcome,
 						  .rule = rule,
@@ -91,6 +106,19 @@ journal(const DdlJob *job, Outcome outcome, const char *rule, const ErrorData *e
 	PopActiveSnapshot();
 }
 
+/* A lock timeout passes too, unless a rule names it.  One for errors in general does not count. */
+static bool
+is_passing(const DdlJob *job, const ErrorData *error)
+{
+	const RuleSet *rules = job->applier->rules;
+
+	if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		return error_is_passing(error->sqlerrcode);
+	return job->tree == NULL ||
+		   rules_for_ddl_error(rules, job->verdict, error->sqlerrcode).text ==
+			   rules_for_ddl_error(rules, job->verdict, ERRCODE_SUCCESSFUL_COMPLETION).text;
+}
+
 static void
 abend(const DdlJob *job, ErrorData *error, const char *rule)
 {
@@ -98,9 +126,8 @@ abend(const DdlJob *job, ErrorData *error, const char *rule)
 	const char *text = entry.final_statement ? entry.final_statement : entry.statement;
 	ListCell *cell;
 
-	if (error_is_passing(error->sqlerrcode))
+	if (is_passing(job, error))
 		ReThrowError(error);
-
 	foreach (cell, job->verdict ? job->verdict->objects : NIL)
 	{
 		const ObjectVerdict *object = lfirst(cell);
@@ -122,19 +149,10 @@ abend(const DdlJob *job, ErrorData *error, const char *rule)
 	ReThrowError(error);
 }
 
-static bool
-is_skipped(const DdlJob *job)
+static StreamPlace
+place_of(const DdlJob *job)
 {
-	ListCell *cell;
-
-	foreach (cell, job->applier->replicat->skips)
-	{
-		const StreamPlace *skip = lfirst(cell);
-
-		if (skip->commit_lsn == job->applier->place.commit_lsn && skip->statement == job->number)
-			return true;
-	}
-	return false;
+	return (StreamPlace){job->applier->txn.place.commit_lsn, job->number};
 }
 
 /* Subtransactions slow every snapshot on the server once there are many, so use few. */
@@ -144,24 +162,59 @@ needs_subtransaction(const DdlJob *job)
 	const Applier *applier = job->applier;
 
 	/* The hint for a failure looks for exclusions, which a full rollback would take away. */
-	return applier->loading || applier->rules->options.tolerates_ddl_errors ||
-		   excluded_in == applier->place.commit_lsn || job->record->may_be_missing ||
+	return applier->link.loading || applier->rules->options.tolerates_ddl_errors ||
+		   applier->txn.has_excluded_ddl || job->record->may_be_missing ||
 		   (job->tree && adjust_sequences(job->tree, false));
+}
+
+/*
+ * A new enum label can be used in its own transaction only if no subtransaction made its type.  So
+ * a statement that may make either gets one only in a replay, after it has failed without.
+ */
+static bool
+shuns_subtransaction(const DdlJob *job)
+{
+	return (IsA(job->tree, CreateEnumStmt) || IsA(job->tree, AlterEnumStmt) ||
+			IsA(job->tree, CreateExtensionStmt) || IsA(job->tree, AlterExtensionStmt)) &&
+		   !job->applier->link.loading &&
+		   !places_hold(job->applier->replayed_statements, place_of(job));
+}
+
+static void
+ask_for_replay(const DdlJob *job, ErrorData *error)
+{
+	Applier *applier = job->applier;
+	StreamPlace *place = MemoryContextAlloc(applier->context, sizeof(StreamPlace));
+
+	*place = place_of(job);
+	if (applier->replayed_statements != NIL &&
+		((StreamPlace *) linitial(applier->replayed_statements))->commit_lsn != place->commit_lsn)
+	{
+		list_free_deep(applier->replayed_statements);
+		applier->replayed_statements = NIL;
+	}
+	MemoryContextSwitchTo(applier->context);
+	applier->replayed_statements = lappend(applier->replayed_statements, place);
+	applier->link.wants_replay = true;
+	ReThrowError(error);
 }
 
 /* *survivable says whether the source transaction's earlier work outlived the error. */
 static ErrorData *
 run_once(DdlJob *job, bool *survivable)
 {
-	bool subtransaction = !job->top_level && needs_subtransaction(job);
+	bool needed = !job->top_level && needs_subtransaction(job);
+	bool subtransaction = needed && !shuns_subtransaction(job);
 	ErrorData *error;
 
-	*survivable =
-		subtransaction || (job->top_level && !job->applier->has_changes && !job->applier->loading);
+	*survivable = subtransaction ||
+				  (job->top_level && !job->applier->txn.has_changes && !job->applier->link.loading);
 	concurrent_begin(job);
 	error = attempt(job, run_job, subtransaction);
-	if (error && error_is_passing(error->sqlerrcode))
+	if (error && is_passing(job, error))
 		ReThrowError(error);
+	if (error && needed && !subtransaction)
+		ask_for_replay(job, error);
 	if (job->top_level && *survivable)
 	{
 		concurrent_end(job, error == NULL);
@@ -184,12 +237,12 @@ tolerate(const DdlJob *job, const ErrorRule *rule, const ErrorData *error)
 {
 	bool discard = rule->response == RESPONSE_DISCARD;
 
-	stats_add(job->applier->replicat->name, COUNTER_ERRORS, 1);
+	stats_add(job->applier->name, COUNTER_ERRORS, 1);
 	if (discard)
-		ereport(WARNING, errcode(error->sqlerrcode),
-				errmsg("replicat \"%s\" discarded a statement: %s", job->applier->replicat->name,
-					   error->message),
-				errdetail("The statement was: %s", ddl_mask_secrets(job->verdict->final_text)));
+		ereport(
+			WARNING, errcode(error->sqlerrcode),
+			errmsg("replicat \"%s\" discarded a statement: %s", job->applier->name, error->message),
+			errdetail("The statement was: %s", ddl_mask_secrets(job->verdict->final_text)));
 	journal(job, discard ? OUTCOME_DISCARDED : OUTCOME_IGNORED, rule->text, error);
 }
 
@@ -216,7 +269,7 @@ run_under_rules(DdlJob *job)
 			job->restart_sequences = true;
 		else if (retries++ < rule.max_retries)
 		{
-			stats_add_now(job->applier->replicat->name, COUNTER_RETRIED, 1);
+			stats_add_now(job->applier->name, COUNTER_RETRIED, 1);
 			applier_pause(rule.retry_delay);
 		}
 		else if (rule.response == RESPONSE_ABEND)
@@ -237,24 +290,24 @@ outcome_of(DdlJob *job)
 	ErrorData *error;
 
 	/* It may have been skipped because it cannot even be judged. */
-	if (is_skipped(job))
+	if (places_hold(job->applier->link.replicat->skips, place_of(job)))
 	{
 		(void) attempt(job, judge_statement, true);
 		journal(job, OUTCOME_SKIPPED, "skip_ddl", NULL);
 		return false;
 	}
 
-	if ((error = attempt(job, judge_and_prepare, job->applier->loading)) != NULL)
+	if ((error = attempt(job, judge_and_prepare, job->applier->link.loading)) != NULL)
 		abend(job, error, NULL);
 	if (job->tree == NULL)
 	{
-		excluded_in = job->applier->place.commit_lsn;
+		job->applier->txn.has_excluded_ddl = true;
 		journal(job, OUTCOME_EXCLUDED, NULL, NULL);
 		return false;
 	}
 	if (judge_already_done(job))
 	{
-		if ((error = attempt(job, run_pass_on, job->applier->loading)) != NULL)
+		if ((error = attempt(job, run_pass_on, job->applier->link.loading)) != NULL)
 			abend(job, error, NULL);
 		journal(job, OUTCOME_IGNORED, "source and target share one server", NULL);
 		return false;

@@ -13,6 +13,7 @@
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "pgstat.h"
+#include "tcop/pquery.h"
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
@@ -21,31 +22,35 @@
 
 #include "apply/ddl/ddl_job.h"
 #include "apply/ddl/refill.h"
+#include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
 #include "secrets/secrets.h"
 #include "store/rule_store.h"
+#include "util/compat.h"
 #include "wire/corrupt.h"
 
+/* Event triggers need the portal for a snapshot, once a command has committed on its own. */
 static void
 run_tree(const DdlJob *job, Node *tree, const char *text, bool top_level)
 {
-	MemoryContext context = CurrentMemoryContext;
 	RawStmt *raw = makeNode(RawStmt);
-	List *queries;
+	List *plans;
+	Portal portal;
 
 	raw->stmt = tree;
 	session_restrict(job, tree);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	queries = pg_analyze_and_rewrite_fixedparams(raw, text, NULL, 0, NULL);
-	ProcessUtility(linitial_node(PlannedStmt, pg_plan_queries(queries, text, 0, NULL)), text, false,
-				   top_level ? PROCESS_UTILITY_TOPLEVEL : PROCESS_UTILITY_QUERY, NULL, NULL,
-				   None_Receiver, NULL);
+	plans = pg_plan_queries(pg_analyze_and_rewrite_fixedparams(raw, text, NULL, 0, NULL), text, 0,
+							NULL);
+	PopActiveSnapshot();
 
-	/* A command that commits on its own has popped it. */
-	if (ActiveSnapshotSet())
-		PopActiveSnapshot();
+	portal = CreateNewPortal();
+	portal->visible = false;
+	PortalDefineQuery(portal, NULL, text, CreateCommandTag(tree), plans, NULL);
+	PortalStart(portal, NULL, 0, InvalidSnapshot);
+	(void) compat_portal_run(portal, top_level);
+	PortalDrop(portal, false);
 	CommandCounterIncrement();
-	MemoryContextSwitchTo(context);
 }
 
 static List *
@@ -89,14 +94,13 @@ offer_onward(const DdlJob *job, List *stand_ins)
 	offer = palloc0(sizeof(Offer));
 	offer->statement = ddl_describe(text, ddl_parse(text));
 	offer->record = record;
-	offer->provenance = job->applier->provenance;
+	offer->provenance = job->applier->link.provenance;
 	return offer;
 }
 
 static void
-finish_onward(const DdlJob *job, Publication *publication)
+finish_onward(const DdlJob *job, Publication *publication, List *refilled)
 {
-	List *refilled = job->facts->rewritten ? refill_tables() : NIL;
 	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound};
 	ListCell *cell;
 
@@ -166,8 +170,7 @@ prepare_refill(const DdlJob *job)
 	foreach (cell, commands)
 		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_DropColumn)
 			dropped = lappend(dropped, lfirst_node(AlterTableCmd, cell)->name);
-	refill_dropping(dropped);
-	refill_before(job->applier, job->facts->rewritten);
+	refill_before(job->applier, job->facts->rewritten, dropped);
 }
 
 static void
@@ -179,13 +182,22 @@ check_names_hold(const DdlRecord *record)
 					   record->renamed_schema),
 				errdetail("The rename has been applied, so the statement would miss its object."),
 				errhint("Run it on the target under the new name; it can only be skipped here."));
+	if (record->renamed_label)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("enum label \"%s\" was renamed on the source before the statement committed",
+				   record->renamed_label),
+			errdetail("The rename has been applied, so the statement could mean another value."),
+			errhint("Run it on the target with the new label; it can only be skipped here."));
 }
 
 void
 run_job(DdlJob *job)
 {
 	bool needs_result = job->commits || ddl_sets_password(job->tree);
+	List *partitions = rerouted_partitions();
 	Publication *publication = NULL;
+	List *refilled;
 	Offer *offer;
 
 	check_names_hold(job->record);
@@ -200,6 +212,7 @@ run_job(DdlJob *job)
 	/* A command that commits on its own expects the only snapshot to be its own. */
 	PopActiveSnapshot();
 	run_statement(job);
+	rerouted_check_partitions(partitions);
 
 	if (job->commits)
 		applier_begin(job->applier);
@@ -207,10 +220,9 @@ run_job(DdlJob *job)
 		publication = publish_statement(offer);
 	clear_temporary();
 	session_leave(job, false);
-	if (job->facts->rewritten)
-		refill_after(job->applier);
+	refilled = job->facts->rewritten ? refill_after(job->applier) : NIL;
 	if (publication)
-		finish_onward(job, publication);
+		finish_onward(job, publication, refilled);
 	pgstat_report_activity(STATE_RUNNING, "");
 }
 
@@ -223,10 +235,10 @@ void
 run_pass_on(DdlJob *job)
 {
 	ResolvedNames names = *job->record->statement.names;
-	Offer offer = {.record = job->record, .provenance = job->applier->provenance};
+	Offer offer = {.record = job->record, .provenance = job->applier->link.provenance};
 	int nest_level;
 
-	if (job->applier->loading || rule_store_extracts() == NIL)
+	if (job->applier->link.loading || rule_store_extracts() == NIL)
 		return;
 	nest_level = session_read_as(job->record);
 	names.database = get_database_name(MyDatabaseId);

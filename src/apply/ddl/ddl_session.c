@@ -4,11 +4,15 @@
  *
  * The clock matters because 'now' and 'today' are fixed when a statement is analyzed, and so
  * become part of a default, a view or a partition bound.
+ *
+ * Security flags keep a role's code from leaving the role, but a transaction must start with none
+ * set.  So in a command that commits on its own they are cleared at each commit, and set again as
+ * soon as the executor prepares any function call.
  */
 #include "postgres.h"
 
-#include "access/parallel.h"
 #include "access/xact.h"
+#include "catalog/objectaccess.h"
 #include "miscadmin.h"
 #include "tcop/pquery.h"
 #include "utils/acl.h"
@@ -27,10 +31,12 @@ typedef struct DdlSession
 	int worker_security;
 	TimestampTz transaction_time;
 	TimestampTz statement_time;
-	MemoryContext portal_context;
+	int security;	/* the flags for the statement that is running */
 	int nest_level; /* 0 for a command whose commits would end it */
 	List *previous; /* of Setting, to be put back after such a command */
 } DdlSession;
+
+static object_access_hook_type next_access_hook;
 
 /* A setting that only a superuser may change is passed over for any other role. */
 static void
@@ -123,17 +129,6 @@ search_path_of(List *schemas)
 	return path.data;
 }
 
-/* The server offers this only to a parallel worker, which takes its leader's clock. */
-static void
-set_clock(TimestampTz transaction_time, TimestampTz statement_time)
-{
-	int number = ParallelWorkerNumber;
-
-	ParallelWorkerNumber = 0;
-	SetParallelStartTimestamps(transaction_time, statement_time);
-	ParallelWorkerNumber = number;
-}
-
 static void
 adopt_settings(DdlSession *session, const DdlJob *job)
 {
@@ -165,19 +160,17 @@ session_enter(DdlJob *job)
 				errmsg("role \"%s\" does not exist", job->record->role),
 				errdetail("It ran the statement on the source."));
 
-	job->session = session = palloc0(sizeof(DdlSession));
+	job->applier->txn.session = session = palloc0(sizeof(DdlSession));
 	session->role = role;
 	GetUserIdAndSecContext(&session->worker, &session->worker_security);
 	session->transaction_time = GetCurrentTransactionStartTimestamp();
 	session->statement_time = GetCurrentStatementStartTimestamp();
-	session->portal_context = PortalContext;
+
 	session->nest_level = job->commits ? 0 : NewGUCNestLevel();
 
-	/* Commands keep there what must outlive their own commits. */
-	PortalContext = CurrentMemoryContext;
 	session_set_replaying(true);
 	if (job->record->transaction_time != 0)
-		set_clock(job->record->transaction_time, job->record->statement_time);
+		applier_set_clock(job->record->transaction_time, job->record->statement_time);
 	SetUserIdAndSecContext(role, session->worker_security | SECURITY_LOCAL_USERID_CHANGE);
 	adopt_settings(session, job);
 }
@@ -223,18 +216,12 @@ is_bare_temporary(const Node *tree)
 static int
 security_for(const DdlJob *job, const Node *tree)
 {
-#ifdef USE_ASSERT_CHECKING
-	/* Such a server insists that a transaction start with no flag set. */
-	if (job->commits)
-		return 0;
-#endif
-
 	/* These run no code, and cannot store a setting of "role" under either flag. */
 	if (IsA(tree, AlterRoleSetStmt) || IsA(tree, AlterDatabaseSetStmt) ||
 		IsA(tree, AlterFunctionStmt))
 		return 0;
 	if (IsA(tree, CreateFunctionStmt) && sets_role(((const CreateFunctionStmt *) tree)->options) &&
-		superuser_arg(job->session->role))
+		superuser_arg(job->applier->txn.session->role))
 		return 0;
 
 	/* These make temporary tables, and either run no role's code or restrict it themselves. */
@@ -248,23 +235,49 @@ security_for(const DdlJob *job, const Node *tree)
 void
 session_restrict(const DdlJob *job, const Node *tree)
 {
-	SetUserIdAndSecContext(job->session->role,
-						   job->session->worker_security | security_for(job, tree));
+	DdlSession *session = job->applier->txn.session;
+
+	session->security = session->worker_security | security_for(job, tree);
+	SetUserIdAndSecContext(session->role, session->security);
+}
+
+static void
+clear_flags_at_commit(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_COMMIT && MyApplier != NULL && MyApplier->txn.session != NULL)
+		SetUserIdAndSecContext(MyApplier->txn.session->role, 0);
+}
+
+static void
+set_flags_for_code(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
+{
+	if (access == OAT_FUNCTION_EXECUTE && MyApplier != NULL && MyApplier->txn.session != NULL &&
+		!InLocalUserIdChange() && !InSecurityRestrictedOperation())
+		SetUserIdAndSecContext(GetUserId(), MyApplier->txn.session->security);
+	if (next_access_hook != NULL)
+		next_access_hook(access, classid, objid, column, argument);
+}
+
+void
+session_init(void)
+{
+	RegisterXactCallback(clear_flags_at_commit, NULL);
+	next_access_hook = object_access_hook;
+	object_access_hook = set_flags_for_code;
 }
 
 void
 session_leave(DdlJob *job, bool rolled_back)
 {
-	DdlSession *session = job->session;
+	DdlSession *session = job->applier->txn.session;
 	ListCell *cell;
 
 	if (session == NULL)
 		return;
-	job->session = NULL;
+	job->applier->txn.session = NULL;
 	SetUserIdAndSecContext(session->worker, session->worker_security);
-	set_clock(session->transaction_time, session->statement_time);
+	applier_set_clock(session->transaction_time, session->statement_time);
 	session_set_replaying(false);
-	PortalContext = session->portal_context;
 
 	if (session->nest_level && !rolled_back)
 		AtEOXact_GUC(false, session->nest_level);

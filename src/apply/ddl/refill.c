@@ -16,14 +16,16 @@
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "apply/ddl/refill.h"
-#include "apply/heap/row_role.h"
+#include "apply/heap/row_target.h"
 #include "apply/rows/refill_write.h"
+#include "apply/rows/rerouted.h"
 #include "apply/rows/row_pairing.h"
 #include "apply/rows/row_truncate.h"
 #include "publish/publish.h"
@@ -34,7 +36,7 @@ typedef struct Refill
 {
 	Oid relid;
 	List *leaves; /* OIDs of the tables that hold its rows */
-	List *spools; /* of Spool */
+	List *spools; /* of RefillSpool */
 	int64 count;
 	bool was_unlogged;
 	bool is_shared; /* the rules say that it has other rows, or other values, than the source's */
@@ -45,21 +47,20 @@ typedef struct Refill
 	bool done;
 } Refill;
 
-/* For the statement in hand, in the memory of its subtransaction. */
+/* For the statement in hand, in its memory. */
 typedef struct RefillPlan
 {
 	Applier *applier;
 	MemoryContext context;
-	MemoryContextCallback at_deletion;
+	List *dropped; /* the names of the columns that it drops */
 	List *refills;
 } RefillPlan;
 
-static RefillPlan *plan = NULL;
-static List *dropped_columns = NIL;
+
 static object_access_hook_type next_access_hook = NULL;
 
 static Refill *
-find_refill(Oid relid)
+find_refill(RefillPlan *plan, Oid relid)
 {
 	ListCell *cell;
 
@@ -72,7 +73,7 @@ find_refill(Oid relid)
 }
 
 static void
-write_refill(Refill *refill)
+write_refill(RefillPlan *plan, Refill *refill)
 {
 	ListCell *cell;
 
@@ -104,7 +105,7 @@ rewritten_table(Oid relid)
 }
 
 static void
-note_swap(Oid table)
+note_swap(RefillPlan *plan, Oid table)
 {
 	ListCell *cell;
 
@@ -116,14 +117,14 @@ note_swap(Oid table)
 			continue;
 		refill->unswapped = list_delete_oid(refill->unswapped, table);
 		if (refill->unswapped == NIL)
-			write_refill(refill);
+			write_refill(plan, refill);
 	}
 }
 
 static void
-note_column(Oid relid, int column, bool added)
+note_column(RefillPlan *plan, Oid relid, int column, bool added)
 {
-	Refill *refill = find_refill(relid);
+	Refill *refill = find_refill(plan, relid);
 	MemoryContext caller = MemoryContextSwitchTo(plan->context);
 
 	if (refill != NULL && added)
@@ -136,45 +137,27 @@ note_column(Oid relid, int column, bool added)
 static void
 watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	if (next_access_hook != NULL)
+RefillPlan *plan = MyApplier != NULL ? MyApplier->txn.refill : NULL;
+
+if (next_access_hook != NULL)
 		next_access_hook(access, classid, objid, column, argument);
 	if (plan == NULL || classid != RelationRelationId)
 		return;
 	if (access == OAT_DROP && column == 0)
-		note_swap(rewritten_table(objid));
+		note_swap(plan, rewritten_table(objid));
 	else if (column > 0 && (access == OAT_POST_CREATE || access == OAT_POST_ALTER))
-		note_column(objid, column, access == OAT_POST_CREATE);
+		note_column(plan, objid, column, access == OAT_POST_CREATE);
 }
 
-static void
-forget_plan(void *argument)
+void
+refill_init(void)
 {
-	if (plan == argument)
-		plan = NULL;
-}
-
-static void
-begin_plan(Applier *applier)
-{
-	static bool hooked = false;
-	MemoryContext context =
-		AllocSetContextCreate(CurTransactionContext, "ddlgate refill", ALLOCSET_SMALL_SIZES);
-
-	if (!hooked)
-	{
-		next_access_hook = object_access_hook;
-		object_access_hook = watch_statement;
-		hooked = true;
-	}
-	plan = MemoryContextAllocZero(context, sizeof(RefillPlan));
-	plan->applier = applier;
-	plan->context = context;
-	plan->at_deletion = (MemoryContextCallback){.func = forget_plan, .arg = plan};
-	MemoryContextRegisterResetCallback(context, &plan->at_deletion);
+	next_access_hook = object_access_hook;
+	object_access_hook = watch_statement;
 }
 
 static Refill *
-add_refill(Oid relid)
+add_refill(RefillPlan *plan, Oid relid)
 {
 	Refill *refill = palloc0(sizeof(Refill));
 	Oid run_as = plan->applier->run_as;
@@ -182,7 +165,8 @@ add_refill(Oid relid)
 
 	if (OidIsValid(run_as) && !compat_owns_table(relid, run_as))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
-	refill->relid = relid;
+	LockRelationOid(relid, AccessExclusiveLock);
+refill->relid = relid;
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 		refill->leaves = list_make1_oid(relid);
 	else
@@ -198,7 +182,7 @@ add_refill(Oid relid)
 }
 
 static bool
-is_given_back(Form_pg_attribute attribute, List *pairs)
+is_given_back(RefillPlan *plan, Form_pg_attribute attribute, List *pairs)
 {
 	ListCell *cell;
 
@@ -209,7 +193,7 @@ is_given_back(Form_pg_attribute attribute, List *pairs)
 		if (namestrcmp(&attribute->attname, ((ColumnPair *) lfirst(cell))->name) == 0)
 			return ((ColumnPair *) lfirst(cell))->literal == NULL;
 	}
-	foreach (cell, dropped_columns)
+	foreach (cell, plan->dropped)
 	{
 		if (namestrcmp(&attribute->attname, lfirst(cell)) == 0)
 			return true;
@@ -218,23 +202,23 @@ is_given_back(Form_pg_attribute attribute, List *pairs)
 }
 
 static bool
-has_own_columns(Oid relid, const Spool *spool, const TableRules *rules)
+has_own_columns(RefillPlan *plan, Oid relid, const RefillSpool *spool, const TableRules *rules)
 {
-	Relation relation = row_table_open_target(relid);
+	Relation relation = row_open_relation(relid);
 	List *pairs = row_wanted_pairs(spool->table, rules);
 	bool found = false;
 
 	for (int i = 0; !found && i < RelationGetNumberOfAttributes(relation); i++)
-		found = !is_given_back(TupleDescAttr(RelationGetDescr(relation), i), pairs);
+		found = !is_given_back(plan, TupleDescAttr(RelationGetDescr(relation), i), pairs);
 	table_close(relation, NoLock);
 	return found;
 }
 
 static void
-plan_table(const RewrittenTable *rewritten)
+plan_table(RefillPlan *plan, const RewrittenTable *rewritten)
 {
 	List *all_rules = row_table_rules(plan->applier, rewritten->table);
-	Spool *spool = refill_spool_find(rewritten->table);
+	RefillSpool *spool = refill_spool_find(plan->applier, rewritten->table);
 	const TableRules *rules;
 	Oid relid;
 	Refill *refill;
@@ -246,15 +230,19 @@ plan_table(const RewrittenTable *rewritten)
 	relid = row_table_locate(all_rules, AccessExclusiveLock, &rules);
 	if (!OidIsValid(relid))
 		return;
-	refill = find_refill(relid);
+if (rewritten->table->ancestors != NIL && !rewritten->was_unlogged)
+		relid = rerouted_ancestor(relid);
+	refill = find_refill(plan, relid);
 	if (refill == NULL)
-		refill = add_refill(relid);
+		refill = add_refill(plan, relid);
+	if (rewritten->was_unlogged)
+		rerouted_check_truncate(refill->leaves);
 	refill->was_unlogged |= rewritten->was_unlogged;
 	refill->is_shared |= !rules->updates || !rules->deletes ||
 						 (rewritten->was_unlogged && rules != linitial(all_rules));
 	if (spool == NULL)
 		return;
-	refill->is_shared |= has_own_columns(relid, spool, rules);
+	refill->is_shared |= has_own_columns(plan, relid, spool, rules);
 	refill->spools = lappend(refill->spools, spool);
 	refill->count += spool->count;
 }
@@ -267,7 +255,7 @@ count_rows(const Refill *refill, int64 limit)
 
 	foreach (cell, refill->leaves)
 	{
-		Relation leaf = row_table_open_target(lfirst_oid(cell));
+		Relation leaf = row_open_relation(lfirst_oid(cell));
 
 		count += row_count_up_to(leaf, limit - count);
 		table_close(leaf, NoLock);
@@ -284,7 +272,7 @@ can_be_emptied(const Refill *refill)
 }
 
 static void
-empty_if_plain(Refill *refill)
+empty_if_plain(RefillPlan *plan, Refill *refill)
 {
 	ListCell *cell;
 
@@ -297,65 +285,33 @@ empty_if_plain(Refill *refill)
 }
 
 void
-refill_dropping(List *columns)
+refill_before(Applier *applier, List *rewritten, List *dropped)
 {
-	dropped_columns = columns;
-}
-
-void
-refill_before(Applier *applier, List *rewritten)
-{
-	MemoryContext caller;
+	RefillPlan *plan = palloc(sizeof(RefillPlan));
 	ListCell *cell;
 
-	plan = NULL;
-	if (rewritten == NIL)
-		return;
-	begin_plan(applier);
-	caller = MemoryContextSwitchTo(plan->context);
-	PG_TRY();
-	{
-		foreach (cell, rewritten)
-			plan_table(lfirst(cell));
-		foreach (cell, plan->refills)
-			empty_if_plain(lfirst(cell));
-	}
-	PG_FINALLY();
-	{
-		row_role_forget();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-}
-
-void
-refill_after(Applier *applier)
-{
-	ListCell *cell;
-
-	foreach (cell, plan != NULL ? plan->refills : NIL)
-	{
-		if (!((Refill *) lfirst(cell))->done)
-			write_refill(lfirst(cell));
-	}
+	*plan = (RefillPlan){applier, CurrentMemoryContext, dropped};
+	foreach (cell, rewritten)
+		plan_table(plan, lfirst(cell));
+	foreach (cell, plan->refills)
+		empty_if_plain(plan, lfirst(cell));
+	applier->txn.refill = plan;
 }
 
 List *
-refill_tables(void)
+refill_after(Applier *applier)
 {
+	RefillPlan *plan = applier->txn.refill;
 	List *tables = NIL;
 	ListCell *cell;
 
-	foreach (cell, plan != NULL ? plan->refills : NIL)
+	applier->txn.refill = NULL;
+	foreach (cell, plan->refills)
+	{
+		if (!((Refill *) lfirst(cell))->done)
+			write_refill(plan, lfirst(cell));
 		tables = list_concat(tables, ((Refill *) lfirst(cell))->leaves);
+	}
 	return tables;
 }
 
-void
-refill_discard(void)
-{
-	if (plan != NULL)
-		MemoryContextDelete(plan->context);
-	dropped_columns = NIL;
-	refill_spool_discard();
-}

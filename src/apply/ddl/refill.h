@@ -11,17 +11,16 @@
 #include "apply/state/applier.h"
 #include "wire/record.h"
 
-/* Before refill_before: the columns, as char *, that the statement drops. */
-extern void refill_dropping(List *columns);
+/*
+ * rewritten is a list of RewrittenTable; those whose rows this replicat does not take are left.
+ * dropped holds the names of the columns that the statement drops.
+ */
+extern void refill_before(Applier *applier, List *rewritten, List *dropped);
 
-/* rewritten is a list of RewrittenTable; those whose rows this replicat does not take are left. */
-extern void refill_before(Applier *applier, List *rewritten);
-extern void refill_after(Applier *applier);
+/* Returns the OIDs of the target's tables that were refilled. */
+extern List *refill_after(Applier *applier);
 
-/* The OIDs of the target's tables that refill_before took on. */
-extern List *refill_tables(void);
-
-/* The statement ran, or never will: drop the spool. */
-extern void refill_discard(void);
+/* Install the object hook. */
+extern void refill_init(void);
 
 #endif

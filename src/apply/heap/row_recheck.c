@@ -5,7 +5,7 @@
  * The source's rows may break one for a moment, and the trigger that would look again does not
  * fire on a replica, so a clash with a row of the target's own would pass unseen.  The suspect rows
  * are kept here and given to that trigger's function when their transaction ends.  The trigger
- *queue would not do: a table with queued events cannot be altered.
+ * queue would not do: a table with queued events cannot be altered.
  */
 #include "postgres.h"
 
@@ -30,25 +30,25 @@ typedef struct Suspects
 	StringInfoData tids; /* of ItemPointerData */
 } Suspects;
 
-/* Of Suspects, in transaction memory. */
-static List *all_suspects = NIL;
 
-static Trigger *
-recheck_trigger(Relation relation, Oid index)
+
+static bool
+is_enforced(Relation relation, Oid index)
 {
 	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
 	{
-		Trigger *trigger = &relation->trigdesc->triggers[i];
+		const Trigger *trigger = &relation->trigdesc->triggers[i];
 
 		if (trigger->tgfoid == F_UNIQUE_KEY_RECHECK && trigger->tgconstrindid == index)
-			return trigger->tgenabled != TRIGGER_DISABLED ? trigger : NULL;
+			return trigger->tgenabled != TRIGGER_DISABLED;
 	}
-	return NULL;
+	return false;
 }
 
 static void
-recheck_rows(Relation relation, Trigger trigger, const StringInfoData *tids)
+recheck_rows(Relation relation, Oid index, const StringInfoData *tids)
 {
+Trigger trigger = {.tgconstrindid = index};
 	TriggerData event = {
 		.type = T_TriggerData,
 		.tg_event = TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW,
@@ -76,49 +76,34 @@ recheck_rows(Relation relation, Trigger trigger, const StringInfoData *tids)
 }
 
 static void
-recheck(const Suspects *suspects)
+recheck(Applier *applier, const Suspects *suspects)
 {
 	Relation relation = try_table_open(suspects->table, RowExclusiveLock);
-	const Trigger *trigger;
 
 	if (relation == NULL)
 		return;
-	trigger = recheck_trigger(relation, suspects->index);
-	if (trigger != NULL && compat_file_number(relation) == suspects->file)
+	if (is_enforced(relation, suspects->index) && compat_file_number(relation) == suspects->file)
 	{
-		row_role_enter(suspects->role);
-		recheck_rows(relation, *trigger, &suspects->tids);
+		row_role_enter(applier, suspects->role);
+		recheck_rows(relation, suspects->index, &suspects->tids);
 	}
 	table_close(relation, NoLock);
 }
 
-bool
-row_recheck_is_pending(void)
-{
-	return all_suspects != NIL;
-}
-
 void
-row_recheck_all(void)
+row_recheck_all(Applier *applier)
 {
 	ListCell *cell;
 
-	if (all_suspects == NIL)
+	Assert(applier->txn.open.context == NULL);
+	if (applier->txn.suspects == NIL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, all_suspects)
-		recheck(lfirst(cell));
-	all_suspects = NIL;
-	row_role_finish();
+	foreach (cell, applier->txn.suspects)
+		recheck(applier, lfirst(cell));
+	applier->txn.suspects = NIL;
+	row_role_leave(applier);
 	PopActiveSnapshot();
-}
-
-static void
-at_transaction_end(XactEvent event, void *argument)
-{
-	if (event == XACT_EVENT_PRE_COMMIT)
-		row_recheck_all();
-	all_suspects = NIL;
 }
 
 static Suspects *
@@ -127,7 +112,7 @@ suspects_in(const RowTarget *target, Oid index)
 	Suspects *suspects;
 	ListCell *cell;
 
-	foreach (cell, all_suspects)
+	foreach (cell, target->applier->txn.suspects)
 	{
 		suspects = lfirst(cell);
 		if (suspects->index == index && suspects->file == compat_file_number(target->relation))
@@ -139,20 +124,17 @@ suspects_in(const RowTarget *target, Oid index)
 	suspects->index = index;
 	suspects->role = target->role;
 	initStringInfo(&suspects->tids);
-	all_suspects = lappend(all_suspects, suspects);
+	target->applier->txn.suspects = lappend(target->applier->txn.suspects, suspects);
 	return suspects;
 }
 
 void
 row_recheck_later(const RowTarget *target, List *indexes, const ItemPointerData *tid)
 {
-	static bool registered = false;
-	MemoryContext caller = MemoryContextSwitchTo(TopTransactionContext);
+	MemoryContext caller = MemoryContextSwitchTo(target->applier->transaction_context);
 	ListCell *cell;
 
-	if (!registered)
-		RegisterXactCallback(at_transaction_end, NULL);
-	registered = true;
+	
 	foreach (cell, indexes)
 		appendBinaryStringInfo(&suspects_in(target, lfirst_oid(cell))->tids, (const char *) tid,
 							   sizeof(ItemPointerData));

@@ -7,11 +7,10 @@
 
 #include "apply/heap/row_target.h"
 
-/* A new row may clash in these indexes, a list of OIDs: look again at the commit. */
+/* A new row may clash in these indexes, a list of OIDs: look again later. */
 extern void row_recheck_later(const RowTarget *target, List *indexes, const ItemPointerData *tid);
 
-/* Or now, with no table open. */
-extern bool row_recheck_is_pending(void);
-extern void row_recheck_all(void);
+/* Do so, before the commit and with no table open. */
+extern void row_recheck_all(Applier *applier);
 
 #endif

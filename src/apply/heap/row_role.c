@@ -25,16 +25,8 @@
 typedef struct RolePath
 {
 	Oid role;
-	char path[FLEXIBLE_ARRAY_MEMBER];
+	const char *path;
 } RolePath;
-
-static Oid role_in_effect = InvalidOid;
-static Oid outer_user;
-static int outer_security;
-static int settings_level;
-
-/* Of RolePath.  No invalidation announces a change, so they are kept only briefly. */
-static List *known_paths = NIL;
 
 static char *
 path_among(ArrayType *settings)
@@ -85,15 +77,14 @@ stored_path(Relation catalog, Oid database, Oid role)
 static const char *
 server_path(void)
 {
-	static const struct config_string *setting = NULL;
+	const struct config_string *setting =
+		(const struct config_string *) compat_find_setting("search_path");
 
-	if (setting == NULL)
-		setting = (const struct config_string *) compat_find_setting("search_path");
 	return setting->gen.reset_source <= PGC_S_ARGV ? setting->reset_val : setting->boot_val;
 }
 
-static const char *
-path_on_connecting(Oid role)
+const char *
+row_role_path(Oid role)
 {
 	const Oid precedence[][2] = {{MyDatabaseId, role},
 								 {InvalidOid, role},
@@ -108,26 +99,23 @@ path_on_connecting(Oid role)
 	return path != NULL ? path : server_path();
 }
 
+/* No invalidation announces a change, so a path is kept only until the next statement or commit. */
 static const char *
-path_of(Oid role)
+path_of(Applier *applier, Oid role)
 {
 	const char *path;
 	RolePath *known;
 	ListCell *cell;
 	MemoryContext caller;
 
-	foreach (cell, known_paths)
-	{
-		known = lfirst(cell);
-		if (known->role == role)
-			return known->path;
-	}
-	path = path_on_connecting(role);
-	caller = MemoryContextSwitchTo(TopMemoryContext);
-	known = palloc(offsetof(RolePath, path) + strlen(path) + 1);
-	known->role = role;
-	memcpy(known->path, path, strlen(path) + 1);
-	known_paths = lappend(known_paths, known);
+	foreach (cell, applier->txn.role.paths)
+		if (((RolePath *) lfirst(cell))->role == role)
+			return ((RolePath *) lfirst(cell))->path;
+	path = row_role_path(role);
+	caller = MemoryContextSwitchTo(applier->transaction_context);
+	known = palloc(sizeof(RolePath));
+	*known = (RolePath){role, pstrdup(path)};
+	applier->txn.role.paths = lappend(applier->txn.role.paths, known);
 	MemoryContextSwitchTo(caller);
 	return known->path;
 }
@@ -139,45 +127,32 @@ row_role_for(const Applier *applier, Relation relation)
 }
 
 void
-row_role_enter(Oid role)
+row_role_enter(Applier *applier, Oid role)
 {
+	RowRole *state = &applier->txn.role;
 	const char *path;
 
-	if (role == role_in_effect)
+	if (role == state->in_effect)
 		return;
-	row_role_leave();
-	path = path_of(role);
-
-	GetUserIdAndSecContext(&outer_user, &outer_security);
-	SetUserIdAndSecContext(role, outer_security | SECURITY_LOCAL_USERID_CHANGE |
+	row_role_leave(applier);
+	path = path_of(applier, role);
+	GetUserIdAndSecContext(&state->outer_user, &state->outer_security);
+	SetUserIdAndSecContext(role, state->outer_security | SECURITY_LOCAL_USERID_CHANGE |
 									 SECURITY_RESTRICTED_OPERATION);
-	settings_level = NewGUCNestLevel();
-	role_in_effect = role;
+	state->nest_level = NewGUCNestLevel();
+	state->in_effect = role;
 	set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
 					  false);
 }
 
 void
-row_role_leave(void)
+row_role_leave(Applier *applier)
 {
-	if (!OidIsValid(role_in_effect))
+	RowRole *state = &applier->txn.role;
+
+	if (!OidIsValid(state->in_effect))
 		return;
-	AtEOXact_GUC(false, settings_level);
-	SetUserIdAndSecContext(outer_user, outer_security);
-	role_in_effect = InvalidOid;
-}
-
-void
-row_role_finish(void)
-{
-	row_role_leave();
-	row_role_forget();
-}
-
-void
-row_role_forget(void)
-{
-	role_in_effect = InvalidOid;
-	list_free_deep(known_paths);
-	known_paths = NIL;
+	AtEOXact_GUC(false, state->nest_level);
+	SetUserIdAndSecContext(state->outer_user, state->outer_security);
+	state->in_effect = InvalidOid;
 }

@@ -12,15 +12,12 @@
 extern Oid row_role_for(const Applier *applier, Relation relation);
 
 /* Become the role, security-restricted and under its search_path.  Free if it is in effect. */
-extern void row_role_enter(Oid role);
+extern void row_role_enter(Applier *applier, Oid role);
 
 /* Go back, undoing whatever settings the role's code changed. */
-extern void row_role_leave(void);
+extern void row_role_leave(Applier *applier);
 
-/* The same, and read each role's search_path afresh next time. */
-extern void row_role_finish(void);
-
-/* After a rollback, which has done the leaving. */
-extern void row_role_forget(void);
+/* The search_path that a role has on connecting. */
+extern const char *row_role_path(Oid role);
 
 #endif

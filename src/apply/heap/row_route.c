@@ -18,7 +18,6 @@
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_route.h"
-#include "apply/rows/row_table.h"
 #include "util/compat.h"
 
 static void
@@ -50,11 +49,11 @@ map_columns(RowRoute *route, TupleDesc root)
 static RowRoute *
 open_route(RowTree *tree, Oid relid)
 {
-	MemoryContext caller = MemoryContextSwitchTo(row_targets_memory());
-	RowRoute *route = palloc0(sizeof(RowRoute));
+	MemoryContext caller = MemoryContextSwitchTo(row_targets_memory(tree->applier));
+RowRoute *route = palloc0(sizeof(RowRoute));
 
 	route->tree = tree;
-	route->target = row_target_open(tree->applier, relid, tree->refill);
+	route->target = row_target_open(tree->applier, relid, tree->purpose);
 	if (tree->root != NULL)
 		map_columns(route, tree->root->target->columns);
 	if (route->target->relation->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
@@ -65,12 +64,12 @@ open_route(RowTree *tree, Oid relid)
 }
 
 RowTree *
-row_tree_open(const Applier *applier, Oid relid, bool refill)
+row_tree_open(Applier *applier, Oid relid, RowPurpose purpose)
 {
-	RowTree *tree = MemoryContextAllocZero(row_targets_memory(), sizeof(RowTree));
+RowTree *tree = MemoryContextAllocZero(row_targets_memory(applier), sizeof(RowTree));
 
 	tree->applier = applier;
-	tree->refill = refill;
+	tree->purpose = purpose;
 	tree->spent_since = InvalidCommandId;
 	tree->root = open_route(tree, relid);
 	return tree;
@@ -169,7 +168,7 @@ child_for(RowRoute *route, TupleTableSlot *row)
 
 	if (route->partitions->nparts == 0)
 		return NULL;
-	row_role_enter(route->target->role);
+	row_role_enter(route->tree->applier, route->target->role);
 	index = search_bounds(route, row_route_convert(route, row));
 	if (index < 0)
 		index = route->partitions->boundinfo->default_index;
@@ -213,12 +212,12 @@ finder_of(RowRoute *leaf)
 {
 	if (leaf->finder == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(row_targets_memory());
+		MemoryContext caller = MemoryContextSwitchTo(row_targets_memory(leaf->tree->applier));
 		RowKey key = leaf->tree->key;
 
 		key.columns = own_columns(leaf, key.columns);
 		key.literals = own_columns(leaf, key.literals);
-		row_role_enter(leaf->target->role);
+		row_role_enter(leaf->tree->applier, leaf->target->role);
 		leaf->finder = row_finder_create(leaf->target, &key, leaf->tree->spent_since);
 		MemoryContextSwitchTo(caller);
 	}
@@ -238,27 +237,62 @@ row_tree_has_key(RowTree *tree)
 	return route->partitions == NULL && row_finder_identifies(finder_of(route));
 }
 
+/* used is in the form that pull_varattnos() gives, and in the route's columns. */
+static bool
+key_includes(const RowRoute *route, const Bitmapset *used)
+{
+	const RowKey *key = &route->tree->key;
+	Bitmapset *known = own_columns(route, bms_union(key->columns, key->literals));
+
+	for (int member = -1; (member = bms_next_member(used, member)) >= 0;)
+		if (!bms_is_member(member + FirstLowInvalidHeapAttributeNumber, known))
+			return false;
+	return true;
+}
+
 static bool
 key_includes_partition_key(const RowRoute *route)
 {
 	PartitionKey key = RelationGetPartitionKey(route->target->relation);
-	const RowKey *row_key = &route->tree->key;
-	Bitmapset *known = own_columns(route, bms_union(row_key->columns, row_key->literals));
 	Bitmapset *used = NULL;
-	int member = -1;
 
 	pull_varattnos((Node *) key->partexprs, 1, &used);
 	for (int i = 0; i < key->partnatts; i++)
-	{
 		if (key->partattrs[i] != 0)
 			used = bms_add_member(used, key->partattrs[i] - FirstLowInvalidHeapAttributeNumber);
-	}
-	while ((member = bms_next_member(used, member)) >= 0)
-	{
-		if (!bms_is_member(member + FirstLowInvalidHeapAttributeNumber, known))
-			return false;
-	}
-	return true;
+	return key_includes(route, used);
+}
+
+bool
+row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key)
+{
+	RowTarget *root = tree->root->target;
+	Bitmapset *used = NULL;
+
+	if (!root->relation->rd_rel->relispartition)
+		return false;
+	if (only_key)
+		pull_varattnos((Node *) RelationGetPartitionQual(root->relation), 1, &used);
+	if (only_key && !key_includes(tree->root, used))
+		return false;
+	row_role_enter(tree->applier, root->role);
+	return !ExecPartitionCheck(root->result, row, root->estate, false);
+}
+
+static TupleTableSlot *find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **holder);
+
+/* A key that is unique in each of the source's partitions need not be in each of these. */
+static void
+refuse_second_holder(RowRoute *route, TupleTableSlot *wanted)
+{
+	RowRoute *holder;
+
+	for (int i = 0; i < route->partitions->nparts; i++)
+		if (i != route->last_child && find_below(child_of(route, i), wanted, false, &holder))
+			ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+					errmsg("several partitions of table %s have a row with that key", row_relation_name(route->target->relation)),
+					errdetail("Its rows are in other partitions than on the source."),
+					errhint("Add the partition key to the KEYCOLS of the extract and the replicat."));
 }
 
 static TupleTableSlot *
@@ -279,8 +313,10 @@ find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **ho
 		TupleTableSlot *found =
 			find_below(child_of(route, route->last_child), wanted, thorough, holder);
 
-		if (found != NULL)
-			return found;
+		if (found != NULL && route->tree->rerouted && !route->tree->key.whole_row)
+refuse_second_holder(route, wanted);
+if (found != NULL)
+return found;
 		route->last_child = (route->last_child + 1) % route->partitions->nparts;
 	}
 	return NULL;

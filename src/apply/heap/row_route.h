@@ -29,8 +29,9 @@ typedef struct RowRoute
 
 typedef struct RowTree
 {
-	const Applier *applier;
-	bool refill;
+	Applier *applier;
+RowPurpose purpose;
+bool rerouted; /* its rows may be in other partitions than on the source */
 	RowKey key;			   /* in the root's columns; set before the first search */
 	CommandId spent_since; /* for row_finder_create */
 	RowRoute *root;
@@ -38,11 +39,17 @@ typedef struct RowTree
 } RowTree;
 
 /* For a table that is already locked.  Lasts until the targets are closed. */
-extern RowTree *row_tree_open(const Applier *applier, Oid relid, bool refill);
+extern RowTree *row_tree_open(Applier *applier, Oid relid, RowPurpose purpose);
 extern void row_tree_close(RowTree *tree);
 
 /* Where a row, in the root's columns, belongs.  Raises an error if no partition takes it. */
 extern RowRoute *row_route_for(RowTree *tree, TupleTableSlot *row);
+
+/*
+ * Whether the root is a partition whose bounds leave a row out.  With only_key, the row holds just
+ * the key, and that must settle it.
+ */
+extern bool row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key);
 
 /* As row_find, in the whole tree.  *holder is where the row is. */
 extern TupleTableSlot *row_route_find(RowTree *tree, TupleTableSlot *wanted, bool thorough,

@@ -5,20 +5,30 @@
  * Executor state is built at a table's first row and lasts until the next commit or DDL.  The lock
  * that is held meanwhile keeps the table as it is, so nothing here can go stale, and whatever is
  * done to it between transactions takes effect with the next row.
+ *
+ * What the executor caches it makes in the current memory context, so it must only be called in
+ * the target's es_query_cxt.  Nothing here may point into the relcache entry, which any catalog
+ * access can rebuild.
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/catalog.h"
+#include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
-#include "apply/heap/row_triggers.h"
-#include "apply/rows/row_table.h"
+#include "publish/checks.h"
+#include "store/catalog.h"
 #include "util/compat.h"
+#include "util/text.h"
 
 typedef struct OpenTarget
 {
@@ -26,25 +36,60 @@ typedef struct OpenTarget
 	RowTarget target;
 } OpenTarget;
 
-/* Both are NULL while nothing is open. */
-static MemoryContext open_context = NULL;
-static HTAB *open_targets = NULL;
+static bool
+is_reserved(Relation relation)
+{
+	Oid schema = RelationGetNamespace(relation);
+
+	return RelationGetRelid(relation) < FirstNormalObjectId || IsSystemRelation(relation) ||
+		   IsCatalogNamespace(schema) || relation->rd_rel->relpersistence == RELPERSISTENCE_TEMP ||
+		   schema == catalog_schema();
+}
+
+Relation
+row_open_relation(Oid relid)
+{
+	Relation relation = relation_open(relid, NoLock);
+	char kind = relation->rd_rel->relkind;
+
+	if (is_reserved(relation))
+		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+						errmsg("rows cannot be applied to %s", row_relation_name(relation)),
+						errdetail("System catalogs, temporary tables and ddlgate's own tables are "
+								  "never targets."),
+						errhint("Change the MAP that leads there.")));
+	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
+						errmsg("rows cannot be applied to %s", row_relation_name(relation)),
+						errdetail_relkind_not_supported(kind),
+						errhint("Put a table in its place, or change the MAP that leads there.")));
+	return relation;
+}
+
+char *
+row_relation_name(Relation relation)
+{
+	return quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
+									  RelationGetRelationName(relation));
+}
 
 MemoryContext
-row_targets_memory(void)
+row_targets_memory(Applier *applier)
 {
-	if (open_context == NULL)
+	OpenTables *open = &applier->txn.open;
+
+	if (open->context == NULL)
 	{
 		HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(OpenTarget)};
 
-		open_context = AllocSetContextCreate(CurTransactionContext, "ddlgate open tables",
-											 ALLOCSET_DEFAULT_SIZES);
-		control.hcxt = open_context;
-		open_targets =
+		control.hcxt = open->context = AllocSetContextCreate(
+			CurTransactionContext, "ddlgate open tables", ALLOCSET_DEFAULT_SIZES);
+		open->serial = ++applier->open_serial;
+		open->targets =
 			hash_create("ddlgate targets", 8, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 		PushActiveSnapshot(GetTransactionSnapshot());
 	}
-	return open_context;
+	return open->context;
 }
 
 static bool
@@ -70,25 +115,69 @@ row_expression_runs_code(Node *expression)
 
 /* The executor would do this itself at the first row, but for every check. */
 static void
-prepare_checks(RowTarget *target, bool only_valid)
+prepare_checks(RowTarget *target, RowPurpose purpose)
 {
 	const TupleConstr *constraints = target->columns->constr;
-	ExprState **states;
+	Oid relid = RelationGetRelid(target->relation);
+	bool old_rows = purpose.refill || target->applier->link.loading;
+	List *waived;
 
-	if (constraints == NULL || constraints->num_check == 0)
+	if (constraints == NULL)
 		return;
-	states = palloc0(constraints->num_check * sizeof(ExprState *));
+	waived = checks_waived(relid, InvalidOid, purpose.source_checks, old_rows);
+	if (waived != NIL)
+		compat_check_expressions(target->result) = target->checks =
+			palloc0(constraints->num_check * sizeof(ExprState *));
 	for (int i = 0; i < constraints->num_check; i++)
 	{
-		Node *check = stringToNode(constraints->check[i].ccbin);
+		Node *check;
 
+		if (text_is_listed(waived, constraints->check[i].ccname) ||
+			!compat_is_enforced(&constraints->check[i]))
+			continue;
+		check = stringToNode(constraints->check[i].ccbin);
 		target->runs_code |= row_expression_runs_code(check);
-		if (only_valid && constraints->check[i].ccvalid)
-			states[i] = ExecPrepareExpr(
+		if (waived != NIL)
+			target->checks[i] = ExecPrepareExpr(
 				(Expr *) compat_expand_virtual_columns(check, target->relation), target->estate);
 	}
-	if (only_valid)
-		compat_check_expressions(target->result) = states;
+	for (int column = 1; waived != NIL && column <= target->columns->natts; column++)
+		if (compat_not_null_is_unvalidated(target->relation, column) &&
+			text_is_listed(waived, compat_not_null_name(relid, column)))
+			target->nullable = bms_add_member(target->nullable, column);
+}
+
+bool
+row_trigger_fires(const Trigger *trigger)
+{
+	return trigger->tgenabled == TRIGGER_FIRES_ALWAYS ||
+		   trigger->tgenabled == TRIGGER_FIRES_ON_REPLICA;
+}
+
+/* Leaves ri_TrigDesc set only if a row trigger fires. */
+static void
+open_triggers(RowTarget *target, RowPurpose purpose)
+{
+	TriggerDesc *triggers = purpose.refill ? NULL : target->result->ri_TrigDesc;
+
+	target->result->ri_TrigDesc = NULL;
+	if (triggers == NULL)
+		return;
+	target->trigger_states = palloc(triggers->numtriggers);
+	for (int i = 0; i < triggers->numtriggers; i++)
+	{
+		const Trigger *trigger = &triggers->triggers[i];
+
+		target->trigger_states[i] = trigger->tgenabled;
+		if (!row_trigger_fires(trigger) || !TRIGGER_FOR_ROW(trigger->tgtype))
+			continue;
+		target->result->ri_TrigDesc = triggers;
+		target->runs_code = true;
+		target->defers_triggers |= trigger->tgdeferrable;
+		target->has_transition_tables |= trigger->tgoldtable != NULL || trigger->tgnewtable != NULL;
+	}
+	if (target->result->ri_TrigDesc != NULL)
+		compat_init_epq(&target->epq, target->estate);
 }
 
 static void
@@ -129,9 +218,9 @@ create_result(EState *estate, Relation relation)
 }
 
 static void
-build_target(const Applier *applier, RowTarget *target, bool refill)
+build_target(RowTarget *target, RowPurpose purpose)
 {
-	MemoryContext caller = MemoryContextSwitchTo(open_context);
+	MemoryContext caller = MemoryContextSwitchTo(target->applier->txn.open.context);
 
 	target->estate = CreateExecutorState();
 	MemoryContextSwitchTo(target->estate->es_query_cxt);
@@ -140,32 +229,30 @@ build_target(const Applier *applier, RowTarget *target, bool refill)
 	if (target->relation->rd_rel->relkind == RELKIND_RELATION)
 	{
 		open_indexes(target);
-		prepare_checks(target, refill || applier->loading);
-		if (refill)
-			target->result->ri_TrigDesc = NULL;
-		row_triggers_open(target);
+		prepare_checks(target, purpose);
+		open_triggers(target, purpose);
 	}
 	MemoryContextSwitchTo(caller);
 }
 
 RowTarget *
-row_target_open(const Applier *applier, Oid relid, bool refill)
+row_target_open(Applier *applier, Oid relid, RowPurpose purpose)
 {
 	OpenTarget *entry;
 	bool found;
 
-	row_targets_memory();
-	entry = hash_search(open_targets, &relid, HASH_ENTER, &found);
+	row_targets_memory(applier);
+	entry = hash_search(applier->txn.open.targets, &relid, HASH_ENTER, &found);
 	if (!found)
 	{
-		entry->target = (RowTarget){.relation = row_table_open_target(relid)};
+		entry->target = (RowTarget){.applier = applier, .relation = row_open_relation(relid)};
 		entry->target.role = row_role_for(applier, entry->target.relation);
 	}
 
 	/* Even preparing an expression may call the functions in it. */
-	row_role_enter(entry->target.role);
+	row_role_enter(applier, entry->target.role);
 	if (!found)
-		build_target(applier, &entry->target, refill);
+		build_target(&entry->target, purpose);
 	return &entry->target;
 }
 
@@ -179,26 +266,22 @@ close_target(RowTarget *target)
 }
 
 void
-row_targets_close(void)
+row_targets_close(Applier *applier)
 {
+	OpenTables *open = &applier->txn.open;
 	HASH_SEQ_STATUS scan;
 	OpenTarget *entry;
 
-	if (open_context == NULL)
-		return;
-	hash_seq_init(&scan, open_targets);
-	while ((entry = hash_seq_search(&scan)) != NULL)
-		close_target(&entry->target);
-	row_role_leave();
-	PopActiveSnapshot();
-	CommandCounterIncrement();
-	MemoryContextDelete(open_context);
-	row_targets_forget();
-}
-
-void
-row_targets_forget(void)
-{
-	open_context = NULL;
-	open_targets = NULL;
+	Assert(open->buffered == NIL);
+	if (open->context != NULL)
+	{
+		hash_seq_init(&scan, open->targets);
+		while ((entry = hash_seq_search(&scan)) != NULL)
+			close_target(&entry->target);
+		PopActiveSnapshot();
+		CommandCounterIncrement();
+		MemoryContextDelete(open->context);
+		*open = (OpenTables){0};
+	}
+	row_role_leave(applier);
 }

@@ -18,46 +18,7 @@
 #include "apply/heap/row_triggers.h"
 #include "util/compat.h"
 
-/* Whose triggers may be in the queue. */
-static Oid deferring_role = InvalidOid;
 
-bool
-row_trigger_fires(const Trigger *trigger)
-{
-	return trigger->tgenabled == TRIGGER_FIRES_ALWAYS ||
-		   trigger->tgenabled == TRIGGER_FIRES_ON_REPLICA;
-}
-
-void
-row_triggers_open(RowTarget *target)
-{
-	const TriggerDesc *triggers = target->result->ri_TrigDesc;
-	bool any = false;
-
-	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-	{
-		const Trigger *trigger = &triggers->triggers[i];
-
-		if (row_trigger_fires(trigger) && TRIGGER_FOR_ROW(trigger->tgtype))
-		{
-			any = true;
-			target->defers_triggers |= trigger->tgdeferrable;
-		}
-	}
-	if (!any)
-	{
-		target->result->ri_TrigDesc = NULL;
-		return;
-	}
-	target->runs_code = true;
-	compat_init_epq(&target->epq, target->estate);
-}
-
-Oid
-row_triggers_deferring_role(void)
-{
-	return deferring_role;
-}
 
 bool
 row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
@@ -78,28 +39,35 @@ row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 static void
 enable_only(RowTarget *target, bool deferrable)
 {
-	const TriggerDesc *original = target->relation->trigdesc;
+	
 	TriggerDesc *copy = target->result->ri_TrigDesc;
 
 	for (int i = 0; i < copy->numtriggers; i++)
 	{
 		copy->triggers[i].tgenabled = TRIGGER_DISABLED;
 		if (copy->triggers[i].tgdeferrable == deferrable)
-			copy->triggers[i].tgenabled = original->triggers[i].tgenabled;
+			copy->triggers[i].tgenabled = target->trigger_states[i];
 	}
 }
 
+/* Each row is a statement of its own, so a transition table holds just that row. */
 static void
-queue_events(RowTarget *target, ItemPointer old, TupleTableSlot *row)
+queue_events(RowTarget *target, ItemPointer old, TupleTableSlot *row, bool with_transition_tables)
 {
+	TransitionCaptureState *tables = NULL;
+	CmdType command = old == NULL ? CMD_INSERT : CMD_UPDATE;
+
 	AfterTriggerBeginQuery();
+	if (with_transition_tables)
+		tables = MakeTransitionCaptureState(target->result->ri_TrigDesc, RelationGetRelid(target->relation), row == NULL ? CMD_DELETE : command);
 	if (old == NULL)
-		ExecARInsertTriggers(target->estate, target->result, row, NIL, NULL);
+		ExecARInsertTriggers(target->estate, target->result, row, NIL, tables);
 	else if (row == NULL)
-		ExecARDeleteTriggers(target->estate, target->result, old, NULL, NULL, false);
+		ExecARDeleteTriggers(target->estate, target->result, old, NULL, tables, false);
 	else
-		ExecARUpdateTriggers(target->estate, target->result, NULL, NULL, old, NULL, row, NIL, NULL,
-							 false);
+		ExecARUpdateTriggers(target->estate, target->result, NULL, NULL, old, NULL, row, NIL, tables, false);
+	if (tables != NULL)
+		pfree(tables);
 }
 
 static void
@@ -115,7 +83,7 @@ defer_queued_events(RowTarget *target)
 	SetUserIdAndSecContext(user, security & ~SECURITY_RESTRICTED_OPERATION);
 	AfterTriggerEndQuery(target->estate);
 	SetUserIdAndSecContext(user, security);
-	deferring_role = target->role;
+	target->applier->txn.deferring_role = target->role;
 }
 
 void
@@ -124,28 +92,23 @@ row_triggers_after(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 	if (target->defers_triggers)
 	{
 		enable_only(target, true);
-		queue_events(target, old, row);
-		defer_queued_events(target);
+		queue_events(target, old, row, false);
+defer_queued_events(target);
 		enable_only(target, false);
 	}
-	queue_events(target, old, row);
+	queue_events(target, old, row, target->has_transition_tables);
 	AfterTriggerEndQuery(target->estate);
 }
 
 void
-row_triggers_fire_deferred(void)
+row_triggers_fire_deferred(Applier *applier)
 {
-	if (!OidIsValid(deferring_role))
+	if (!OidIsValid(applier->txn.deferring_role))
 		return;
-	row_role_enter(deferring_role);
+	row_role_enter(applier, applier->txn.deferring_role);
 	CommandCounterIncrement();
 	AfterTriggerFireDeferred();
-	row_role_leave();
-	deferring_role = InvalidOid;
+	row_role_leave(applier);
+	applier->txn.deferring_role = InvalidOid;
 }
 
-void
-row_triggers_forget(void)
-{
-	deferring_role = InvalidOid;
-}

@@ -15,29 +15,18 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "apply/heap/row_hash.h"
 #include "apply/heap/row_recheck.h"
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_triggers.h"
 #include "apply/heap/row_write.h"
-#include "apply/rows/row_error.h"
 #include "util/compat.h"
-
-/* For all tables together. */
-#define BUFFER_SIZE ((Size) 256 * 1024)
 
 typedef struct WaitingRow
 {
 	TupleTableSlot *slot;
 	RowLabel label;
 } WaitingRow;
-
-static MemoryContext buffer_context = NULL;
-
-/* Of RowTarget: those that have had rows waiting since the buffer was last emptied. */
-static List *buffered_targets = NIL;
-
-/* A user's code has run for the change in hand. */
-static bool code_has_run = false;
 
 static void
 add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only_summarizing)
@@ -46,11 +35,19 @@ add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only
 
 	if (target->result->ri_NumIndices == 0)
 		return;
-	suspect =
-		compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
+	suspect = compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
 	if (suspect != NIL)
 		row_recheck_later(target, suspect, &row->tts_tid);
 	list_free(suspect);
+}
+
+static void
+add_hash_entries(RowTarget *target, TupleTableSlot *row)
+{
+	ListCell *cell;
+
+	foreach (cell, target->hashes)
+		row_hash_add(lfirst(cell), row);
 }
 
 static void
@@ -63,108 +60,107 @@ store_waiting_rows(RowTarget *target)
 		slots[i] = ((WaitingRow *) list_nth(target->waiting, i))->slot;
 
 	/* No single row can be blamed for an error here. */
-	row_label(((WaitingRow *) linitial(target->waiting))->label.table, "INSERT", NULL);
+	target->applier->txn.label = ((WaitingRow *) linitial(target->waiting))->label;
+target->applier->txn.label.nvalues = 0;
 	table_multi_insert(target->relation, slots, count, GetCurrentCommandId(true), 0, NULL);
 }
 
 void
 row_flush(RowTarget *target)
 {
+	RowLabel *label = &target->applier->txn.label;
 	RowLabel interrupted;
 	MemoryContext caller;
 	ListCell *cell;
 
 	if (target->waiting == NIL)
 		return;
-	interrupted = row_in_hand;
-	row_role_enter(target->role);
+	interrupted = *label;
+	row_role_enter(target->applier, target->role);
 	caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(target->estate));
 	store_waiting_rows(target);
+	MemoryContextSwitchTo(target->estate->es_query_cxt);
 	foreach (cell, target->waiting)
 	{
 		WaitingRow *waiting = lfirst(cell);
 
-		row_in_hand = waiting->label;
+		*label = waiting->label;
 		add_index_entries(target, waiting->slot, false, false);
+		add_hash_entries(target, waiting->slot);
 		ResetPerTupleExprContext(target->estate);
 	}
 	MemoryContextSwitchTo(caller);
 	target->waiting = NIL;
-	row_in_hand = interrupted;
+	*label = interrupted;
 }
 
 void
-row_flush_all(void)
+row_flush_all(Applier *applier)
 {
 	ListCell *cell;
 
-	foreach (cell, buffered_targets)
+	if (applier->txn.open.buffered == NIL)
+		return;
+	foreach (cell, applier->txn.open.buffered)
 		row_flush(lfirst(cell));
-	row_write_forget();
+	applier->txn.open.buffered = NIL;
+	MemoryContextReset(applier->buffer_context);
 }
 
 void
-row_write_forget(void)
+row_settle(Applier *applier)
 {
-	if (buffered_targets != NIL)
-		MemoryContextReset(buffer_context);
-	buffered_targets = NIL;
-}
-
-void
-row_settle(void)
-{
-	row_flush_all();
+row_flush_all(applier);
 	CommandCounterIncrement();
 	PopActiveSnapshot();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	code_has_run = true;
+	applier->txn.open.code_has_run = true;
 }
 
 void
-row_end_change(void)
+row_end_change(Applier *applier)
 {
-	if (code_has_run)
-		row_role_leave();
-	code_has_run = false;
+	if (applier->txn.open.code_has_run)
+		row_role_leave(applier);
+	applier->txn.open.code_has_run = false;
 }
 
 /* The slots hold no pin and are never dropped: they go with the buffer's memory. */
 static void
 buffer_row(RowTarget *target, TupleTableSlot *row)
 {
-	MemoryContext caller;
-	WaitingRow *waiting;
+	Applier *applier = target->applier;
+	MemoryContext caller = MemoryContextSwitchTo(applier->buffer_context);
+	WaitingRow *waiting = palloc(sizeof(WaitingRow));
 
-	if (buffer_context == NULL)
-		buffer_context = AllocSetContextCreate(TopMemoryContext, "ddlgate insert buffer",
-											   BUFFER_SIZE, ALLOCSET_DEFAULT_INITSIZE, BUFFER_SIZE);
-	caller = MemoryContextSwitchTo(buffer_context);
 	if (target->waiting == NIL)
-		buffered_targets = lappend(buffered_targets, target);
-	waiting = palloc(sizeof(WaitingRow));
-	waiting->slot =
-		MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
+		applier->txn.open.buffered = lappend(applier->txn.open.buffered, target);
+	waiting->slot = MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
 	ExecCopySlot(waiting->slot, row);
-	row_label_save(&waiting->label);
+	waiting->label = applier->txn.label;
+	for (WireValue *value = waiting->label.values; value < waiting->label.values + waiting->label.nvalues; value++)
+		if (value->kind == WIRE_VALUE_PRESENT)
+			value->data = memcpy(palloc(value->length + 1), value->data, value->length + 1);
 	target->waiting = lappend(target->waiting, waiting);
 	MemoryContextSwitchTo(caller);
 
-	if (MemoryContextMemAllocated(buffer_context, false) > BUFFER_SIZE)
-		row_flush_all();
+	if (MemoryContextMemAllocated(applier->buffer_context, false) > INSERT_BUFFER_SIZE)
+		row_flush_all(applier);
 }
 
 static void
 begin_write(RowTarget *target)
 {
+	Applier *applier = target->applier;
+
 	if (target->runs_code)
 	{
-		row_flush_all();
-		if (row_has_triggers(target) && row_triggers_deferring_role() != target->role)
-			row_triggers_fire_deferred();
-		row_settle();
+		row_flush_all(applier);
+		if (row_has_triggers(target) && applier->txn.deferring_role != target->role)
+			row_triggers_fire_deferred(applier);
+		row_settle(applier);
 	}
-	row_role_enter(target->role);
+	row_role_enter(applier, target->role);
 	ResetPerTupleExprContext(target->estate);
 	target->estate->es_output_cid = GetCurrentCommandId(true);
 	target->estate->es_snapshot = GetActiveSnapshot();
@@ -173,8 +169,34 @@ begin_write(RowTarget *target)
 static void
 end_write(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 {
-	if (row_has_triggers(target))
-		row_triggers_after(target, old, row);
+if (row != NULL)
+add_hash_entries(target, row);
+if (row_has_triggers(target))
+row_triggers_after(target, old, row);
+}
+
+/* The executor cannot waive a NOT NULL, so it is asked about such a row only to word an error. */
+static bool
+passes_but_for_waived_nulls(RowTarget *target, TupleTableSlot *row)
+{
+	ExprContext *context = GetPerTupleExprContext(target->estate);
+	bool has_waived_null = false;
+
+	for (int column = 1; column <= target->columns->natts; column++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(target->columns, column - 1);
+
+		if (!attribute->attnotnull || compat_is_virtual(attribute) || !slot_attisnull(row, column))
+			continue;
+		if (!bms_is_member(column, target->nullable))
+			return false;
+		has_waived_null = true;
+	}
+	context->ecxt_scantuple = row;
+	for (int i = 0; has_waived_null && i < target->columns->constr->num_check; i++)
+		if (!ExecCheck(target->checks[i], context))
+			return false;
+	return has_waived_null;
 }
 
 static void
@@ -187,14 +209,14 @@ complete_and_check(RowTarget *target, TupleTableSlot *row)
 	/* As for an insert, since any column may have changed. */
 	if (constraints != NULL && constraints->has_generated_stored)
 		ExecComputeStoredGenerated(target->result, target->estate, row, CMD_INSERT);
-	if (constraints != NULL)
-		ExecConstraints(target->result, row, target->estate);
+	if (constraints != NULL && (target->nullable == NULL || !passes_but_for_waived_nulls(target, row)))
+ExecConstraints(target->result, row, target->estate);
 	if (target->relation->rd_rel->relispartition)
 		ExecPartitionCheck(target->result, row, target->estate, true);
 }
 
-void
-row_insert(RowTarget *target, TupleTableSlot *row)
+static void
+insert_row(RowTarget *target, TupleTableSlot *row)
 {
 	begin_write(target);
 	if (row_has_triggers(target) && !row_triggers_before(target, NULL, row))
@@ -269,8 +291,8 @@ begin_change(RowTarget *target, TupleTableSlot *old, CmdType command)
 	return !row_has_triggers(target) || lock_for_triggers(target, old);
 }
 
-bool
-row_update(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
+static bool
+update_row(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
 {
 	ItemPointerData tid = old->tts_tid;
 	bool needs_entries;
@@ -290,8 +312,8 @@ row_update(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
 	return true;
 }
 
-bool
-row_delete(RowTarget *target, TupleTableSlot *old)
+static bool
+delete_row(RowTarget *target, TupleTableSlot *old)
 {
 	ItemPointerData tid = old->tts_tid;
 	EState *estate = target->estate;
@@ -307,4 +329,18 @@ row_delete(RowTarget *target, TupleTableSlot *old)
 		return false;
 	end_write(target, &tid, NULL);
 	return true;
+}
+
+bool
+row_write(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
+{
+	MemoryContext caller = MemoryContextSwitchTo(target->estate->es_query_cxt);
+	bool done = true;
+
+	if (old == NULL)
+		insert_row(target, row);
+	else
+		done = row != NULL ? update_row(target, old, row) : delete_row(target, old);
+	MemoryContextSwitchTo(caller);
+	return done;
 }

@@ -7,25 +7,24 @@
 
 #include "apply/heap/row_target.h"
 
-/* The row may wait in a buffer; the slot is free on return. */
-extern void row_insert(RowTarget *target, TupleTableSlot *row);
-
-/* old was just found in the table.  False if someone changed it first: find it again. */
-extern bool row_update(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row);
-extern bool row_delete(RowTarget *target, TupleTableSlot *old);
+/*
+ * Insert row if old is NULL, delete old if row is, else update.  old was just found in the table;
+ * false means that someone changed it first, so find it again.  An insert may wait in a buffer,
+ * but its slot is free on return.
+ */
+extern bool row_write(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row);
 
 /* Write the inserts that wait for one table, or for all.  Another role may be left in effect. */
 extern void row_flush(RowTarget *target);
-extern void row_flush_all(void);
+extern void row_flush_all(Applier *applier);
 
 /* The same, and let the active snapshot see everything so far: before a user's code runs. */
-extern void row_settle(void);
+extern void row_settle(Applier *applier);
 
 /* Undo any settings that such code made, so that they do not reach the next row. */
-extern void row_end_change(void);
+extern void row_end_change(Applier *applier);
 
-/* After a rollback. */
-extern void row_write_forget(void);
+
 
 /* Whether this transaction wrote a stored row in the given command or a later one. */
 extern bool row_written_since(TupleTableSlot *stored, CommandId command);

@@ -7,66 +7,34 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
 #include "apply/rows/refill_spool.h"
 
-/* In the file, the data of a present value follows, with its zero byte. */
-typedef struct ValueHeader
+static RefillSpool *
+create_spool(Applier *applier, const RowTable *table)
 {
-	WireValueKind kind;
-	int length;
-} ValueHeader;
+	RowTable *copy = row_table_create(&table->wire, applier->transaction_context);
+	MemoryContext caller = MemoryContextSwitchTo(copy->context);
+	RefillSpool *spool = palloc0(sizeof(RefillSpool));
 
-static MemoryContext spool_context = NULL;
-static List *spools = NIL;
-
-static void
-forget_spools(void *argument)
-{
-	spool_context = NULL;
-	spools = NIL;
-}
-
-static MemoryContext
-spool_memory(void)
-{
-	static MemoryContextCallback at_deletion = {.func = forget_spools};
-
-	if (spool_context == NULL)
-	{
-		spool_context =
-			AllocSetContextCreate(TopTransactionContext, "ddlgate spool", ALLOCSET_DEFAULT_SIZES);
-		MemoryContextRegisterResetCallback(spool_context, &at_deletion);
-	}
-	return spool_context;
-}
-
-static Spool *
-create_spool(const RowTable *table)
-{
-	MemoryContext caller = MemoryContextSwitchTo(spool_memory());
-	ResourceOwner owner = CurrentResourceOwner;
-	Spool *spool = palloc0(sizeof(Spool));
-
-	spool->table = row_table_create(&table->wire, spool_context);
-	CurrentResourceOwner = TopTransactionResourceOwner;
+	Assert(CurrentResourceOwner == TopTransactionResourceOwner);
+	spool->table = copy;
 	spool->file = BufFileCreateTemp(false);
-	CurrentResourceOwner = owner;
-	spools = lappend(spools, spool);
+	MemoryContextSwitchTo(applier->transaction_context);
+	applier->txn.spools = lappend(applier->txn.spools, spool);
 	MemoryContextSwitchTo(caller);
 	return spool;
 }
 
-Spool *
-refill_spool_find(const SourceTable *table)
+RefillSpool *
+refill_spool_find(const Applier *applier, const SourceTable *table)
 {
 	/* Rows come table by table, so the latest is the likeliest. */
-	for (int i = list_length(spools) - 1; i >= 0; i--)
+	for (int i = list_length(applier->txn.spools) - 1; i >= 0; i--)
 	{
-		Spool *spool = list_nth(spools, i);
+		RefillSpool *spool = list_nth(applier->txn.spools, i);
 
 		if (same_qualified_name(spool->table->wire.source->name, table->name))
 			return spool;
@@ -75,78 +43,44 @@ refill_spool_find(const SourceTable *table)
 }
 
 void
-refill_spool_add(const RowTable *table, const WireValue *row)
+refill_spool_add(Applier *applier, const RowTable *table, const RowChange *change)
 {
-	Spool *spool = refill_spool_find(table->wire.source);
-	MemoryContext caller;
+	RefillSpool *spool = refill_spool_find(applier, table->wire.source);
+	StringInfoData bytes;
 
 	if (spool == NULL)
-		spool = create_spool(table);
+		spool = create_spool(applier, table);
 	if (spool->table->wire.ncolumns != table->wire.ncolumns)
-		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
-						errmsg("table %s changed shape in the middle of a rewrite", table->name)));
-
-	/* A file that outgrows its segment allocates. */
-	caller = MemoryContextSwitchTo(spool_context);
-	for (int i = 0; i < table->wire.ncolumns; i++)
-	{
-		ValueHeader header = {row[i].kind, row[i].length};
-
-		BufFileWrite(spool->file, &header, sizeof(header));
-		if (header.kind == WIRE_VALUE_PRESENT)
-			BufFileWrite(spool->file, (void *) row[i].data, (size_t) header.length + 1);
-	}
-	MemoryContextSwitchTo(caller);
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION), errmsg("the columns of table %s changed in the middle of a rewrite", table->name));
+	initStringInfo(&bytes);
+	wire_put_change(&bytes, change);
+	spool_write(spool->file, bytes.data, bytes.len);
 	spool->count++;
 }
 
-void
-refill_spool_rewind(Spool *spool)
+const WireValue *
+refill_spool_read(RefillSpool *spool)
 {
-	if (BufFileSeek(spool->file, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR,
-				(errcode_for_file_access(),
-				 errmsg("could not rewind the rewritten rows of table %s", spool->table->name)));
-}
+	StringInfoData bytes = spool_read(spool->file);
+	WireReader in = wire_reader(&bytes);
+	RowChange change;
 
-static void *
-read_exactly(Spool *spool, void *buffer, size_t size)
-{
-	if (BufFileRead(spool->file, buffer, size) != size)
-		ereport(ERROR, (errcode(ERRCODE_DATA_CORRUPTED),
-						errmsg("the rewritten rows of table %s end too soon", spool->table->name)));
-	return buffer;
-}
-
-WireValue *
-refill_spool_read(Spool *spool)
-{
-	WireValue *row = palloc0(spool->table->wire.ncolumns * sizeof(WireValue));
-
-	for (int i = 0; i < spool->table->wire.ncolumns; i++)
-	{
-		ValueHeader header;
-		size_t size;
-
-		read_exactly(spool, &header, sizeof(header));
-		row[i].kind = header.kind;
-		row[i].length = header.length;
-		size = (size_t) header.length + 1;
-		if (header.kind == WIRE_VALUE_PRESENT)
-			row[i].data = read_exactly(spool, palloc(size), size);
-	}
-	return row;
+	wire_get_change(&in, &change);
+	return change.new_row;
 }
 
 void
-refill_spool_discard(void)
+refill_spool_discard(Applier *applier)
 {
 	ListCell *cell;
 
-	/* An abort closes the files, and soon frees the rest. */
-	if (spool_context == NULL || !IsTransactionState())
-		return;
-	foreach (cell, spools)
-		BufFileClose(((Spool *) lfirst(cell))->file);
-	MemoryContextDelete(spool_context);
+	foreach (cell, applier->txn.spools)
+	{
+		RefillSpool *spool = lfirst(cell);
+
+		BufFileClose(spool->file);
+		MemoryContextDelete(spool->table->context);
+	}
+	list_free(applier->txn.spools);
+	applier->txn.spools = NIL;
 }

@@ -6,25 +6,24 @@
 #define DDLGATE_APPLY_ROWS_REFILL_SPOOL_H
 
 #include "apply/rows/row_table.h"
-#include "storage/buffile.h"
+#include "util/spool.h"
 
-typedef struct Spool
+typedef struct RefillSpool
 {
-	RowTable *table; /* a copy, in the shape that the rewrite gave it */
+	RowTable *table; /* a copy, with the columns that the rewrite gave it */
 	BufFile *file;
 	int64 count;
-} Spool;
+} RefillSpool;
 
-extern void refill_spool_add(const RowTable *table, const WireValue *row);
+extern void refill_spool_add(Applier *applier, const RowTable *table, const RowChange *change);
 
 /* NULL if no row came for that table. */
-extern Spool *refill_spool_find(const SourceTable *table);
+extern RefillSpool *refill_spool_find(const Applier *applier, const SourceTable *table);
 
-/* Read its rows from the first, each into the current memory context. */
-extern void refill_spool_rewind(Spool *spool);
-extern WireValue *refill_spool_read(Spool *spool);
+/* The next row, after spool_rewind().  It lasts as one from wire_get_change() does. */
+extern const WireValue *refill_spool_read(RefillSpool *spool);
 
-/* Drop them all.  The end of the transaction does that too. */
-extern void refill_spool_discard(void);
+/* Drop them all.  A rollback does that too. */
+extern void refill_spool_discard(Applier *applier);
 
 #endif

@@ -22,7 +22,7 @@
 
 typedef struct Filling
 {
-	Spool *spool;
+	RefillSpool *spool;
 	bool overwrites;
 	bool inserts;
 	const AlteredColumns *altered; /* or NULL */
@@ -38,20 +38,20 @@ replace_storage(Oid relid)
 }
 
 void
-refill_empty(const Applier *applier, Oid relid)
+refill_empty(Applier *applier, Oid relid)
 {
-	Relation relation = row_table_open_target(relid);
+	Relation relation = row_open_relation(relid);
 	Oid toast = relation->rd_rel->reltoastrelid;
 	ReindexParams parameters = {0};
 
 	CheckTableNotInUse(relation, "ALTER TABLE");
 	CheckTableForSerializableConflictIn(relation);
-	row_role_enter(row_role_for(applier, relation));
+	row_role_enter(applier, row_role_for(applier, relation));
 	replace_storage(relid);
 	if (OidIsValid(toast))
 		replace_storage(toast);
 	compat_reindex(relid, REINDEX_REL_PROCESS_TOAST, &parameters);
-	row_role_finish();
+	row_role_leave(applier);
 	pgstat_count_truncate(relation);
 	table_close(relation, NoLock);
 	CommandCounterIncrement();
@@ -106,7 +106,7 @@ bind_spool(Applier *applier, const Filling *filling)
 	/* The rights that count are those to run the statement. */
 	binding->rights = ACL_ALL_RIGHTS_RELATION;
 
-	/* Twins take one row each. */
+	/* Of several identical rows, each is overwritten once. */
 	binding->tree->spent_since = GetCurrentCommandId(false);
 	if (filling->altered != NULL)
 		limit_to_altered(binding, filling->altered);
@@ -122,10 +122,10 @@ write_rows(RowBinding *binding, const Filling *filling)
 	MemoryContext caller = MemoryContextSwitchTo(row_context);
 	int64 unplaced = 0;
 
-	refill_spool_rewind(filling->spool);
+	spool_rewind(filling->spool->file);
 	for (int64 i = 0; i < filling->spool->count; i++)
 	{
-		WireValue *row;
+		const WireValue *row;
 
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(row_context);
@@ -155,39 +155,22 @@ write_spool(Applier *applier, const Filling *filling)
 		ereport(WARNING,
 				(errmsg("table %s lacks " INT64_FORMAT " of the rows that the source rewrote",
 						row_relation_name(binding->tree->root->target->relation), unplaced)));
-	row_bindings_close();
-	row_role_finish();
-}
-
-/* An error here is the statement's, so DDLERROR has the say, and may go on after it. */
-static void
-fill(Applier *applier, const Filling *filling)
-{
-	PG_TRY();
-	{
-		write_spool(applier, filling);
-	}
-	PG_FINALLY();
-	{
-		row_bindings_forget();
-		row_role_forget();
-	}
-	PG_END_TRY();
+	row_bindings_close(applier);
 }
 
 void
-refill_insert(Applier *applier, Spool *spool)
+refill_insert(Applier *applier, RefillSpool *spool)
 {
 	Filling filling = {.spool = spool, .inserts = true};
 
-	fill(applier, &filling);
+	write_spool(applier, &filling);
 }
 
 void
-refill_merge(Applier *applier, Spool *spool, const AlteredColumns *altered)
+refill_merge(Applier *applier, RefillSpool *spool, const AlteredColumns *altered)
 {
 	Filling filling = {
 		.spool = spool, .overwrites = true, .inserts = altered == NULL, .altered = altered};
 
-	fill(applier, &filling);
+	write_spool(applier, &filling);
 }

@@ -17,14 +17,14 @@ typedef struct AlteredColumns
 } AlteredColumns;
 
 /* Give a table that holds rows new, empty storage, whatever refers to it. */
-extern void refill_empty(const Applier *applier, Oid relid);
+extern void refill_empty(Applier *applier, Oid relid);
 
-extern void refill_insert(Applier *applier, Spool *spool);
+extern void refill_insert(Applier *applier, RefillSpool *spool);
 
 /*
  * Overwrite the altered columns of the rows that the table has.  With altered NULL, overwrite every
  * column, and insert the rows that it lacks.
  */
-extern void refill_merge(Applier *applier, Spool *spool, const AlteredColumns *altered);
+extern void refill_merge(Applier *applier, RefillSpool *spool, const AlteredColumns *altered);
 
 #endif

@@ -9,17 +9,20 @@
 
 #include "access/table.h"
 #include "access/tupconvert.h"
+#include "storage/lmgr.h"
 #include "utils/datum.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rls.h"
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_write.h"
+#include "apply/rows/rerouted.h"
 #include "apply/rows/row_binding.h"
 #include "util/compat.h"
+#include "util/value_text.h"
 
-/* Of RowTable, in memory that a rollback does not take. */
-static List *bound_tables = NIL;
+
 
 static RowTarget *
 root_of(const RowBinding *binding)
@@ -42,10 +45,20 @@ prepare_default(RowBinding *binding, AttrNumber column)
 }
 
 static void
+check_domains(const RowBinding *binding, List *unchecked)
+{
+	if (unchecked != NIL)
+		type_check_domains(unchecked, GetPerTupleExprContext(root_of(binding)->estate));
+}
+
+static void
 prepare_columns(const Applier *applier, RowBinding *binding)
 {
 	TupleDesc columns = root_of(binding)->columns;
-	bool *fed = palloc0(columns->natts * sizeof(bool));
+	DomainPolicy policy = {binding->table->wire.checks, binding->tree->purpose.refill || applier->link.loading};
+	bool *paired = palloc0(columns->natts * sizeof(bool));
+	List *literals = NIL;
+	List *types = NIL;
 	ListCell *cell;
 
 	binding->readers = palloc(list_length(binding->pairs) * sizeof(ValueReader));
@@ -53,29 +66,39 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 	{
 		ValueReader *reader = &binding->readers[binding->nreaders++];
 
-		row_reader_init(reader, applier, binding->table, lfirst(cell), columns);
-		binding->runs_code |= row_domain_runs_code(reader);
-		fed[reader->pair.column - 1] = true;
+		row_reader_init(reader, applier, binding->table, lfirst(cell), columns, &policy, &literals);
+		types = list_concat_unique_oid(types, reader->shaping_types);
+		paired[reader->pair.column - 1] = true;
 	}
+	binding->runs_code = policy.runs_code;
+	binding->settings = value_text_differing(types);
+	check_domains(binding, literals);
+
 	for (int i = 0; i < columns->natts; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(columns, i);
 
-		if (!fed[i] && !attribute->attisdropped && !attribute->attgenerated)
+		if (!paired[i] && !attribute->attisdropped && !attribute->attgenerated)
 			prepare_default(binding, attribute->attnum);
 	}
 }
 
 static void
-open_binding(const Applier *applier, RowBinding *binding, Oid relid, bool refill)
+open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 {
-	Relation relation = row_table_open_target(relid);
+	Oid relid = binding->table->wire.source->ancestors != NIL ? rerouted_ancestor(named) : named;
+	Relation relation;
 	TupleDesc columns;
+
+	if (relid != named)
+		LockRelationOid(relid, RowExclusiveLock);
+	relation = row_open_relation(relid);
 
 	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation);
 	table_close(relation, NoLock);
 
-	binding->tree = row_tree_open(applier, relid, refill);
+	binding->tree = row_tree_open(applier, relid, (RowPurpose){binding->table->wire.checks, refill});
+binding->tree->rerouted = relid != named;
 	columns = root_of(binding)->columns;
 	binding->tree->key =
 		row_choose_key(binding->table, binding->rules, binding->pairs, columns, NULL);
@@ -95,10 +118,10 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 	RowBinding *binding;
 	Oid relid;
 
-	if (table->binding != NULL)
-		return table->binding;
-	row_role_leave();
-	caller = MemoryContextSwitchTo(row_targets_memory());
+	if (row_table_is_bound(applier, table))
+return table->binding;
+	row_role_leave(applier);
+caller = MemoryContextSwitchTo(row_targets_memory(applier));
 	binding = palloc0(sizeof(RowBinding));
 	binding->applier = applier;
 	binding->table = table;
@@ -106,55 +129,52 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 	if (OidIsValid(relid))
 		open_binding(applier, binding, relid, refill);
 
-	MemoryContextSwitchTo(TopMemoryContext);
-	bound_tables = lappend(bound_tables, table);
-	table->binding = binding;
+	applier->txn.open.bindings = lappend(applier->txn.open.bindings, binding);
+table->binding = binding;
+table->bound_in = applier->txn.open.serial;
 	MemoryContextSwitchTo(caller);
 	return binding;
 }
 
-int
-row_bindings_count(void)
-{
-	return list_length(bound_tables);
-}
-
 void
-row_bindings_close(void)
+row_bindings_close(Applier *applier)
 {
 	ListCell *cell;
 
-	row_flush_all();
-	foreach (cell, bound_tables)
-	{
-		RowTable *table = lfirst(cell);
-
-		if (table->binding->tree != NULL)
-			row_tree_close(table->binding->tree);
-	}
-	row_targets_close();
-	row_role_leave();
-	row_bindings_forget();
+	row_flush_all(applier);
+	foreach (cell, applier->txn.open.bindings)
+		if (((RowBinding *) lfirst(cell))->tree != NULL)
+			row_tree_close(((RowBinding *) lfirst(cell))->tree);
+	row_targets_close(applier);
 }
 
-void
-row_bindings_forget(void)
+bool
+row_is_misplaced(RowBinding *binding, TupleTableSlot *row, bool only_key)
 {
-	ListCell *cell;
+	binding->misplaced = binding->table->wire.source->ancestors != NIL && !binding->tree->purpose.refill &&
+		row_tree_excludes(binding->tree, row, only_key);
+	return binding->misplaced;
+}
 
-	foreach (cell, bound_tables)
-		((RowTable *) lfirst(cell))->binding = NULL;
-	list_free(bound_tables);
-	bound_tables = NIL;
-	row_write_forget();
-	row_targets_forget();
+/* Returns what unpin_settings() needs.  No user's code may run between the two. */
+static int
+pin_settings(const RowBinding *binding)
+{
+	return binding->settings != NIL ? value_text_pin_some(binding->settings) : 0;
+}
+
+static void
+unpin_settings(int nest_level)
+{
+	if (nest_level != 0)
+		AtEOXact_GUC(false, nest_level);
 }
 
 /* Empty a slot for filling through its arrays, as the root's role. */
 static void
 begin_row(const RowBinding *binding, TupleTableSlot *slot)
 {
-	row_role_enter(root_of(binding)->role);
+	row_role_enter(binding->applier, root_of(binding)->role);
 	ExecClearTuple(slot);
 	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts * sizeof(bool));
 }
@@ -189,19 +209,22 @@ row_read_key(RowBinding *binding, const WireValue *old_row, const WireValue *new
 {
 	const RowKey *key = &binding->tree->key;
 	TupleTableSlot *slot = binding->wanted;
+List *unchecked = NIL; /* an old value need not meet its domain's constraints */
+int nest_level;
 
 	refuse_unusable_key(binding);
 	begin_row(binding, slot);
+nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
 		const Bitmapset *wanted =
 			reader->pair.literal != NULL && key->literals != NULL ? key->literals : key->columns;
 
-		if (bms_is_member(reader->pair.column, wanted) && !row_read_value(reader, old_row, slot) &&
-			!row_read_value(reader, new_row, slot))
-			refuse_unsent_key(binding, reader);
-	}
+		if (bms_is_member(reader->pair.column, wanted) && !row_read_value(reader, old_row, slot, &unchecked) && !row_read_value(reader, new_row, slot, &unchecked))
+refuse_unsent_key(binding, reader);
+}
+unpin_settings(nest_level);
 	return ExecStoreVirtualTuple(slot);
 }
 
@@ -221,28 +244,32 @@ fill_defaults(const RowBinding *binding, TupleTableSlot *slot)
 TupleTableSlot *
 row_read_new(RowBinding *binding, const WireValue *new_row)
 {
-	TupleTableSlot *slot = binding->row;
+TupleTableSlot *slot = binding->row;
+List *unchecked = NIL;
+int nest_level;
 
-	if (binding->runs_code)
-		row_settle();
+if (binding->runs_code)
+		row_settle(binding->applier);
 	begin_row(binding, slot);
+nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
 
 		if (reader->attribute->attgenerated)
 			continue;
-		if (!row_read_value(reader, new_row, slot))
-			ereport(ERROR,
+		if (!row_read_value(reader, new_row, slot, &unchecked))
+ereport(ERROR,
 					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					 errmsg("the row is missing, and cannot be inserted without a value for column "
 							"\"%s\"",
 							reader->pair.name),
 					 errdetail("The source does not send a TOAST value that an update left alone."),
 					 errhint("Copy the row to the target.")));
-		if (!binding->tree->refill)
-			row_check_domain(reader, slot);
-	}
+		}
+unpin_settings(nest_level);
+if (!binding->tree->purpose.refill)
+check_domains(binding, unchecked);
 	if (binding->defaults != NULL)
 		fill_defaults(binding, slot);
 	return ExecStoreVirtualTuple(slot);
@@ -265,20 +292,19 @@ row_copy_as_root(const RowRoute *holder, TupleTableSlot *stored, TupleTableSlot 
 	ExecStoreVirtualTuple(slot);
 }
 
-static void
-read_changed_value(const RowBinding *binding, ValueReader *reader, const WireValue *new_row)
+/* Returns the values of domains in it, unless the update left it as it was. */
+static List *
+read_changed_value(TupleTableSlot *slot, ValueReader *reader, const WireValue *new_row)
 {
-	TupleTableSlot *slot = binding->row;
 	int index = reader->pair.column - 1;
 	Datum old = slot->tts_values[index];
 	bool was_null = slot->tts_isnull[index];
+	List *unchecked = NIL;
 
-	if (!row_read_value(reader, new_row, slot) || !reader->is_domain || binding->tree->refill)
-		return;
-	if (was_null || slot->tts_isnull[index] ||
-		!datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval,
-						reader->attribute->attlen))
-		row_check_domain(reader, slot);
+	(void) row_read_value(reader, new_row, slot, &unchecked);
+	if (unchecked == NIL || was_null || !datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval, reader->attribute->attlen))
+		return unchecked;
+	return NIL;
 }
 
 /* A cascade sends a refilled row on, and can decode only the TOAST values that were written. */
@@ -296,18 +322,25 @@ TupleTableSlot *
 row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *holder,
 			  TupleTableSlot *stored)
 {
-	if (binding->runs_code)
-		row_settle();
-	row_role_enter(root_of(binding)->role);
+List *unchecked = NIL;
+int nest_level;
+
+if (binding->runs_code)
+		row_settle(binding->applier);
+	row_role_enter(binding->applier, root_of(binding)->role);
 	row_copy_as_root(holder, stored, binding->row);
+nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
 
 		if (!reader->attribute->attgenerated && !bms_is_member(reader->pair.column, binding->kept))
-			read_changed_value(binding, reader, new_row);
-	}
-	if (binding->tree->refill)
-		fetch_toasted_values(binding->row);
+			unchecked = list_concat(unchecked, read_changed_value(binding->row, reader, new_row));
+}
+unpin_settings(nest_level);
+if (binding->tree->purpose.refill)
+fetch_toasted_values(binding->row);
+else
+check_domains(binding, unchecked);
 	return binding->row;
 }

@@ -18,11 +18,13 @@ typedef struct RowBinding
 	List *pairs;   /* of ColumnPair */
 	int nreaders;
 	ValueReader *readers;
-	ExprState **defaults; /* by column, for those that nothing pairs; NULL if there are none */
+	List *settings; /* of Setting: those to pin while the readers read */
+ExprState **defaults; /* by column, for those that nothing pairs; NULL if there are none */
 	bool runs_code;		  /* a user's, in a default or a domain */
 	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are fed */
 
-	AclMode rights;		 /* of run_as, as far as they have been checked */
+	bool misplaced; /* the change in hand was not made: it belongs in another partition */
+AclMode rights;		 /* of run_as, as far as they have been checked */
 	bool under_policies; /* row security applies to run_as */
 
 	/* in the root's columns */
@@ -33,14 +35,13 @@ typedef struct RowBinding
 /* A prepared table's binding.  It lasts until row_bindings_close(). */
 extern RowBinding *row_bind(Applier *applier, RowTable *table, bool refill);
 
-/* How many there are. */
-extern int row_bindings_count(void);
+
 
 /* Write what waits and close everything, leaving no role in effect and no snapshot active. */
-extern void row_bindings_close(void);
+extern void row_bindings_close(Applier *applier);
 
-/* After a rollback, which has closed them. */
-extern void row_bindings_forget(void);
+/* Whether a row belongs in a sibling of the partition that is bound; also sets misplaced. */
+extern bool row_is_misplaced(RowBinding *binding, TupleTableSlot *row, bool only_key);
 
 /*
  * These fill a slot of the binding's and return it.  The key comes from old_row, or where that

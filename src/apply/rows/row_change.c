@@ -23,20 +23,22 @@ row_change_insert(RowBinding *binding, const WireValue *new_row)
 
 	row_require_rights(binding, ACL_INSERT);
 	row = row_read_new(binding, new_row);
+if (row_is_misplaced(binding, row, false))
+return;
 	if (binding->under_policies)
 	{
 		row_insert_by_sql(binding, row);
 		return;
 	}
 	leaf = row_route_for(binding->tree, row);
-	row_insert(leaf->target, row_route_convert(leaf, row));
+	(void) row_write(leaf->target, NULL, row_route_convert(leaf, row));
 }
 
 /* These three return false if the row must be found again. */
 static bool
 update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
 {
-	if (!row_update(holder->target, stored, row))
+	if (!row_write(holder->target, stored, row))
 		return false;
 	row_finder_moved(holder->finder, &row->tts_tid);
 	return true;
@@ -47,7 +49,7 @@ delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
 {
 	row_require_rights(binding, ACL_DELETE);
 	if (!binding->under_policies)
-		return row_delete(holder->target, stored);
+		return row_write(holder->target, stored, NULL);
 	row_delete_by_sql(binding, holder, stored);
 	return true;
 }
@@ -61,6 +63,8 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 
 	row_require_rights(binding, ACL_UPDATE);
 	row = row_read_over(binding, new_row, holder, stored);
+if (row_is_misplaced(binding, row, false))
+return true;
 	if (binding->under_policies)
 	{
 		row_update_by_sql(binding, holder, stored, row);
@@ -69,12 +73,12 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 	leaf = row_route_for(binding->tree, row);
 	if (leaf == holder)
 		return update_in_place(holder, stored, row_route_convert(holder, row));
-	if (!row_delete(holder->target, stored))
+	if (!row_write(holder->target, stored, NULL))
 		return false;
 
 	/* A trigger may have kept the row where it was. */
 	if (!table_tuple_satisfies_snapshot(holder->target->relation, stored, SnapshotSelf))
-		row_insert(leaf->target, row_route_convert(leaf, row));
+		(void) row_write(leaf->target, NULL, row_route_convert(leaf, row));
 	return true;
 }
 
@@ -90,7 +94,9 @@ change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row
 		TupleTableSlot *stored = row_route_find(binding->tree, wanted, false, &holder);
 		bool done;
 
-		if (stored == NULL && expected)
+		if (stored == NULL && row_is_misplaced(binding, wanted, true))
+return true;
+if (stored == NULL && expected)
 			stored = row_route_find(binding->tree, wanted, true, &holder);
 		if (stored == NULL)
 			return false;

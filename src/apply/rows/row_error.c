@@ -3,7 +3,7 @@
  *		Saying which row failed, and what REPERROR makes of it.
  *
  * A label costs a row next to nothing: it points at the key as it came on the wire, and becomes
- * text only after an error.  That happens before the rollback, so it must not touch the catalogs.
+ * text only after an error.  That may be before the rollback, so it must not touch the catalogs.
  */
 #include "postgres.h"
 
@@ -15,39 +15,26 @@
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
+#include "apply/heap/row_target.h"
 #include "apply/rows/row_error.h"
 #include "shmem/stats.h"
+#include "util/subtransaction.h"
 
-#define LONGEST_SHOWN_VALUE 128
 
-RowLabel row_in_hand;
 
 void
-row_label(const RowTable *table, const char *optype, const WireValue *row)
+row_label(Applier *applier, const RowTable *table, const char *optype, const WireValue *row)
 {
-	row_in_hand.table = table;
-	row_in_hand.optype = optype;
-	row_in_hand.nvalues = row != NULL ? table->nshown : 0;
-	for (int i = 0; i < row_in_hand.nvalues; i++)
+	applier->txn.label.table = table;
+	applier->txn.label.optype = optype;
+	applier->txn.label.nvalues = row != NULL ? table->nshown : 0;
+	for (int i = 0; i < applier->txn.label.nvalues; i++)
 	{
-		WireValue *value = &row_in_hand.values[i];
+		WireValue *value = &applier->txn.label.values[i];
 
 		*value = row[table->shown[i].column];
-		if (value->kind == WIRE_VALUE_PRESENT && value->length > LONGEST_SHOWN_VALUE)
+		if (value->kind == WIRE_VALUE_PRESENT && value->length > WIRE_LONGEST_SHOWN_VALUE)
 			value->kind = WIRE_VALUE_UNSENT;
-	}
-}
-
-void
-row_label_save(RowLabel *copy)
-{
-	*copy = row_in_hand;
-	for (int i = 0; i < copy->nvalues; i++)
-	{
-		WireValue *value = &copy->values[i];
-
-		if (value->kind == WIRE_VALUE_PRESENT)
-			value->data = memcpy(palloc(value->length + 1), value->data, value->length + 1);
 	}
 }
 
@@ -56,12 +43,12 @@ convert_value(const Applier *applier, const ShownColumn *shown, const WireValue 
 {
 	StringInfoData bytes = {.data = (char *) value->data, .len = value->length};
 
-	if (!row_in_hand.table->wire.columns[shown->column].binary)
+	if (!applier->txn.label.table->wire.columns[shown->column].binary)
 	{
 		/* Converting between two other encodings would take the catalogs. */
 		int encoding = GetDatabaseEncoding();
 
-		if (applier->encoding != encoding && !pg_is_ascii(value->data))
+		if (applier->link.source->encoding != encoding && !pg_is_ascii(value->data))
 			return NULL;
 		return pg_verify_mbstr(encoding, value->data, value->length, true) ? value->data : NULL;
 	}
@@ -97,15 +84,15 @@ show_value(const Applier *applier, const ShownColumn *shown, const WireValue *va
 static char *
 describe_change(const Applier *applier)
 {
-	const RowTable *table = row_in_hand.table;
+	const RowTable *table = applier->txn.label.table;
 	StringInfoData names;
 	StringInfoData values;
 
-	if (row_in_hand.nvalues == 0)
-		return psprintf("%s of %s", row_in_hand.optype, table->name);
+	if (applier->txn.label.nvalues == 0)
+		return psprintf("%s of %s", applier->txn.label.optype, table->name);
 	initStringInfo(&names);
 	initStringInfo(&values);
-	for (int i = 0; i < row_in_hand.nvalues; i++)
+	for (int i = 0; i < applier->txn.label.nvalues; i++)
 	{
 		const ShownColumn *shown = &table->shown[i];
 		const char *comma = i > 0 ? ", " : "";
@@ -113,9 +100,9 @@ describe_change(const Applier *applier)
 		appendStringInfo(&names, "%s%s", comma,
 						 quote_identifier(table->wire.columns[shown->column].name));
 		appendStringInfo(&values, "%s%s", comma,
-						 show_value(applier, shown, &row_in_hand.values[i]));
+						 show_value(applier, shown, &applier->txn.label.values[i]));
 	}
-	return psprintf("%s of %s, key (%s)=(%s)", row_in_hand.optype, table->name, names.data,
+	return psprintf("%s of %s, key (%s)=(%s)", applier->txn.label.optype, table->name, names.data,
 					values.data);
 }
 
@@ -129,12 +116,12 @@ error_text(const ErrorData *error)
 static HistoryEntry
 history_entry(const Applier *applier, const ErrorData *error)
 {
-	const TableRules *rules = linitial(row_in_hand.table->rules);
+	const TableRules *rules = linitial(applier->txn.label.table->rules);
 
 	return (HistoryEntry){
-		.process = applier->replicat->name,
-		.source_lsn = applier->place.commit_lsn,
-		.optype = row_in_hand.optype,
+		.process = applier->name,
+		.source_lsn = applier->txn.place.commit_lsn,
+		.optype = applier->txn.label.optype,
 		.objtype = "TABLE",
 		.objname = quote_qualified_identifier(rules->target.schema, rules->target.name),
 		.scope = scope_name(SCOPE_MAPPED),
@@ -147,7 +134,7 @@ history_entry(const Applier *applier, const ErrorData *error)
 static char *
 next_step(const Applier *applier, const ErrorData *error)
 {
-	const char *name = applier->replicat->name;
+	const char *name = applier->name;
 	const char *mend = error->hint;
 
 	if (mend == NULL && (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
@@ -155,27 +142,24 @@ next_step(const Applier *applier, const ErrorData *error)
 		mend = "Mend the target's rows, or add HANDLECOLLISIONS or a REPERROR rule.";
 	else if (mend == NULL)
 		mend = "Mend the target table, or add a REPERROR rule.";
-	if (applier->loading)
+	if (applier->link.loading)
 		return psprintf("%s Then call ddlgate.start_replicat('%s').", mend, name);
 	return psprintf("%s Then call ddlgate.start_replicat('%s'), or leave the whole transaction "
 					"out with ddlgate.skip_transaction('%s').",
 					mend, name, name);
 }
 
-/* The error in flight, and in *entry its history row, whose process is NULL if it gets none. */
-static ErrorData *
-catch_error(const Applier *applier, MemoryContext context, HistoryEntry *entry)
+/* The history row of an error, whose process is NULL if it gets none. */
+static HistoryEntry
+take_blame(Applier *applier, const ErrorData *error)
 {
-	ErrorData *error;
+	HistoryEntry entry = {0};
 
-	MemoryContextSwitchTo(context);
-	error = CopyErrorData();
-	FlushErrorState();
-	*entry = (HistoryEntry){0};
-	if (row_in_hand.table != NULL && !error_is_passing(error->sqlerrcode))
-		*entry = history_entry(applier, error);
-	row_in_hand = (RowLabel){0};
-	return error;
+	/* A lock timeout delays a row whatever REPERROR says of errors in general. */
+	if (applier->txn.label.table != NULL && !error_is_passing(error->sqlerrcode) && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		entry = history_entry(applier, error);
+	applier->txn.label.table = NULL;
+	return entry;
 }
 
 static void
@@ -204,12 +188,17 @@ row_guard(Applier *applier, RowWork work, const void *argument)
 	PG_CATCH();
 	{
 		HistoryEntry entry;
-		ErrorData *error = catch_error(applier, caller, &entry);
+ErrorData *error;
+
+MemoryContextSwitchTo(caller);
+error = CopyErrorData();
+FlushErrorState();
+entry = take_blame(applier, error);
 
 		raise_again(applier, error, &entry);
 	}
 	PG_END_TRY();
-	row_in_hand = (RowLabel){0};
+	applier->txn.label.table = NULL;
 }
 
 static void
@@ -221,54 +210,44 @@ record_tolerated(const Applier *applier, HistoryEntry *entry, const ErrorRule *r
 	entry->rule = rule->text;
 	if (discarded)
 		ereport(WARNING,
-				(errmsg("replicat \"%s\" discarded %s", applier->replicat->name, entry->statement),
+				(errmsg("replicat \"%s\" discarded %s", applier->name, entry->statement),
 				 errdetail_internal("%s", entry->error)));
 	PushActiveSnapshot(GetTransactionSnapshot());
 	journal_history(entry);
 	PopActiveSnapshot();
-	stats_add(applier->replicat->name, COUNTER_ERRORS, 1);
-	stats_add(applier->replicat->name, discarded ? COUNTER_DISCARDED : COUNTER_IGNORED, 1);
+	stats_add(applier->name, COUNTER_ERRORS, 1);
+	stats_add(applier->name, discarded ? COUNTER_DISCARDED : COUNTER_IGNORED, 1);
 }
 
-/* NULL if the work was done. */
-static ErrorData *
-try_in_subtransaction(Applier *applier, RowWork work, const void *argument, HistoryEntry *entry)
+typedef struct Attempt
 {
-	MemoryContext caller = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
+	Applier *applier;
+	RowWork work;
+	const void *argument;
+} Attempt;
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(caller);
-	PG_TRY();
-	{
-		work(applier, argument);
-		row_in_hand = (RowLabel){0};
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		error = catch_error(applier, caller, entry);
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(caller);
-	CurrentResourceOwner = owner;
-	return error;
+static void
+run_attempt(const void *argument)
+{
+	const Attempt *attempt = argument;
+
+	attempt->work(attempt->applier, attempt->argument);
+	attempt->applier->txn.label.table = NULL;
 }
 
 void
-row_attempt(Applier *applier, RowWork work, const void *argument, void (*forget)(void))
+row_attempt(Applier *applier, RowWork work, const void *argument)
 {
 	for (int retries = 0;; retries++)
 	{
-		HistoryEntry entry = {0};
-		ErrorData *error = try_in_subtransaction(applier, work, argument, &entry);
+		ErrorData *error = subtransaction_try(run_attempt, &(Attempt){applier, work, argument});
+HistoryEntry entry;
 		ErrorRule rule;
 
 		if (error == NULL)
 			return;
-		forget();
+		entry = take_blame(applier, error);
+applier_forget_open_tables(applier);
 		if (entry.process == NULL)
 			ReThrowError(error);
 
@@ -281,7 +260,7 @@ row_attempt(Applier *applier, RowWork work, const void *argument, void (*forget)
 			record_tolerated(applier, &entry, &rule);
 			return;
 		}
-		stats_add_now(applier->replicat->name, COUNTER_RETRIED, 1);
+		stats_add_now(applier->name, COUNTER_RETRIED, 1);
 		applier_pause(rule.retry_delay);
 	}
 }

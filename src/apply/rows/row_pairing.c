@@ -9,33 +9,13 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "apply/rows/row_pairing.h"
 #include "store/catalog.h"
 #include "util/compat.h"
-
-/* Goes up when the replicat runs DDL, and when such DDL is rolled back. */
-static uint64 ddl_count = 0;
-static bool ddl_is_uncommitted = false;
-
-static void
-at_transaction_end(XactEvent event, void *argument)
-{
-	if (event == XACT_EVENT_ABORT && ddl_is_uncommitted)
-		ddl_count++;
-	if (event == XACT_EVENT_ABORT || event == XACT_EVENT_COMMIT)
-		ddl_is_uncommitted = false;
-}
-
-void
-row_pairing_note_ddl(void)
-{
-	if (ddl_count++ == 0)
-		RegisterXactCallback(at_transaction_end, NULL);
-	ddl_is_uncommitted = true;
-}
 
 static int
 source_column(const RowTable *table, const char *name)
@@ -92,8 +72,14 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 
 	for (int i = 0; i < table->wire.ncolumns; i++)
 	{
-		if (!colmap_fills(rules, table->wire.columns[i].name))
-			pairs = lappend(pairs, new_pair(table->wire.columns[i].name, i, NULL));
+		const char *name = table->wire.columns[i].name;
+
+		if (strlen(name) >= NAMEDATALEN - MAX_MULTIBYTE_CHAR_LEN && source_column(table, name) != i)
+			ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg("two columns of table %s are named \"%s\" once the target's encoding has shortened them", table->name, name),
+				errhint("Rename one on the source, and reload the table."));
+		if (!colmap_fills(rules, name))
+			pairs = lappend(pairs, new_pair(name, i, NULL));
 	}
 	foreach (cell, rules->colmap)
 		pairs = lappend(pairs, mapped_pair(table, lfirst(cell)));
@@ -154,7 +140,7 @@ pairs_afresh(const Applier *applier, const PairingMemory *memory, Relation relat
 {
 	const RuleOptions *options = &applier->rules->options;
 
-	if (options->target_ddl_notify || memory->fixed_at == 0 || memory->fixed_in != ddl_count)
+	if (options->target_ddl_notify || memory->fixed_at == 0 || memory->fixed_in != applier->ddl_serial)
 		return true;
 	return options->update_metadata && !bms_equal(missing, memory->missing) &&
 		   captured_ddl_since(relation, memory->fixed_at);
@@ -218,7 +204,7 @@ review_pairing(const Applier *applier, RowTable *table, Relation relation, List 
 		warn_of_missing(memory->rules, relation, pairs, bms_difference(missing, memory->left_out));
 		remember(table, &memory->left_out, missing);
 		memory->fixed_at = GetCurrentTimestamp();
-		memory->fixed_in = ddl_count;
+		memory->fixed_in = applier->ddl_serial;
 	}
 	remember(table, &memory->missing, missing);
 	refuse_dropped(relation, pairs, bms_difference(missing, memory->left_out));
@@ -230,9 +216,11 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 				 Relation relation)
 {
 	List *wanted = row_wanted_pairs(table, rules);
-	const Bitmapset *left_out;
-	List *pairs = NIL;
-	ListCell *cell;
+const Bitmapset *left_out;
+List *pairs = NIL;
+ListCell *cell;
+
+Assert(!OidIsValid(applier->txn.role.in_effect));
 
 	if (table->pairing.rules != rules)
 		table->pairing = (PairingMemory){.rules = rules};

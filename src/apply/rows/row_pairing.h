@@ -28,7 +28,4 @@ extern List *row_pair_columns(const Applier *applier, RowTable *table, const Tab
 extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *pairs,
 							 TupleDesc columns, const Bitmapset *unusable);
 
-/* The replicat ran DDL: under NOTARGETDDLNOTIFY too, pair every table afresh. */
-extern void row_pairing_note_ddl(void);
-
 #endif

@@ -136,8 +136,8 @@ execute(const RowBinding *binding, const Statement *statement)
 	uint64 processed;
 	int result;
 
-	row_settle();
-	row_role_enter(binding->tree->root->target->role);
+	row_settle(binding->applier);
+row_role_enter(binding->applier, binding->tree->root->target->role);
 	SPI_connect();
 	result = SPI_execute_with_args(statement->text.data, statement->count, statement->types,
 								   statement->values, statement->nulls, false, 0);

@@ -10,7 +10,6 @@
 
 #include "access/relation.h"
 #include "access/transam.h"
-#include "catalog/catalog.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -18,18 +17,14 @@
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "apply/rows/row_table.h"
-#include "store/catalog.h"
 
 typedef struct DescribedTable
 {
 	Oid id;
 	RowTable *table;
 } DescribedTable;
-
-static HTAB *described = NULL;
 
 static QualifiedName
 copy_name(const QualifiedName *name)
@@ -61,6 +56,7 @@ row_table_create(const WireTable *wire, MemoryContext parent)
 	MemoryContext context = AllocSetContextCreate(parent, "ddlgate table", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	RowTable *table = palloc0(sizeof(RowTable));
+	ListCell *cell;
 
 	table->context = context;
 	table->wire = *wire;
@@ -71,106 +67,70 @@ row_table_create(const WireTable *wire, MemoryContext parent)
 		table->wire.columns[i] = wire->columns[i];
 		table->wire.columns[i].name = pstrdup(wire->columns[i].name);
 	}
+	table->wire.checks = NIL;
+	foreach (cell, wire->checks)
+		table->wire.checks = lappend(table->wire.checks, pstrdup(lfirst(cell)));
 	table->name = quote_qualified_identifier(wire->source->name.schema, wire->source->name.name);
 	MemoryContextSwitchTo(caller);
 	return table;
 }
 
-static bool
-same_source(const SourceTable *a, const SourceTable *b)
-{
-	ListCell *a_cell;
-	ListCell *b_cell;
-
-	if (!same_qualified_name(a->name, b->name) || strcmp(a->database, b->database) != 0 ||
-		list_length(a->ancestors) != list_length(b->ancestors))
-		return false;
-	forboth (a_cell, a->ancestors, b_cell, b->ancestors)
-	{
-		if (!same_qualified_name(*(QualifiedName *) lfirst(a_cell),
-								 *(QualifiedName *) lfirst(b_cell)))
-			return false;
-	}
-	return true;
-}
-
-static bool
-same_column(const WireColumn *a, const WireColumn *b)
-{
-	return strcmp(a->name, b->name) == 0 && a->type == b->type && a->typmod == b->typmod &&
-		   a->binary == b->binary && a->key == b->key && a->generated == b->generated;
-}
-
 bool
 row_table_matches(const RowTable *table, const WireTable *wire)
 {
-	const WireTable *known = &table->wire;
+	StringInfo known = makeStringInfo();
+	StringInfo given = makeStringInfo();
 
-	if (known->ncolumns != wire->ncolumns || known->full_identity != wire->full_identity ||
-		known->has_excepted != wire->has_excepted || !same_source(known->source, wire->source))
-		return false;
-	for (int i = 0; i < wire->ncolumns; i++)
-	{
-		if (!same_column(&known->columns[i], &wire->columns[i]))
-			return false;
-	}
-	return true;
+	wire_put_description(known, &table->wire);
+	wire_put_description(given, wire);
+	return known->len == given->len && memcmp(known->data, given->data, known->len) == 0;
 }
 
-static HTAB *
-described_tables(void)
+static DescribedTable *
+search(Applier *applier, Oid id, HASHACTION action)
 {
-	if (described == NULL)
+	if (applier->tables == NULL)
 	{
 		HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(DescribedTable)};
 
-		described = hash_create("ddlgate described tables", 64, &control, HASH_ELEM | HASH_BLOBS);
+		applier->tables =
+			hash_create("ddlgate described tables", 64, &control, HASH_ELEM | HASH_BLOBS);
 	}
-	return described;
-}
-
-RowTable *
-row_table_find(Oid id)
-{
-	DescribedTable *entry = hash_search(described_tables(), &id, HASH_FIND, NULL);
-
-	return entry != NULL ? entry->table : NULL;
+	return hash_search(applier->tables, &id, action, NULL);
 }
 
 void
-row_table_store(const WireTable *wire)
+row_table_remove(Applier *applier, Oid id)
 {
-	RowTable *table = row_table_create(wire, TopMemoryContext);
-	DescribedTable *entry;
+	DescribedTable *entry = search(applier, id, HASH_REMOVE);
 
-	row_table_remove(wire->id);
-	entry = hash_search(described_tables(), &wire->id, HASH_ENTER, NULL);
-	entry->table = table;
-}
-
-void
-row_table_remove(Oid id)
-{
-	DescribedTable *entry = hash_search(described_tables(), &id, HASH_REMOVE, NULL);
-
+	Assert(entry == NULL || !row_table_is_bound(applier, entry->table));
 	if (entry != NULL)
 		MemoryContextDelete(entry->table->context);
 }
 
 void
-row_table_forget_rules(void)
+row_table_store(Applier *applier, const WireTable *wire)
 {
-	HASH_SEQ_STATUS scan;
-	DescribedTable *entry;
+	RowTable *table = row_table_create(wire, applier->context);
 
-	hash_seq_init(&scan, described_tables());
-	while ((entry = hash_seq_search(&scan)) != NULL)
-	{
-		RowTable *stale = entry->table;
+	row_table_remove(applier, table->wire.id);
+	search(applier, table->wire.id, HASH_ENTER)->table = table;
+}
 
-		entry->table = row_table_create(&stale->wire, TopMemoryContext);
-		MemoryContextDelete(stale->context);
-	}
+RowTable *
+row_table_find(Applier *applier, Oid id)
+{
+	DescribedTable *entry = search(applier, id, HASH_FIND);
+
+	if (entry == NULL)
+		return NULL;
+	if (entry->table->prepared_for == 0 || entry->table->prepared_for == applier->rules_serial)
+		return entry->table;
+
+	/* Of what was worked out under other rules, only the description stays. */
+	row_table_store(applier, &entry->table->wire);
+	return row_table_find(applier, id);
 }
 
 List *
@@ -238,7 +198,7 @@ choose_shown_columns(RowTable *table)
 const TableRules *
 row_table_prepare(const Applier *applier, RowTable *table)
 {
-	if (!table->prepared)
+	if (table->prepared_for == 0)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(table->context);
 
@@ -249,7 +209,7 @@ row_table_prepare(const Applier *applier, RowTable *table)
 		}
 		choose_shown_columns(table);
 		table->rules = row_table_rules(applier, table->wire.source);
-		table->prepared = true;
+		table->prepared_for = applier->rules_serial;
 		MemoryContextSwitchTo(caller);
 	}
 	return table->rules != NIL ? linitial(table->rules) : NULL;
@@ -264,7 +224,15 @@ row_table_locate(List *rules, LOCKMODE lock, const TableRules **used)
 	{
 		const TableRules *line = lfirst(cell);
 		RangeVar *name = makeRangeVar(pstrdup(line->target.schema), pstrdup(line->target.name), -1);
-		Oid relid = RangeVarGetRelid(name, lock, true);
+		Oid relid;
+
+		/* Two such names could become one, and their tables' rows be mixed. */
+		if (strlen(name->schemaname) >= NAMEDATALEN || strlen(name->relname) >= NAMEDATALEN)
+			ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+					errmsg("name of table %s is too long in the target's encoding",
+						   quote_qualified_identifier(name->schemaname, name->relname)),
+					errhint("Give it a shorter name with a MAP, or leave it out with MAPEXCLUDE."));
+		relid = RangeVarGetRelid(name, lock, true);
 
 		if (OidIsValid(relid))
 		{
@@ -295,41 +263,4 @@ row_table_require_target(const Applier *applier, RowTable *table, LOCKMODE lock,
 								   table->name)));
 	table->reported_missing = !OidIsValid(relid);
 	return relid;
-}
-
-static bool
-is_reserved(Relation relation)
-{
-	Oid schema = RelationGetNamespace(relation);
-
-	return RelationGetRelid(relation) < FirstNormalObjectId || IsSystemRelation(relation) ||
-		   IsCatalogNamespace(schema) || relation->rd_rel->relpersistence == RELPERSISTENCE_TEMP ||
-		   schema == catalog_schema();
-}
-
-Relation
-row_table_open_target(Oid relid)
-{
-	Relation relation = relation_open(relid, NoLock);
-	char kind = relation->rd_rel->relkind;
-
-	if (is_reserved(relation))
-		ereport(ERROR, (errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-						errmsg("rows cannot be applied to %s", row_relation_name(relation)),
-						errdetail("System catalogs, temporary tables and ddlgate's own tables are "
-								  "never targets."),
-						errhint("Change the MAP that leads there.")));
-	if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
-		ereport(ERROR, (errcode(ERRCODE_WRONG_OBJECT_TYPE),
-						errmsg("rows cannot be applied to %s", row_relation_name(relation)),
-						errdetail_relkind_not_supported(kind),
-						errhint("Put a table in its place, or change the MAP that leads there.")));
-	return relation;
-}
-
-char *
-row_relation_name(Relation relation)
-{
-	return quote_qualified_identifier(get_namespace_name(RelationGetNamespace(relation)),
-									  RelationGetRelationName(relation));
 }

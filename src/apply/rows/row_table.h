@@ -12,7 +12,7 @@
 #include "utils/relcache.h"
 #include "wire/changes.h"
 
-#define ROW_SHOWN_COLUMNS 4
+
 
 /* A column by which errors name a row. */
 typedef struct ShownColumn
@@ -22,14 +22,17 @@ typedef struct ShownColumn
 	Oid output;
 } ShownColumn;
 
-/* What outlasts a transaction of how a table's columns were paired.  Members count its pairs. */
+/*
+ * The column pairing that NOTARGETDDLNOTIFY keeps between transactions, so that DDL on the target
+ * does not change it.  The sets hold positions in the list of pairs.
+ */
 typedef struct PairingMemory
 {
 	const TableRules *rules; /* that the rest holds for; NULL if nothing is remembered */
 	Bitmapset *missing;		 /* what the target lacked when last seen */
 	Bitmapset *left_out;	 /* what it lacked when the pairing was fixed */
 	TimestampTz fixed_at;
-	uint64 fixed_in; /* the value of a counter of the replicat's own DDL */
+	uint64 fixed_in; /* the applier's ddl_serial at that time */
 } PairingMemory;
 
 typedef struct RowTable
@@ -39,14 +42,15 @@ typedef struct RowTable
 	const char *name; /* qualified and quoted */
 
 	/* set by row_table_prepare */
-	bool prepared;
+	uint64 prepared_for; /* the applier's rules_serial at that time; else 0 */
 	List *rules; /* of TableRules: its own, then its ancestors'; NIL if it is not mapped */
 	int nshown;
 	ShownColumn shown[ROW_SHOWN_COLUMNS];
 
 	PairingMemory pairing;
 	bool reported_missing;
-	struct RowBinding *binding; /* while its target is open */
+	struct RowBinding *binding; /* valid only while the open tables have the serial bound_in */
+uint64 bound_in;
 } RowTable;
 
 /* A copy of a description, in a memory context of its own under parent. */
@@ -54,12 +58,15 @@ extern RowTable *row_table_create(const WireTable *wire, MemoryContext parent);
 extern bool row_table_matches(const RowTable *table, const WireTable *wire);
 
 /* The described tables, by their ids.  One must not be bound when it is replaced or removed. */
-extern RowTable *row_table_find(Oid id);
-extern void row_table_store(const WireTable *wire);
-extern void row_table_remove(Oid id);
+extern RowTable *row_table_find(Applier *applier, Oid id);
+extern void row_table_store(Applier *applier, const WireTable *wire);
+extern void row_table_remove(Applier *applier, Oid id);
 
-/* Keep nothing of them but their descriptions.  None may be bound. */
-extern void row_table_forget_rules(void);
+static inline bool
+row_table_is_bound(const Applier *applier, const RowTable *table)
+{
+	return table->binding != NULL && table->bound_in == applier->txn.open.serial;
+}
 
 /* The rules of its own line, or NULL if none covers it. */
 extern const TableRules *row_table_prepare(const Applier *applier, RowTable *table);
@@ -73,11 +80,5 @@ extern Oid row_table_locate(List *rules, LOCKMODE lock, const TableRules **used)
 /* The same for a prepared table.  A missing target is an error, or InvalidOid if it is ignored. */
 extern Oid row_table_require_target(const Applier *applier, RowTable *table, LOCKMODE lock,
 									const TableRules **used);
-
-/* Open a table that is already locked, refusing one that must never take rows. */
-extern Relation row_table_open_target(Oid relid);
-
-/* Qualified and quoted. */
-extern char *row_relation_name(Relation relation);
 
 #endif

@@ -20,7 +20,8 @@
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_role.h"
-#include "apply/heap/row_triggers.h"
+#include "apply/heap/row_target.h"
+#include "apply/rows/rerouted.h"
 #include "apply/rows/row_error.h"
 #include "apply/rows/row_rights.h"
 #include "apply/rows/row_truncate.h"
@@ -55,7 +56,7 @@ row_count_up_to(Relation relation, int64 limit)
 static Relation
 add_table(Truncation *truncation, Oid relid)
 {
-	Relation relation = row_table_open_target(relid);
+	Relation relation = row_open_relation(relid);
 
 	truncation->relations = lappend(truncation->relations, relation);
 	truncation->relids = lappend_oid(truncation->relids, relid);
@@ -86,14 +87,14 @@ add_target(const Applier *applier, Truncation *truncation, Oid relid)
 
 /* Its rows are among those of other partitions, so they can only go all together. */
 static void
-require_whole(const Truncation *truncation, const RowTable *partition, Oid relid)
+require_whole(Applier *applier, const Truncation *truncation, const RowTable *partition, Oid relid)
 {
 	Relation relation;
 
 	if (list_member_oid(truncation->relids, relid))
 		return;
-	row_label(partition, "TRUNCATE", NULL);
-	relation = row_table_open_target(relid);
+	row_label(applier, partition, "TRUNCATE", NULL);
+	relation = row_open_relation(relid);
 	ereport(ERROR, (errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("partition %s cannot be truncated alone, because its rows are in table "
 						   "%s with those of other partitions",
@@ -102,7 +103,7 @@ require_whole(const Truncation *truncation, const RowTable *partition, Oid relid
 }
 
 static void
-add_targets(const Applier *applier, Truncation *truncation, List *tables)
+add_targets(Applier *applier, Truncation *truncation, List *tables)
 {
 	List *merged = NIL;
 	List *merged_into = NIL;
@@ -115,7 +116,7 @@ add_targets(const Applier *applier, Truncation *truncation, List *tables)
 		const TableRules *used;
 		Oid relid;
 
-		row_label(table, "TRUNCATE", NULL);
+		row_label(applier, table, "TRUNCATE", NULL);
 		relid = row_table_require_target(applier, table, AccessExclusiveLock, &used);
 		if (OidIsValid(relid) && used == linitial(table->rules))
 			add_target(applier, truncation, relid);
@@ -126,7 +127,7 @@ add_targets(const Applier *applier, Truncation *truncation, List *tables)
 		}
 	}
 	forboth (cell, merged, other, merged_into)
-		require_whole(truncation, lfirst(cell), lfirst_oid(other));
+		require_whole(applier, truncation, lfirst(cell), lfirst_oid(other));
 }
 
 /* The server will not truncate a table without those that refer to it, even if they are empty. */
@@ -217,17 +218,17 @@ restart_sequences(const Truncation *truncation)
 }
 
 static void
-empty_tables(const Applier *applier, const Truncation *truncation, bool restart_identity)
+empty_tables(Applier *applier, const Truncation *truncation, bool restart_identity)
 {
 	Oid role = choose_role(applier, truncation);
 
 	/* The server would not let one owner restart another's sequences. */
 	bool restarts_all = restart_identity && role_is_everyones(applier, truncation, role);
 
-	row_role_enter(role);
+	row_role_enter(applier, role);
 	compat_truncate_guts(truncation->relations, truncation->relids, truncation->logged,
 						 restarts_all);
-	row_role_leave();
+	row_role_leave(applier);
 	if (restart_identity && !restarts_all)
 		restart_sequences(truncation);
 }
@@ -238,10 +239,12 @@ row_truncate(Applier *applier, List *tables, bool restart_identity)
 	Truncation truncation = {0};
 	ListCell *cell;
 
-	PushActiveSnapshot(GetTransactionSnapshot());
+	Assert(applier->txn.open.context == NULL);
+PushActiveSnapshot(GetTransactionSnapshot());
 	add_targets(applier, &truncation, tables);
-	row_label(linitial(tables), "TRUNCATE", NULL);
+	row_label(applier, linitial(tables), "TRUNCATE", NULL);
 	add_referrers(applier, &truncation);
+rerouted_check_truncate(truncation.relids);
 	if (truncation.relations != NIL)
 		empty_tables(applier, &truncation, restart_identity);
 	foreach (cell, truncation.relations)

@@ -9,90 +9,82 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
-#include "utils/builtins.h"
+#include "parser/parse_coerce.h"
 #include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "apply/rows/row_value.h"
+#include "util/types.h"
 
-static void
-init_conversion(ValueReader *reader, Oid source_type)
+/* A date or time that keeps its type is written in full, and is read alike under any setting. */
+static List *
+shaping_types(Oid type, const WireColumn *source)
 {
+	List *types = type_parts(type);
+	ListCell *cell;
+
+	foreach (cell, types)
+		if (source->type == type && TypeCategory(lfirst_oid(cell)) == TYPCATEGORY_DATETIME)
+			types = foreach_delete_current(types, cell);
+	return source->binary ? lappend_oid(types, source->type) : types;
+}
+
+void
+row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table, const ColumnPair *pair, TupleDesc columns, DomainPolicy *policy, List **unchecked)
+{
+	Form_pg_attribute attribute = TupleDescAttr(columns, pair->column - 1);
+	const WireColumn *source;
+	Oid base;
 	Oid function;
 	Oid parameter;
 	bool varlena;
 
-	reader->form = VALUE_BINARY_OF_OTHER_TYPE;
-	getTypeBinaryInputInfo(source_type, &function, &parameter);
-	fmgr_info(function, &reader->source_receive);
-	getTypeOutputInfo(source_type, &function, &varlena);
-	fmgr_info(function, &reader->source_output);
-}
-
-void
-row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
-				const ColumnPair *pair, TupleDesc columns)
-{
-	const WireColumn *source = pair->source >= 0 ? &table->wire.columns[pair->source] : NULL;
-	Oid type;
-	Oid function;
-
-	*reader = (ValueReader){.pair = *pair, .encoding = applier->encoding};
-	reader->attribute = TupleDescAttr(columns, pair->column - 1);
-	reader->typmod = reader->attribute->atttypmod;
-	type = getBaseTypeAndTypmod(reader->attribute->atttypid, &reader->typmod);
-	reader->is_domain = type != reader->attribute->atttypid;
-
-	if (source != NULL && source->binary && source->type == type)
-		reader->form = VALUE_BINARY;
-	else if (source != NULL && source->binary)
-		init_conversion(reader, source->type);
-	if (reader->form == VALUE_BINARY)
-		getTypeBinaryInputInfo(type, &function, &reader->read_parameter);
-	else
-		getTypeInputInfo(type, &function, &reader->read_parameter);
-	fmgr_info(function, &reader->read);
+	*reader = (ValueReader){.pair = *pair, .attribute = attribute, .encoding = applier->link.source->encoding, .typmod = attribute->atttypmod};
+	reader->type = type_reader_create(attribute->atttypid, attribute->atttypmod, policy);
+	if (pair->literal != NULL)
+	{
+		reader->literal = type_read(reader->type, pair->literal, unchecked);
+		return;
+	}
+	source = &table->wire.columns[pair->source];
+	base = getBaseTypeAndTypmod(attribute->atttypid, &reader->typmod);
+	if (!source->binary || source->type != base)
+		reader->shaping_types = shaping_types(base, source);
+	if (!source->binary)
+		return;
+	getTypeBinaryInputInfo(source->type, &function, &parameter);
+	fmgr_info(function, &reader->receive);
+	if (source->type == base)
+		return;
+	getTypeOutputInfo(source->type, &function, &varlena);
+	fmgr_info(function, &reader->output);
+	reader->typmod = -1;
 }
 
 static Datum
-receive(const ValueReader *reader, FmgrInfo *function, const WireValue *value, int32 typmod)
+read_present(ValueReader *reader, const WireValue *value, List **unchecked)
 {
-	StringInfoData bytes = {.data = (char *) value->data, .len = value->length};
-	Datum datum = ReceiveFunctionCall(function, &bytes, reader->read_parameter, typmod);
+	StringInfoData bytes = {.data = unconstify(char *, value->data), .len = value->length};
+	Datum datum;
 
+	if (!OidIsValid(reader->receive.fn_oid))
+		return type_read(reader->type, pg_any_to_server(value->data, value->length, reader->encoding), unchecked);
+	datum = ReceiveFunctionCall(&reader->receive, &bytes, InvalidOid, reader->typmod);
 	if (bytes.cursor != bytes.len)
-		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
-						errmsg("malformed binary value for column \"%s\"", reader->pair.name)));
-	return datum;
-}
-
-static Datum
-read_text(ValueReader *reader, const char *text)
-{
-	return InputFunctionCall(&reader->read, (char *) text, reader->read_parameter, reader->typmod);
-}
-
-static Datum
-read_present(ValueReader *reader, const WireValue *value)
-{
-	if (reader->form == VALUE_BINARY)
-		return receive(reader, &reader->read, value, reader->typmod);
-	if (reader->form == VALUE_TEXT)
-		return read_text(reader, pg_any_to_server(value->data, value->length, reader->encoding));
-	return read_text(reader,
-					 OutputFunctionCall(&reader->source_output,
-										receive(reader, &reader->source_receive, value, -1)));
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION), errmsg("malformed binary value for column \"%s\"", reader->pair.name));
+	if (OidIsValid(reader->output.fn_oid))
+		return type_read(reader->type, OutputFunctionCall(&reader->output, datum), unchecked);
+	return type_accept(reader->type, datum, unchecked);
 }
 
 bool
-row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot)
+row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot, List **unchecked)
 {
 	int index = reader->pair.column - 1;
 	const WireValue *value;
 
 	if (reader->pair.literal != NULL)
 	{
-		slot->tts_values[index] = read_text(reader, reader->pair.literal);
+		slot->tts_values[index] = reader->literal;
 		slot->tts_isnull[index] = false;
 		return true;
 	}
@@ -100,35 +92,6 @@ row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot)
 		return false;
 	value = &row[reader->pair.source];
 	slot->tts_isnull[index] = value->kind == WIRE_VALUE_NULL;
-	slot->tts_values[index] = slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value);
+	slot->tts_values[index] = slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value, unchecked);
 	return true;
-}
-
-void
-row_check_domain(ValueReader *reader, const TupleTableSlot *slot)
-{
-	int index = reader->pair.column - 1;
-
-	/* An outer join can put a null in any domain, and the source may have stored it. */
-	if (reader->is_domain && !slot->tts_isnull[index])
-		domain_check(slot->tts_values[index], false, reader->attribute->atttypid,
-					 &reader->domain_cache, reader->read.fn_mcxt);
-}
-
-bool
-row_domain_runs_code(const ValueReader *reader)
-{
-	DomainConstraintRef *domain;
-	ListCell *cell;
-
-	if (!reader->is_domain)
-		return false;
-	domain = palloc(sizeof(DomainConstraintRef));
-	InitDomainConstraintRef(reader->attribute->atttypid, domain, CurrentMemoryContext, false);
-	foreach (cell, domain->constraints)
-	{
-		if (row_expression_runs_code((Node *) ((DomainConstraintState *) lfirst(cell))->check_expr))
-			return true;
-	}
-	return false;
 }

@@ -6,44 +6,27 @@
 #define DDLGATE_APPLY_ROWS_ROW_VALUE_H
 
 #include "apply/rows/row_pairing.h"
-
-typedef enum ValueForm
-{
-	VALUE_TEXT,
-	VALUE_BINARY,
-	VALUE_BINARY_OF_OTHER_TYPE
-} ValueForm;
+#include "apply/rows/row_type.h"
 
 typedef struct ValueReader
 {
 	ColumnPair pair;
 	Form_pg_attribute attribute;
-	ValueForm form;
+	TypeReader *type;
 	int encoding; /* of text */
-
-	/* the input or receive function of the column's type, or of a domain's base type */
-	FmgrInfo read;
-	Oid read_parameter;
-	int32 typmod;
-
-	/* of the source's type, if it is another */
-	FmgrInfo source_receive;
-	FmgrInfo source_output;
-
-	bool is_domain;
-	void *domain_cache;
+	int32 typmod; /* of the base type */
+	FmgrInfo receive; /* of the source's type, if that comes in binary */
+	FmgrInfo output; /* of the same, if the column has another */
+	Datum literal; /* COLMAP's, if the pair has one */
+	List *shaping_types; /* OIDs of those whose text may depend on a setting */
 } ValueReader;
 
-extern void row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
-							const ColumnPair *pair, TupleDesc columns);
+extern void row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table, const ColumnPair *pair, TupleDesc columns, DomainPolicy *policy, List **unchecked);
 
-/* Read its value from a row into its column of the slot's arrays.  False if it was not sent. */
-extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot);
-
-/* Reading leaves out a domain's constraints, which an old value need not meet.  This adds them. */
-extern void row_check_domain(ValueReader *reader, const TupleTableSlot *slot);
-
-/* Whether they call a function that is not built in. */
-extern bool row_domain_runs_code(const ValueReader *reader);
+/*
+ * Read its value from a row into its column of the slot's arrays, under the settings that
+ * shaping_types need.  False if it was not sent.  unchecked is as for type_read().
+ */
+extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot, List **unchecked);
 
 #endif

@@ -5,7 +5,7 @@
  * A change is checked against its table's description and rules here, and then goes down:
  *
  *	row_table	 the source's tables, and the target that each has
- *	row_binding	 its values as a row of the target's (row_pairing, row_value)
+ *	row_binding	 its values as a row of the target's (row_pairing, row_value, row_type)
  *	row_change	 what to do about it (row_rights for run_as)
  *	row_route	 which partition, and row_find which row
  *	row_write	 triggers, constraints, storage and indexes (row_triggers, row_recheck)
@@ -15,18 +15,22 @@
  */
 #include "postgres.h"
 
+#include "catalog/partition.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "apply/heap/row_recheck.h"
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_triggers.h"
 #include "apply/heap/row_write.h"
 #include "apply/rows/refill_spool.h"
+#include "apply/rows/rerouted.h"
 #include "apply/rows/row_change.h"
 #include "apply/rows/row_error.h"
 #include "apply/rows/row_truncate.h"
 #include "apply/rows/rows.h"
 #include "shmem/stats.h"
+#include "store/catalog.h"
 
 /* Bounds the memory of a transaction that writes to very many. */
 #define MOST_OPEN_TABLES 500
@@ -43,81 +47,65 @@ typedef struct TablesTruncate
 	bool restart_identity;
 } TablesTruncate;
 
-static const char *const optypes[] = {
-	[ROW_INSERT] = "INSERT", [ROW_UPDATE] = "UPDATE", [ROW_DELETE] = "DELETE"};
+static const char *const optypes[] = {[ROW_INSERT] = "INSERT",
+									  [ROW_UPDATE] = "UPDATE",
+									  [ROW_DELETE] = "DELETE",
+									  [ROW_REWRITE] = "INSERT"};
 static const Counter counters[] = {
 	[ROW_INSERT] = COUNTER_INSERTS, [ROW_UPDATE] = COUNTER_UPDATES, [ROW_DELETE] = COUNTER_DELETES};
 
-/* Not yet added to the stats. */
-static int64 counts[COUNTER_COUNT];
-
 /* Switch to memory that lasts for one change, and return the caller's. */
 static MemoryContext
-begin_change(void)
+begin_change(const Applier *applier)
 {
-	static MemoryContext change_context = NULL;
-
-	if (change_context == NULL)
-		change_context =
-			AllocSetContextCreate(TopMemoryContext, "ddlgate row", ALLOCSET_DEFAULT_SIZES);
-	MemoryContextReset(change_context);
-	return MemoryContextSwitchTo(change_context);
+	MemoryContextReset(applier->change_context);
+	return MemoryContextSwitchTo(applier->change_context);
 }
 
 static void
 close_tables(Applier *applier, const void *argument)
 {
-	row_bindings_close();
+	row_bindings_close(applier);
 }
 
 static void
 finish_rows(Applier *applier, const void *argument)
 {
-	row_bindings_close();
-	row_triggers_fire_deferred();
-	row_role_finish();
-}
-
-static void
-forget_open_tables(void)
-{
-	row_bindings_forget();
-	row_role_forget();
+	row_bindings_close(applier);
+	row_triggers_fire_deferred(applier);
+	applier->txn.role.paths = NIL;
 }
 
 /* Before its description goes. */
 static void
 unbind(Applier *applier, const RowTable *table)
 {
-	if (table != NULL && table->binding != NULL)
+	if (table != NULL && row_table_is_bound(applier, table))
 		row_guard(applier, close_tables, NULL);
 }
 
 void
 rows_describe_table(Applier *applier, const WireTable *table)
 {
-	RowTable *known = row_table_find(table->id);
+	RowTable *known = row_table_find(applier, table->id);
 
 	if (known != NULL && row_table_matches(known, table))
 		return;
 	unbind(applier, known);
-	row_table_store(table);
+	row_table_store(applier, table);
 }
 
 void
-rows_forget_table(Oid id)
+rows_forget_table(Applier *applier, Oid id)
 {
-	RowTable *known = row_table_find(id);
-
-	if (known != NULL && known->binding != NULL)
-		unbind(known->binding->applier, known);
-	row_table_remove(id);
+	unbind(applier, row_table_find(applier, id));
+	row_table_remove(applier, id);
 }
 
 const SourceTable *
-rows_source_table(Oid id)
+rows_source_table(Applier *applier, Oid id)
 {
-	const RowTable *known = row_table_find(id);
+	const RowTable *known = row_table_find(applier, id);
 
 	return known != NULL ? known->wire.source : NULL;
 }
@@ -127,14 +115,14 @@ rows_target_table(Applier *applier, const SourceTable *table)
 {
 	const TableRules *used;
 
-	row_role_leave();
+	row_role_leave(applier);
 	return row_table_locate(row_table_rules(applier, table), NoLock, &used);
 }
 
 static RowTable *
-described_table(Oid id)
+described_table(Applier *applier, Oid id)
 {
-	RowTable *table = row_table_find(id);
+	RowTable *table = row_table_find(applier, id);
 
 	if (table == NULL)
 		ereport(ERROR,
@@ -163,7 +151,23 @@ takes_action(const Applier *applier, const TableRules *rules, RowAction action)
 		return rules->updates;
 	if (action == ROW_DELETE)
 		return rules->deletes;
-	return rules->inserts || applier->loading;
+	return rules->inserts || applier->link.loading;
+}
+
+/* Have the table's changes routed from one level higher up, and close it to that end. */
+static void
+reroute(Applier *applier, const RowBinding *binding)
+{
+	Relation partition = binding->tree->root->target->relation;
+	Oid relid = RelationGetRelid(partition);
+	const char *name = row_relation_name(partition);
+	List *ancestors = get_partition_ancestors(relid);
+
+	row_bindings_close(applier);
+	if (ancestors == NIL || !rerouted_mark(linitial_oid(ancestors)))
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("the row does not belong in partition %s on the target", name),
+				ancestors != NIL ? errhint("%s", catalog_version_hint()) : 0);
 }
 
 /* Returns what to count it as, or COUNTER_COUNT for nothing more. */
@@ -173,16 +177,26 @@ apply_change(Applier *applier, RowTable *table, const RowChange *change)
 	RowBinding *binding;
 	bool applied;
 
-	row_label(table, optypes[change->action],
+	row_label(applier, table, optypes[change->action],
 			  change->old_row != NULL ? change->old_row : change->new_row);
-	binding = row_bind(applier, table, false);
-	if (binding->tree == NULL)
-		return COUNTER_IGNORED;
-	applied = row_change_apply(binding, change);
-	row_end_change();
+	if (change->failure != NULL)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the source could not send the row: %s", change->failure),
+				errhint("Only skipping it helps; the source will not send it next time either."));
+	for (;;)
+	{
+		binding = row_bind(applier, table, false);
+		if (binding->tree == NULL)
+			return COUNTER_IGNORED;
+		applied = row_change_apply(binding, change);
+		row_end_change(applier);
+		if (!binding->misplaced)
+			break;
+		reroute(applier, binding);
+	}
 	if (applied)
 		return counters[change->action];
-	row_role_leave();
+	row_role_leave(applier);
 	row_not_found(applier, binding->tree->root->target->relation);
 	return COUNTER_COUNT;
 }
@@ -193,20 +207,21 @@ apply_and_count(Applier *applier, const void *argument)
 	const TableChange *work = argument;
 	Counter counter;
 
-	if (work->table->binding == NULL && row_bindings_count() >= MOST_OPEN_TABLES)
-		row_bindings_close();
+	if (!row_table_is_bound(applier, work->table) &&
+		list_length(applier->txn.open.bindings) >= MOST_OPEN_TABLES)
+		row_bindings_close(applier);
 	counter = apply_change(applier, work->table, work->change);
-	if (applier->careful)
-		row_bindings_close();
+	if (applier->txn.careful)
+		row_bindings_close(applier);
 	if (counter != COUNTER_COUNT)
-		counts[counter]++;
+		applier->txn.counts[counter]++;
 }
 
 static void
 run(Applier *applier, RowWork work, const void *argument)
 {
-	if (applier->careful)
-		row_attempt(applier, work, argument, forget_open_tables);
+	if (applier->txn.careful)
+		row_attempt(applier, work, argument);
 	else
 		row_guard(applier, work, argument);
 }
@@ -214,16 +229,19 @@ run(Applier *applier, RowWork work, const void *argument)
 void
 rows_apply(Applier *applier, const RowChange *change)
 {
-	TableChange work = {described_table(change->table), change};
-	MemoryContext caller = begin_change();
+	TableChange work = {described_table(applier, change->table), change};
+	MemoryContext caller = begin_change(applier);
 
 	check_change(work.table, change);
 	if (takes_action(applier, row_table_prepare(applier, work.table), change->action))
 	{
-		if (change->action == ROW_REWRITE)
-			refill_spool_add(work.table, change->new_row);
-		else
+		/* No error rule may drop a row of a rewrite: the table is about to be emptied. */
+		if (change->action != ROW_REWRITE)
 			run(applier, apply_and_count, &work);
+		else if (change->failure != NULL)
+			row_guard(applier, apply_and_count, &work);
+		else
+			refill_spool_add(applier, work.table, change);
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -234,19 +252,19 @@ truncate_and_count(Applier *applier, const void *argument)
 	const TablesTruncate *work = argument;
 
 	row_truncate(applier, work->tables, work->restart_identity);
-	counts[COUNTER_TRUNCATES] += list_length(work->tables);
+	applier->txn.counts[COUNTER_TRUNCATES] += list_length(work->tables);
 }
 
 void
 rows_truncate(Applier *applier, const WireTruncate *truncate)
 {
 	TablesTruncate work = {NIL, truncate->restart_identity};
-	MemoryContext caller = begin_change();
+	MemoryContext caller = begin_change(applier);
 	ListCell *cell;
 
 	foreach (cell, truncate->tables)
 	{
-		RowTable *table = described_table(lfirst_oid(cell));
+		RowTable *table = described_table(applier, lfirst_oid(cell));
 		const TableRules *rules = row_table_prepare(applier, table);
 
 		if (rules != NULL && rules->truncates)
@@ -263,14 +281,14 @@ rows_truncate(Applier *applier, const WireTruncate *truncate)
 void
 rows_release(Applier *applier)
 {
-	MemoryContext caller = begin_change();
+	MemoryContext caller = begin_change(applier);
 
 	row_guard(applier, finish_rows, NULL);
 	for (int counter = 0; counter < COUNTER_COUNT; counter++)
 	{
-		if (counts[counter] > 0)
-			stats_add(applier->replicat->name, (Counter) counter, counts[counter]);
-		counts[counter] = 0;
+		if (applier->txn.counts[counter] > 0)
+			stats_add(applier->name, (Counter) counter, applier->txn.counts[counter]);
+		applier->txn.counts[counter] = 0;
 	}
 	MemoryContextSwitchTo(caller);
 }
@@ -278,28 +296,8 @@ rows_release(Applier *applier)
 void
 rows_end_transaction(Applier *applier)
 {
-	if (!OidIsValid(row_triggers_deferring_role()) && !row_recheck_is_pending())
+	if (!OidIsValid(applier->txn.deferring_role) && applier->txn.suspects == NIL)
 		return;
 	rows_release(applier);
-	row_recheck_all();
-}
-
-void
-rows_reset(void)
-{
-	forget_open_tables();
-	row_triggers_forget();
-	memset(counts, 0, sizeof(counts));
-}
-
-void
-rows_forget_rules(void)
-{
-	row_table_forget_rules();
-}
-
-void
-rows_note_ddl(void)
-{
-	row_pairing_note_ddl();
+	row_recheck_all(applier);
 }

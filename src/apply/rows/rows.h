@@ -16,10 +16,10 @@
 extern void rows_describe_table(Applier *applier, const WireTable *table);
 
 /* The source dropped a table, which need not have been described. */
-extern void rows_forget_table(Oid id);
+extern void rows_forget_table(Applier *applier, Oid id);
 
 /* NULL if it has not been described. */
-extern const SourceTable *rows_source_table(Oid id);
+extern const SourceTable *rows_source_table(Applier *applier, Oid id);
 
 /* The table that a source table's rows go to; InvalidOid if there is none.  Takes no lock. */
 extern Oid rows_target_table(Applier *applier, const SourceTable *table);
@@ -27,19 +27,10 @@ extern Oid rows_target_table(Applier *applier, const SourceTable *table);
 extern void rows_apply(Applier *applier, const RowChange *change);
 extern void rows_truncate(Applier *applier, const WireTruncate *truncate);
 
-/* A source transaction has ended: what it deferred must not wait for the rest of its group. */
+/* Before a commit, and after each source transaction: do what has been deferred. */
 extern void rows_end_transaction(Applier *applier);
 
 /* Finish and close everything: before DDL, ddlgate's own SQL, and commit. */
 extern void rows_release(Applier *applier);
-
-/* After a rollback of the whole transaction. */
-extern void rows_reset(void);
-
-/* The rules changed. */
-extern void rows_forget_rules(void);
-
-/* The replicat ran DDL itself, so pair columns afresh even under NOTARGETDDLNOTIFY. */
-extern void rows_note_ddl(void);
 
 #endif

@@ -1,11 +1,10 @@
 /*
  * applier.c
- *		What every part of apply knows of the replicat and of the transaction in hand.
- *
- * An Applier lasts as long as its worker, through every reconnection.
+ *		The state of a replicat's worker.
  */
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
@@ -17,49 +16,11 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "apply/rows/rows.h"
 #include "apply/state/applier.h"
 #include "publish/wal_message.h"
 #include "store/rule_store.h"
-#include "wire/record.h"
 
-/* Whatever the target's defaults are, values are read the way that the source writes them. */
-static const Setting session_settings[] = {
-	{"session_replication_role", "replica"},
-	{"search_path", "pg_catalog"},
-	{"default_transaction_isolation", "read committed"},
-	{"default_transaction_read_only", "off"},
-	{"transaction_timeout", "0"},
-	{"intervalstyle", "postgres"},
-	{"array_nulls", "on"},
-	{"xmloption", "content"},
-	{"extra_float_digits", "3"},
-};
-
-static struct
-{
-	MemoryContext context;
-	HistoryEntry *entry;
-	int statement;
-} failure;
-
-static TransactionId marked_xid;
-
-static void
-set_up_session(void)
-{
-	for (size_t i = 0; i < lengthof(session_settings); i++)
-		if (GetConfigOption(session_settings[i].name, true, false))
-			SetConfigOption(session_settings[i].name, session_settings[i].value, PGC_SUSET,
-							PGC_S_OVERRIDE);
-}
-
-void
-applier_reset_session(void)
-{
-	SetUserIdAndSecContext(GetSessionUserId(), 0);
-	ResetAllOptions();
-}
+Applier *MyApplier = NULL;
 
 static Oid
 find_run_as(const Replicat *replicat)
@@ -84,11 +45,11 @@ read_rules(Applier *applier, MemoryContext *home)
 	*home = AllocSetContextCreate(CurTransactionContext, "ddlgate replicat rules",
 								  ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(*home);
-	rules = rule_store_load(applier->replicat->name);
+	rules = rule_store_load(applier->name);
 	MemoryContextSwitchTo(caller);
 	if (rules == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("replicat \"%s\" does not exist", applier->replicat->name));
+				errmsg("replicat \"%s\" does not exist", applier->name));
 	applier->rules_generation = generation;
 	return rules;
 }
@@ -96,11 +57,11 @@ read_rules(Applier *applier, MemoryContext *home)
 static void
 forget_provenance(Applier *applier)
 {
-	if (applier->provenance == NULL)
+	if (applier->link.provenance == NULL)
 		return;
-	list_free_deep(applier->provenance->path);
-	pfree(applier->provenance);
-	applier->provenance = NULL;
+	list_free_deep(applier->link.provenance->path);
+	pfree(applier->link.provenance);
+	applier->link.provenance = NULL;
 }
 
 static void
@@ -111,27 +72,74 @@ adopt_rules(Applier *applier, RuleSet *rules, MemoryContext home)
 	MemoryContextSetParent(home, applier->context);
 	applier->rules_context = home;
 	applier->rules = rules;
-	if (old == NULL)
-		return;
-	rows_forget_rules();
+	applier->rules_serial++;
 	forget_provenance(applier);
-	MemoryContextDelete(old);
+	if (old != NULL)
+		MemoryContextDelete(old);
+	journal_rules(rules);
 }
 
 Applier *
-applier_create(Replicat *replicat)
+applier_create(const Replicat *replicat)
 {
+	MemoryContext context = CurrentMemoryContext;
 	Applier *applier = palloc0(sizeof(Applier));
 	MemoryContext home;
 	RuleSet *rules;
 
-	set_up_session();
-	applier->context = CurrentMemoryContext;
-	applier->replicat = replicat;
+	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
+	if (GetConfigOption("transaction_timeout", true, false))
+		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+
+	applier->name = replicat->name;
+	applier->context = context;
 	applier->run_as = find_run_as(replicat);
 	rules = read_rules(applier, &home);
+	applier->change_context = AllocSetContextCreate(context, "ddlgate row", ALLOCSET_DEFAULT_SIZES);
+	applier->statement_context =
+		AllocSetContextCreate(context, "ddlgate statement", ALLOCSET_DEFAULT_SIZES);
+	applier->buffer_context =
+		AllocSetContextCreate(context, "ddlgate insert buffer", INSERT_BUFFER_SIZE,
+							  ALLOCSET_DEFAULT_INITSIZE, INSERT_BUFFER_SIZE);
+	applier->transaction_context =
+		AllocSetContextCreate(context, "ddlgate transaction", ALLOCSET_DEFAULT_SIZES);
 	adopt_rules(applier, rules, home);
-	return applier;
+	journal_report(applier->name, rules->options.target_ddl_notify
+									  ? "Target DDL Notification is enabled (TARGETDDLNOTIFY)"
+									  : "Target DDL Notification is disabled (NOTARGETDDLNOTIFY)");
+	return MyApplier = applier;
+}
+
+void
+applier_reset_link(Applier *applier, MemoryContext context)
+{
+	applier->link = (ApplyLink){.context = context};
+}
+
+void
+applier_reset_transaction(Applier *applier, bool rolled_back)
+{
+	if (rolled_back)
+	{
+		/* A rollback goes back to the last commit, which may be one inside a CONCURRENTLY command.
+		 */
+		SetUserIdAndSecContext(GetSessionUserId(), 0);
+		ResetAllOptions();
+		applier->ddl_serial += applier->txn.has_applied_ddl;
+	}
+	Assert(rolled_back ||
+		   (applier->txn.open.context == NULL && !OidIsValid(applier->txn.role.in_effect)));
+	MemoryContextReset(applier->transaction_context);
+	MemoryContextReset(applier->buffer_context);
+	applier->txn = (ApplyTransaction){0};
+}
+
+void
+applier_forget_open_tables(Applier *applier)
+{
+	MemoryContextReset(applier->buffer_context);
+	applier->txn.open = (OpenTables){0};
+	applier->txn.role.in_effect = InvalidOid;
 }
 
 bool
@@ -153,16 +161,6 @@ starts_with(List *strings, List *prefix)
 	return list_length(strings) >= list_length(prefix);
 }
 
-void
-applier_report_start(const Applier *applier)
-{
-	journal_rules(applier->rules);
-	journal_report(applier->rules->process,
-				   applier->rules->options.target_ddl_notify
-					   ? "Target DDL Notification is enabled (TARGETDDLNOTIFY)"
-					   : "Target DDL Notification is disabled (NOTARGETDDLNOTIFY)");
-}
-
 /* A change to another process's rules is announced too, and must not disturb this one's caches. */
 void
 applier_refresh_rules(Applier *applier)
@@ -171,16 +169,14 @@ applier_refresh_rules(Applier *applier)
 	MemoryContext home;
 	RuleSet *rules;
 
+	Assert(!IsTransactionState());
 	if (!applier_rules_are_stale(applier))
 		return;
 	StartTransactionCommand();
 	rules = read_rules(applier, &home);
 	if (!starts_with(rules->definitions, applier->rules->definitions) ||
 		list_length(rules->definitions) != list_length(applier->rules->definitions))
-	{
 		adopt_rules(applier, rules, home);
-		journal_rules(rules);
-	}
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 }
@@ -188,24 +184,25 @@ applier_refresh_rules(Applier *applier)
 bool
 applier_has_path(const Applier *applier, List *path)
 {
-	return applier->provenance && list_length(applier->provenance->path) == list_length(path) + 1 &&
-		   starts_with(applier->provenance->path, path);
+	return applier->link.provenance &&
+		   list_length(applier->link.provenance->path) == list_length(path) + 1 &&
+		   starts_with(applier->link.provenance->path, path);
 }
 
 void
 applier_set_path(Applier *applier, List *path)
 {
-	MemoryContext caller = MemoryContextSwitchTo(applier->context);
+	MemoryContext caller = MemoryContextSwitchTo(applier->link.context);
 	Provenance *provenance = palloc0(sizeof(Provenance));
 	ListCell *cell;
 
 	foreach (cell, path)
 		provenance->path = lappend(provenance->path, pstrdup(lfirst(cell)));
-	provenance->path = lappend(provenance->path, pstrdup(applier->source_identity));
+	provenance->path = lappend(provenance->path, pstrdup(applier->link.source->database_identity));
 	provenance->tag = applier->rules->options.tag;
 	provenance->notag = applier->rules->options.notag;
 	forget_provenance(applier);
-	applier->provenance = provenance;
+	applier->link.provenance = provenance;
 	MemoryContextSwitchTo(caller);
 }
 
@@ -218,33 +215,45 @@ applier_begin(Applier *applier)
 	{
 		SetCurrentStatementStartTimestamp();
 		StartTransactionCommand();
-		applier->has_changes = false;
 	}
-	if (!XLogLogicalInfoActive() || applier->provenance == NULL ||
-		(TransactionIdIsValid(marked_xid) && marked_xid == GetTopTransactionIdIfAny()))
+	if (!XLogLogicalInfoActive() || applier->link.provenance == NULL ||
+		(TransactionIdIsValid(applier->txn.marked_xid) &&
+		 applier->txn.marked_xid == GetTopTransactionIdIfAny()))
 		return;
 	initStringInfo(&payload);
-	wire_put_provenance(&payload, applier->provenance);
+	wire_put_provenance(&payload, applier->link.provenance);
 	wal_message_write(WAL_MESSAGE_PROVENANCE, NULL, &payload);
 	pfree(payload.data);
-	marked_xid = GetTopTransactionId();
+	applier->txn.marked_xid = GetTopTransactionId();
+}
+
+bool
+places_hold(List *places, StreamPlace place)
+{
+	ListCell *cell;
+
+	foreach (cell, places)
+	{
+		const StreamPlace *listed = lfirst(cell);
+
+		if (listed->commit_lsn == place.commit_lsn && listed->statement == place.statement)
+			return true;
+	}
+	return false;
 }
 
 static const char *
 keep(const char *text)
 {
-	return text ? MemoryContextStrdup(failure.context, text) : NULL;
+	return text ? pstrdup(text) : NULL;
 }
 
 void
 applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement)
 {
-	HistoryEntry *copy;
+	MemoryContext caller = MemoryContextSwitchTo(applier->link.context);
+	HistoryEntry *copy = palloc(sizeof(HistoryEntry));
 
-	applier_clear_failure();
-	failure.context =
-		AllocSetContextCreate(applier->context, "ddlgate failure", ALLOCSET_SMALL_SIZES);
-	copy = MemoryContextAlloc(failure.context, sizeof(HistoryEntry));
 	*copy = (HistoryEntry){.process = keep(entry->process),
 						   .source_lsn = entry->source_lsn,
 						   .role = keep(entry->role),
@@ -257,23 +266,20 @@ applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement)
 						   .statement = keep(entry->statement),
 						   .final_statement = keep(entry->final_statement),
 						   .error = keep(entry->error)};
-	failure.entry = copy;
-	failure.statement = statement;
+	applier->link.failure = copy;
+	applier->link.failed_statement = statement;
+	MemoryContextSwitchTo(caller);
 }
 
-const HistoryEntry *
-applier_failure(int *statement)
-{
-	*statement = failure.statement;
-	return failure.entry;
-}
-
+/* The server offers this only to a parallel worker, which takes its leader's clock. */
 void
-applier_clear_failure(void)
+applier_set_clock(TimestampTz transaction_time, TimestampTz statement_time)
 {
-	if (failure.context)
-		MemoryContextDelete(failure.context);
-	memset(&failure, 0, sizeof(failure));
+	int number = ParallelWorkerNumber;
+
+	ParallelWorkerNumber = 0;
+	SetParallelStartTimestamps(transaction_time, statement_time);
+	ParallelWorkerNumber = number;
 }
 
 void
@@ -288,22 +294,5 @@ applier_pause(int seconds)
 						 PG_WAIT_EXTENSION);
 		ResetLatch(MyLatch);
 		CHECK_FOR_INTERRUPTS();
-	}
-}
-
-bool
-error_is_passing(int sqlstate)
-{
-	switch (ERRCODE_TO_CATEGORY(sqlstate))
-	{
-		case ERRCODE_CONNECTION_EXCEPTION:
-			return sqlstate != ERRCODE_PROTOCOL_VIOLATION;
-		case ERRCODE_INSUFFICIENT_RESOURCES:
-			return sqlstate != ERRCODE_CONFIGURATION_LIMIT_EXCEEDED;
-		case ERRCODE_TRANSACTION_ROLLBACK:
-		case ERRCODE_OPERATOR_INTERVENTION:
-			return true;
-		default:
-			return sqlstate == ERRCODE_IO_ERROR;
 	}
 }

@@ -1,48 +1,146 @@
 /*
  * applier.h
- *		What every part of apply knows of the replicat and of the transaction in hand.
+ *		The state of a replicat's worker, in three lifetimes: its own, a connection's and a local
+ * 		transaction's.
+ *
+ * Nothing in apply/ keeps state anywhere else, so recovering from an error takes two resets.
  */
 #ifndef DDLGATE_APPLY_STATE_APPLIER_H
 #define DDLGATE_APPLY_STATE_APPLIER_H
 
-#include "crypto/key.h"
+#include "replication/origin.h"
+#include "utils/hsearch.h"
+
+#include "remote/source.h"
+#include "shmem/stats.h"
 #include "store/journal.h"
 #include "store/process.h"
+#include "util/subtransaction.h"
+#include "wire/changes.h"
 #include "wire/provenance.h"
+
+/* What lasts for one connection to the source. */
+typedef struct ApplyLink
+{
+	MemoryContext context;
+	Replicat *replicat;
+	const Source *source;
+	Provenance *provenance; /* of the work in hand */
+	bool loading;			/* that work is a load or a reload */
+
+	/* The history row of the error in flight, to be written after the rollback; or NULL. */
+	HistoryEntry *failure;
+	int failed_statement; /* the number that skip_ddl would skip, or 0 */
+	bool wants_replay;	  /* the error is to be judged when it comes again */
+} ApplyLink;
+
+/* The role that a table's code runs as; see row_role.c. */
+typedef struct RowRole
+{
+	Oid in_effect; /* or InvalidOid */
+	Oid outer_user;
+	int outer_security;
+	int nest_level;
+	List *paths; /* the search_path of each role so far */
+} RowRole;
+
+/* The target's tables while they are open; see row_target.c.  All zero while none is. */
+typedef struct OpenTables
+{
+	MemoryContext context;
+	uint64 serial; /* tells this opening from earlier ones */
+	HTAB *targets;
+	List *bindings;	   /* of RowBinding */
+	List *buffered;	   /* of RowTarget: those with inserts in the buffer */
+	bool code_has_run; /* a user's, for the change in hand */
+} OpenTables;
+
+/* For the inserts of all tables together; see row_write.c. */
+#define INSERT_BUFFER_SIZE ((Size) 256 * 1024)
+
+#define ROW_SHOWN_COLUMNS 4
+
+/* Names a change in errors. */
+typedef struct RowLabel
+{
+	const struct RowTable *table; /* NULL if no change is in hand */
+	const char *optype;
+	int nvalues;
+	WireValue values[ROW_SHOWN_COLUMNS];
+} RowLabel;
+
+/* What lasts for one local transaction, which holds one or more of the source's. */
+typedef struct ApplyTransaction
+{
+	StreamPlace place; /* of the source transaction in hand, and its latest statement */
+	TransactionId xid; /* of the same */
+	bool careful;	   /* it failed once and is being replayed alone, row by row */
+	bool has_changes;
+	TransactionId marked_xid; /* the local transaction whose provenance is in WAL */
+
+	/* rows */
+	OpenTables open;
+	RowRole role;
+	RowLabel label;				 /* the change that an error would be blamed on */
+	Oid deferring_role;			 /* whose deferred triggers may be in the server's queue */
+	List *suspects;				 /* rows to check against deferrable constraints */
+	int64 counts[COUNTER_COUNT]; /* not yet added to the stats */
+
+	/* statements */
+	List *waiting;				/* records that await their facts, innermost last */
+	List *spools;				/* the rewritten rows that came for them */
+	struct DdlSession *session; /* of the statement that is running, or NULL */
+	struct RefillPlan *refill;	/* likewise */
+	bool latest_applied;		/* the latest statement took effect */
+	bool has_applied_ddl;
+	bool has_excluded_ddl;
+} ApplyTransaction;
 
 typedef struct Applier
 {
-	Replicat *replicat;
+	const char *name; /* of the replicat */
 	MemoryContext context;
+	Oid run_as; /* or InvalidOid */
+	RepOriginId origin;
+
+	RuleSet *rules; /* replaced only between transactions */
 	MemoryContext rules_context;
-	uint64 rules_generation;
-	RuleSet *rules; /* replaced only between transactions, followed by rows_forget_rules() */
-	Oid run_as;		/* or InvalidOid */
+	uint64 rules_generation; /* of the rule store, when last looked at */
+	uint64 rules_serial;	 /* goes up when they are replaced */
 
-	/* of the source */
-	const char *source_identity;
-	int encoding;
-	int server_version;
-	bool same_server;
-	uint8 transport_key[KEY_TRANSPORT_LENGTH];
+	/* The source's tables.  NOTARGETDDLNOTIFY keeps their column pairing across connections. */
+	HTAB *tables;
+	uint64 ddl_serial;	/* goes up when the replicat runs DDL, and when that is rolled back */
+	uint64 open_serial; /* goes up when tables are opened */
 
-	/* of the transaction in hand */
-	StreamPlace place; /* statement counts the records seen so far */
-	TransactionId xid;
-	Provenance *provenance;
-	bool has_changes; /* the local transaction has already applied something */
-	bool careful;	  /* it failed once and is being replayed alone, row by row */
-	bool loading;	  /* this is the initial load */
+	/* Of StreamPlace: statements that failed outside a subtransaction, and get one in the replay.
+	 */
+	List *replayed_statements;
+
+	/* Each is emptied before its next use. */
+	MemoryContext change_context;
+	MemoryContext statement_context;
+	MemoryContext buffer_context;
+	MemoryContext transaction_context; /* unlike the server's, it outlives a command's commits */
+
+	ApplyLink link;
+	ApplyTransaction txn;
 } Applier;
 
-/* Set up this worker's connection for applying, and read the rules.  Needs a transaction. */
-extern Applier *applier_create(Replicat *replicat);
+/* This process's, or NULL.  Only for the server's hooks, which can be handed no argument. */
+extern Applier *MyApplier;
 
-/*
- * After a rollback.  That returns to the role and settings of the last commit, which may have been
- * one inside a CONCURRENTLY command.
- */
-extern void applier_reset_session(void);
+/* Set up this worker's session for applying, and read the rules.  Needs a transaction. */
+extern Applier *applier_create(const Replicat *replicat);
+
+/* Forget the last connection.  What is kept for the next one goes in the given context. */
+extern void applier_reset_link(Applier *applier, MemoryContext context);
+
+/* After the commit or rollback of a local transaction. */
+extern void applier_reset_transaction(Applier *applier, bool rolled_back);
+
+/* After the rollback of a subtransaction, which has closed the tables and left the role. */
+extern void applier_forget_open_tables(Applier *applier);
 
 /* Whether the rules may have changed.  Cheap. */
 extern bool applier_rules_are_stale(const Applier *applier);
@@ -50,30 +148,23 @@ extern bool applier_rules_are_stale(const Applier *applier);
 /* Read them again if so.  Call it outside a transaction. */
 extern void applier_refresh_rules(Applier *applier);
 
-/* Write to the report what a replicat that starts has to say.  Needs a transaction. */
-extern void applier_report_start(const Applier *applier);
-
 /* path, a list of char *, is where the work to come had been before it reached the source. */
 extern bool applier_has_path(const Applier *applier, List *path);
 extern void applier_set_path(Applier *applier, List *path);
 
-/* Start a local transaction, if none is open, marked in WAL with applier->provenance. */
+/* Start a local transaction, if none is open, and mark it in WAL with the provenance. */
 extern void applier_begin(Applier *applier);
 
-/*
- * Keep a copy of the history row for the error in flight, to be written after the rollback.
- * statement is the number that skip_ddl would skip, or 0.
- */
+/* Whether a list of StreamPlace has this one. */
+extern bool places_hold(List *places, StreamPlace place);
+
+/* Keep a copy of the history row for the error in flight. */
 extern void applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement);
 
-/* What was noted, or NULL; and forgetting it. */
-extern const HistoryEntry *applier_failure(int *statement);
-extern void applier_clear_failure(void);
+/* Set what now() and statement_timestamp() return. */
+extern void applier_set_clock(TimestampTz transaction_time, TimestampTz statement_time);
 
 /* Wait out the delay of an error rule, before the next try. */
 extern void applier_pause(int seconds);
-
-/* A lost connection, deadlock, cancel, shutdown or the like, which no error rule may swallow. */
-extern bool error_is_passing(int sqlstate);
 
 #endif

@@ -4,7 +4,7 @@
  *
  * A transaction with DDL has a local one to itself.  The statement may have to commit on its own,
  * it may hold strong locks, and if it fails it should not have to run again to find who is to
- *blame.
+ * blame.
  */
 #include "postgres.h"
 
@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "apply/ddl/ddl_apply.h"
+#include "apply/rows/refill_spool.h"
 #include "apply/rows/rows.h"
 #include "apply/txn/dispatch.h"
 #include "apply/txn/position.h"
@@ -25,13 +26,9 @@
 static void
 end_group(Dispatcher *dispatcher)
 {
-	MemoryContext caller = CurrentMemoryContext;
-
 	if (dispatcher->members == 0)
 		return;
-	rows_release(dispatcher->applier);
-	origin_commit(dispatcher->end_lsn, dispatcher->commit_time);
-	MemoryContextSwitchTo(caller);
+	position_commit(dispatcher->applier, dispatcher->end_lsn, dispatcher->commit_time);
 	dispatcher->members = 0;
 	dispatcher->operations = 0;
 	live_set_progress(dispatcher->end_lsn, dispatcher->source_end, dispatcher->commit_time);
@@ -50,40 +47,26 @@ open_group(Dispatcher *dispatcher, const WireTransaction *transaction)
 	applier_begin(applier);
 	MemoryContextSwitchTo(caller);
 	dispatcher->opened = GetCurrentStatementStartTimestamp();
-	live_set_progress(origin_position(), dispatcher->source_end, transaction->commit_time);
+	live_set_progress(position_applied(), dispatcher->source_end, transaction->commit_time);
 	pgstat_report_activity(STATE_RUNNING, NULL);
-}
-
-static bool
-is_skipped(const Replicat *replicat, XLogRecPtr commit_lsn)
-{
-	ListCell *cell;
-
-	foreach (cell, replicat->skips)
-	{
-		const StreamPlace *skip = lfirst(cell);
-
-		if (skip->commit_lsn == commit_lsn && skip->statement == 0)
-			return true;
-	}
-	return false;
 }
 
 static void
 record_skip(const Applier *applier)
 {
-	journal_history(&(HistoryEntry){.process = applier->replicat->name,
-									.source_lsn = applier->place.commit_lsn,
+	journal_history(&(HistoryEntry){.process = applier->name,
+									.source_lsn = applier->txn.place.commit_lsn,
 									.outcome = OUTCOME_SKIPPED,
 									.rule = "skip_transaction"});
 }
 
 void
-dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode)
+dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
 	Applier *applier = dispatcher->applier;
-	bool skipping = is_skipped(applier->replicat, transaction->commit_lsn);
+	bool skipping =
+		places_hold(applier->link.replicat->skips, (StreamPlace){transaction->commit_lsn, 0});
 	bool alone =
 		mode != DISPATCH_GROUPED || skipping || batch->has_ddl || transaction->changes_catalog;
 
@@ -92,16 +75,18 @@ dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode
 	dispatcher->source_end = Max(dispatcher->source_end, transaction->source_end);
 	if (dispatcher->members == 0)
 		open_group(dispatcher, transaction);
+	else
+		applier_set_clock(now, now); /* so that no row seems to come from the future */
 	dispatcher->members++;
 	dispatcher->in_hand = true;
 	dispatcher->alone = alone;
 	dispatcher->skipping = skipping;
 	dispatcher->end_lsn = transaction->end_lsn;
 	dispatcher->commit_time = transaction->commit_time;
-	applier->place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
-	applier->xid = transaction->xid;
-	applier->careful = mode == DISPATCH_CAREFUL;
-	applier_clear_failure();
+	applier->txn.place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
+	applier->txn.xid = transaction->xid;
+	applier->txn.careful = mode == DISPATCH_CAREFUL;
+
 	if (skipping)
 		record_skip(applier);
 }
@@ -118,7 +103,7 @@ dispatch_ddl(Dispatcher *dispatcher, const WireMessage *message)
 		apply_facts(applier, message->facts);
 	else
 	{
-		applier->place.statement++;
+		applier->txn.place.statement++;
 		apply_record(applier, message->record);
 	}
 	MemoryContextSwitchTo(caller);
@@ -135,7 +120,7 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 			rows_describe_table(applier, message->table);
 			return;
 		case WIRE_TABLE_GONE:
-			rows_forget_table(message->gone);
+			rows_forget_table(applier, message->gone);
 			return;
 		case WIRE_RECORD:
 		case WIRE_FACTS:
@@ -148,7 +133,7 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 			rows_truncate(applier, message->truncate);
 			break;
 	}
-	applier->has_changes = true;
+	applier->txn.has_changes = true;
 	dispatcher->operations++;
 }
 
@@ -157,10 +142,9 @@ dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
 {
 	Applier *applier = dispatcher->applier;
 
-	if (apply_ddl_is_waiting())
+	if (applier->txn.waiting != NIL)
 		wire_corrupt("a transaction ends while a statement awaits its facts");
-	if (applier->place.statement > 0)
-		apply_ddl_reset();
+	refill_spool_discard(applier);
 	rows_end_transaction(applier);
 	if (dispatcher->alone || dispatcher->operations >= applier->rules->options.group_operations ||
 		TimestampDifferenceExceeds(dispatcher->opened, now, GROUP_MILLISECONDS))
@@ -172,21 +156,19 @@ void
 dispatch_settle(Dispatcher *dispatcher, XLogRecPtr reached)
 {
 	end_group(dispatcher);
-	origin_pass(reached);
-	dispatcher->applier->place = (StreamPlace){0};
-	dispatcher->applier->careful = false;
+	position_pass(reached);
+
 	dispatcher->source_end = Max(dispatcher->source_end, reached);
-	live_set_progress(origin_position(), dispatcher->source_end, 0);
+	live_set_progress(position_applied(), dispatcher->source_end, 0);
 }
 
 void
 dispatch_roll_back(Dispatcher *dispatcher)
 {
-	origin_withdraw();
+	position_withdraw();
 	AbortOutOfAnyTransaction();
-	applier_reset_session();
-	rows_reset();
-	apply_ddl_reset();
+	if (dispatcher->applier != NULL)
+		applier_reset_transaction(dispatcher->applier, true);
 	*dispatcher =
 		(Dispatcher){.applier = dispatcher->applier, .source_end = dispatcher->source_end};
 }

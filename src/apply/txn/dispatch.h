@@ -34,7 +34,8 @@ typedef struct Dispatcher
 	TimestampTz opened;
 } Dispatcher;
 
-extern void dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode);
+extern void dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode,
+						   TimestampTz now);
 extern void dispatch_message(Dispatcher *dispatcher, const WireMessage *message);
 extern void dispatch_commit(Dispatcher *dispatcher, TimestampTz now);
 

@@ -13,14 +13,13 @@
 #include "access/xact.h"
 #include "storage/ipc.h"
 
+#include "apply/rows/rows.h"
 #include "apply/txn/position.h"
 #include "store/catalog.h"
 #include "util/compat.h"
 
-static RepOriginId acquired = InvalidRepOriginId;
-
 void
-origin_withdraw(void)
+position_withdraw(void)
 {
 	replorigin_session_origin_lsn = InvalidXLogRecPtr;
 	replorigin_session_origin_timestamp = 0;
@@ -29,15 +28,16 @@ origin_withdraw(void)
 static void
 withdraw_at_exit(int code, Datum arg)
 {
-	origin_withdraw();
+	position_withdraw();
 }
 
 void
-origin_acquire(const Replicat *replicat)
+position_acquire(Applier *applier)
 {
+	const Replicat *replicat = applier->link.replicat;
 	RepOriginId origin;
 
-	if (acquired != InvalidRepOriginId)
+	if (applier->origin != InvalidRepOriginId)
 		return;
 	origin = replorigin_by_name(replicat->origin_name, true);
 	if (origin == InvalidRepOriginId)
@@ -46,49 +46,57 @@ origin_acquire(const Replicat *replicat)
 				errdetail("It held the replicat's position, and a dump does not include it."),
 				errhint("Drop the replicat and add it again."));
 	compat_origin_session_setup(origin);
-	acquired = origin;
+	applier->origin = origin;
 	before_shmem_exit(withdraw_at_exit, 0);
 }
 
 void
-origin_engage(void)
+position_engage(const Applier *applier)
 {
-	replorigin_session_origin = acquired;
+	replorigin_session_origin = applier->origin;
 }
 
 XLogRecPtr
-origin_position(void)
+position_applied(void)
 {
 	return replorigin_session_get_progress(false);
 }
 
 XLogRecPtr
-origin_flush(void)
+position_flush(void)
 {
 	return replorigin_session_get_progress(true);
 }
 
 void
-origin_pass(XLogRecPtr position)
+position_pass(XLogRecPtr position)
 {
+	Assert(!IsTransactionState());
 	replorigin_session_advance(position, GetFlushRecPtr(NULL));
 }
 
 void
-origin_commit(XLogRecPtr position, TimestampTz source_time)
+position_commit(Applier *applier, XLogRecPtr position, TimestampTz source_time)
 {
+	MemoryContext caller = CurrentMemoryContext;
+
+	rows_release(applier);
+	rows_end_transaction(applier);
 	replorigin_session_origin_lsn = position;
 	replorigin_session_origin_timestamp = source_time;
 	CommitTransactionCommand();
-	origin_withdraw();
+	position_withdraw();
+	applier_reset_transaction(applier, false);
+	MemoryContextSwitchTo(caller);
 
 	/* A transaction that wrote nothing has no commit record. */
-	origin_pass(position);
+	if (!XLogRecPtrIsInvalid(position))
+		position_pass(position);
 }
 
 /* A restart leaves the origin's local position at zero, or where recovery had been. */
 bool
-origin_is_exact(const Replicat *replicat)
+position_is_exact(const Replicat *replicat)
 {
 	return catalog_query("SELECT 'exact' FROM pg_replication_origin_status WHERE external_id = $1"
 						 " AND local_lsn > coalesce(pg_last_wal_replay_lsn(), '0/0')",

@@ -209,7 +209,7 @@ created_undo(Applier *applier)
 	while (more)
 	{
 		applier_begin(applier);
-		more = undo_some(applier->replicat->name);
+		more = undo_some(applier->name);
 		CommitTransactionCommand();
 	}
 	MemoryContextSwitchTo(caller);

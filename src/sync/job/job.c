@@ -11,6 +11,7 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "apply/txn/position.h"
 #include "remote/ask.h"
 #include "sync/job/created.h"
 #include "sync/job/job.h"
@@ -45,21 +46,22 @@ job_begin_reading(LoadJob *job)
 void
 job_commit(LoadJob *job)
 {
-	CommitTransactionCommand();
 	MemoryContextSwitchTo(job->context);
+	position_commit(job->applier, InvalidXLogRecPtr, 0);
 }
 
 void
 job_verify_snapshot(LoadJob *job)
 {
-	ask_source(job->source, "source_verify", job->applier->replicat->extract, NULL);
+	ask_source(job->source, "source_verify", job->applier->link.replicat->extract, NULL);
 }
 
 static void
 begin_applying(LoadJob *job)
 {
 	applier_begin(job->applier);
-	job->applier->has_changes = true;
+	job->applier->txn.has_changes = true;
+	job->applier->txn.careful = careful;
 	MemoryContextSwitchTo(job->context);
 }
 
@@ -68,7 +70,7 @@ job_make_room(LoadJob *job)
 {
 	if (job->reloads || !created_fills_lock_table())
 		return;
-	created_save(job->applier->replicat->name);
+	created_save(job->applier->name);
 	job_commit(job);
 	begin_applying(job);
 }
@@ -102,15 +104,14 @@ static void
 stop_loading(Applier *applier)
 {
 	created_stop();
-	applier->loading = false;
-	applier->careful = false;
+	applier->link.loading = false;
 }
 
 void
 job_run(LoadJob *job)
 {
-	job->applier->loading = true;
-	job->applier->careful = careful;
+	job->applier->link.loading = true;
+
 	created_start(job->context);
 	PG_TRY();
 	{

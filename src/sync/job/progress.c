@@ -13,7 +13,7 @@
 void
 progress_start(const LoadJob *job)
 {
-	const char *process = job->applier->replicat->name;
+	const char *process = job->applier->name;
 	ListCell *cell;
 
 	catalog_execute("DELETE FROM ddlgate.load_table WHERE process = $1 AND state <> 'done'", 1,
@@ -35,7 +35,7 @@ progress_start(const LoadJob *job)
 static void
 update(const LoadJob *job, const LoadTable *table, const char *state, int64 rows)
 {
-	const char *args[] = {job->applier->replicat->name, relation_label(table->source->name), state,
+	const char *args[] = {job->applier->name, relation_label(table->source->name), state,
 						  psprintf("%lld", (long long) rows)};
 
 	catalog_execute("UPDATE ddlgate.load_table SET state = $3, rows_copied = $4::bigint"
@@ -60,5 +60,5 @@ progress_finish(const LoadJob *job)
 {
 	catalog_execute("UPDATE ddlgate.load_table SET state = 'done'"
 					" WHERE process = $1 AND state = 'copied'",
-					1, &job->applier->replicat->name);
+					1, &job->applier->name);
 }

@@ -72,7 +72,7 @@ copy_require_readable(Source *source, List *tables)
 static WireTable *
 open_table(LoadJob *job, const LoadTable *table, const char **condition)
 {
-	List *answers = ask_source(job->source, "source_open_table", job->applier->replicat->extract,
+	List *answers = ask_source(job->source, "source_open_table", job->applier->link.replicat->extract,
 							   psprintf("%u", table->id));
 
 	*condition = wire_get_string(linitial(answers));
@@ -107,7 +107,7 @@ copy_refuse_occupied(LoadJob *job)
 							  relation_label(source->name)),
 					errhint("Empty it or drop it, or leave it out with MAPEXCLUDE, and call "
 							"ddlgate.start_replicat('%s').",
-							job->applier->replicat->name));
+							job->applier->name));
 	}
 }
 

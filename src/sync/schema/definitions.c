@@ -27,13 +27,13 @@ set_place(Applier *applier, const char *text)
 {
 	uint32 hash = hash_bytes((const unsigned char *) text, (int) strlen(text));
 
-	applier->place = (StreamPlace){InvalidXLogRecPtr, (int) (hash >> 2) + 1};
+	applier->txn.place = (StreamPlace){InvalidXLogRecPtr, (int) (hash >> 2) + 1};
 }
 
 static void
 journal_kept(const LoadJob *job, const DdlRecord *record, const ObjectVerdict *judged)
 {
-	HistoryEntry entry = {.process = job->applier->replicat->name,
+	HistoryEntry entry = {.process = job->applier->name,
 						  .optype = judged->object->optype,
 						  .objtype = judged->object->objtype,
 						  .objname = judged->objname,
@@ -162,5 +162,5 @@ definitions_apply(LoadJob *job, List *definitions)
 		MemoryContextSwitchTo(job->context);
 		MemoryContextReset(context);
 	}
-	job->applier->place = (StreamPlace){0};
+	job->applier->txn.place = (StreamPlace){0};
 }

@@ -30,7 +30,7 @@ static int failed_dumps = 0;
 static List *
 ask(const Fetch *fetch, const char *function, const char *arguments)
 {
-	return ask_source(fetch->job->source, function, fetch->job->applier->replicat->extract,
+	return ask_source(fetch->job->source, function, fetch->job->applier->link.replicat->extract,
 					  arguments);
 }
 
@@ -48,7 +48,7 @@ dump(const Fetch *fetch, List *options)
 {
 	LoadJob *job = fetch->job;
 	Dump result =
-		pg_dump_run(job->source, job->applier->replicat->conninfo, fetch->snapshot, options);
+		pg_dump_run(job->source, job->applier->link.replicat->conninfo, fetch->snapshot, options);
 
 	if (result.error)
 	{

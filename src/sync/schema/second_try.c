@@ -24,17 +24,6 @@ is_for_want_of_path(const ErrorData *error)
 							  error->sqlerrcode == ERRCODE_UNDEFINED_TABLE);
 }
 
-static char *
-path_on_connecting(Oid role)
-{
-	char *path;
-
-	row_role_enter(role);
-	path = pstrdup(GetConfigOption("search_path", false, false));
-	row_role_finish();
-	return path;
-}
-
 void
 run_with_second_try(StatementRunner run, const void *argument, Oid role)
 {
@@ -46,7 +35,7 @@ run_with_second_try(StatementRunner run, const void *argument, Oid role)
 		return;
 	if (!is_for_want_of_path(error))
 		ReThrowError(error);
-	path = path_on_connecting(role);
+	path = row_role_path(role);
 	nest_level = NewGUCNestLevel();
 	set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
 					  false);

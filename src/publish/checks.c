@@ -1,0 +1,122 @@
+/*
+ * checks.c
+ *		Constraints that only the source can judge.
+ *
+ * The two ends know a constraint by its name.  One that the server named after its table, which
+ * mapping may rename, is known by its columns instead.  All this works under a historic snapshot.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_type.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "ddl/shape.h"
+#include "publish/checks.h"
+#include "util/text.h"
+#include "util/types.h"
+
+typedef struct Check
+{
+	char *name;
+	const char *key;
+	bool valid;
+} Check;
+
+static const char *
+key_of(HeapTuple tuple)
+{
+	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
+	StringInfoData key;
+	bool isnull;
+	Datum numbers = SysCacheGetAttr(CONSTROID, tuple, Anum_pg_constraint_conkey, &isnull);
+	ArrayType *columns = isnull ? NULL : DatumGetArrayTypeP(numbers);
+
+	if (!name_looks_chosen(NameStr(constraint->conname)))
+		return pstrdup(NameStr(constraint->conname));
+	initStringInfo(&key);
+	appendStringInfo(&key, "%s %c on", OidIsValid(constraint->conrelid) ? "table" : "domain", constraint->contype);
+	for (int i = 0; columns && i < ArrayGetNItems(ARR_NDIM(columns), ARR_DIMS(columns)); i++)
+		appendStringInfo(&key, " %s", get_attname(constraint->conrelid, ((int16 *) ARR_DATA_PTR(columns))[i], false));
+	return key.data;
+}
+
+static bool
+may_fail_lawfully(HeapTuple tuple)
+{
+	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
+	bool isnull;
+	Datum expression = SysCacheGetAttr(CONSTROID, tuple, Anum_pg_constraint_conbin, &isnull);
+
+	if (!constraint->convalidated)
+		return constraint->contype != CONSTRAINT_FOREIGN;
+	return !isnull && contain_mutable_functions(stringToNode(TextDatumGetCString(expression)));
+}
+
+/* A list of Check.  One of the two OIDs is invalid. */
+static List *
+find_checks(Oid table, Oid domain)
+{
+	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+	List *checks = NIL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
+	ScanKeyInit(&keys[1], Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(domain));
+	scan = systable_beginscan(catalog, ConstraintRelidTypidNameIndexId, true, NULL, lengthof(keys), keys);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
+		Check *check;
+
+		if (!may_fail_lawfully(tuple))
+			continue;
+		check = palloc(sizeof(Check));
+		*check = (Check){pstrdup(NameStr(constraint->conname)), key_of(tuple), constraint->convalidated};
+		checks = lappend(checks, check);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return checks;
+}
+
+List *
+checks_list(Relation table)
+{
+	List *checks = find_checks(RelationGetRelid(table), InvalidOid);
+	ListCell *cell;
+
+	foreach (cell, type_parts(table->rd_rel->reltype))
+		if (get_typtype(lfirst_oid(cell)) == TYPTYPE_DOMAIN)
+			checks = list_concat(checks, find_checks(InvalidOid, lfirst_oid(cell)));
+	foreach (cell, checks)
+		lfirst(cell) = unconstify(char *, ((Check *) lfirst(cell))->key);
+	return checks;
+}
+
+List *
+checks_waived(Oid table, Oid domain, List *source_checks, bool old_rows)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, source_checks != NIL || old_rows ? find_checks(table, domain) : NIL)
+	{
+		const Check *check = lfirst(cell);
+
+		if (text_is_listed(source_checks, check->key) || (old_rows && !check->valid))
+			names = lappend(names, check->name);
+	}
+	return names;
+}

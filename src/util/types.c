@@ -1,0 +1,65 @@
+/*
+ * types.c
+ *		The types that a type is made of.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "util/types.h"
+
+static List *
+add_parts(List *parts, Oid type)
+{
+	TupleDesc columns;
+
+	check_stack_depth();
+	if (!OidIsValid(type) || list_member_oid(parts, type))
+		return parts;
+	parts = lappend_oid(parts, type);
+	switch (get_typtype(type))
+	{
+		case TYPTYPE_DOMAIN:
+			return add_parts(parts, GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)));
+		case TYPTYPE_RANGE:
+			return add_parts(parts, get_range_subtype(type));
+		case TYPTYPE_MULTIRANGE:
+			return add_parts(parts, get_multirange_range(type));
+		case TYPTYPE_COMPOSITE:
+			columns = lookup_rowtype_tupdesc_copy(type, -1);
+			for (int i = 0; i < columns->natts; i++)
+				parts = add_parts(parts, TupleDescAttr(columns, i)->atttypid);
+			return parts;
+		default:
+			return add_parts(parts, get_element_type(type));
+	}
+}
+
+List *
+type_parts(Oid type)
+{
+	return add_parts(NIL, type);
+}
+
+bool
+type_names_object(Oid type)
+{
+	return type == REGCLASSOID || type == REGCOLLATIONOID || type == REGCONFIGOID || type == REGDICTIONARYOID ||
+		type == REGNAMESPACEOID || type == REGOPEROID || type == REGOPERATOROID || type == REGPROCOID ||
+		type == REGPROCEDUREOID || type == REGROLEOID || type == REGTYPEOID;
+}
+
+bool
+type_holds_object(Oid type)
+{
+	ListCell *cell;
+
+	foreach (cell, type_parts(type))
+		if (type_names_object(lfirst_oid(cell)))
+			return true;
+	return false;
+}
