@@ -123,7 +123,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	in_flight_await(source);
 	pending_origin(replicat.name, create_slot(source, &replicat));
 
-	/* One of the two servers is a physical clone of the other. */
+	/* Equal identities mean that one server is a physical clone of the other. */
 	if (strcmp(source->database_identity, database_identity()) == 0)
 		database_identity_renew();
 
@@ -237,7 +237,7 @@ typedef struct Removal
 } Removal;
 
 static void
-doom_slot(const void *argument)
+drop_slot_at_commit(const void *argument)
 {
 	const Removal *removal = argument;
 	Replicat *replicat = replicat_read(removal->state->name);
@@ -256,9 +256,9 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 	PreventInTransactionBlock(true, "drop_replicat");
 	pending_drop(MyDatabaseId, state->name);
 
-	/* The slot of a copy is the original's, which may still need it. */
+	/* A replicat in a copied database names the original's slot, which may still be in use. */
 	if (!state->copied)
-		error = subtransaction_try(doom_slot, &(Removal){state, PG_GETARG_BOOL(1)});
+		error = subtransaction_try(drop_slot_at_commit, &(Removal){state, PG_GETARG_BOOL(1)});
 	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
 	if (error != NULL && !PG_GETARG_BOOL(1))

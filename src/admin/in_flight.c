@@ -47,7 +47,10 @@ goes_uncaptured(const Node *tree, ProcessUtilityContext context)
 		   ddl_policy(tree) == DDL_POLICY_REPLICATE && rule_store_extracts() == NIL;
 }
 
-/* A statement on its own may commit as it goes, so its lock is the session's.  Errors free both. */
+/*
+ * A statement outside a transaction block may commit as it goes, so it takes a session lock.  An
+ * error releases session locks as well.
+ */
 static void
 mark_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 			 ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,

@@ -41,7 +41,7 @@ typedef struct Action
 	Source *source;
 	const char *shown_source; /* masked; set if a slot that cannot be dropped is to be left */
 	bool halted;			  /* a worker was sent away, and a rollback must bring it back */
-	ReplicatState *state;	  /* as it commits */
+	ReplicatState *state;	  /* of the replicat, read just before the commit */
 } Action;
 
 /* In TopTransactionContext, in the order of the calls. */
@@ -87,7 +87,7 @@ before_commit(Action *action)
 	if (action->kind == ACTION_RESTART)
 		prepare_restart(action);
 	else if (action->kind == ACTION_ENTER)
-		shared_forget(MyDatabaseId, action->name); /* what a namesake may have left */
+		shared_forget(MyDatabaseId, action->name); /* a dropped process may have had the name */
 	else if (action->kind == ACTION_ORIGIN)
 		origin_create(action->name, action->position);
 	else if (action->kind == ACTION_DROP)

@@ -90,7 +90,9 @@ ddlgate_reload_table(PG_FUNCTION_ARGS)
 		" VALUES ($1, $2, $3, $4::oid)",
 		lengthof(args), args);
 
-	/* Rows of a table that is missing or out of step are the usual reason for both. */
+	/*
+	 * A table that is missing or out of step is the usual cause of an abend, so a reload ends it.
+	 */
 	if (state->error)
 	{
 		replicat_set_started(state->name, true);

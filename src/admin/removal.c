@@ -25,7 +25,7 @@
 static ProcessUtility_hook_type previous_utility_hook;
 static object_access_hook_type previous_access_hook;
 
-/* Shared memory may not have heard of them yet, if the server has just started. */
+/* Lock and return the replicats.  Just after a server start they have no shared entries yet. */
 static List *
 lock_replicats(void)
 {
@@ -88,7 +88,7 @@ updates_extension(Node *tree)
 		   strcmp(((AlterExtensionStmt *) tree)->extname, "ddlgate") == 0;
 }
 
-/* If not, the server is about to refuse the statement, or to skip it. */
+/* False if the server is about to refuse the statement, or to skip it. */
 static bool
 may_change_extension(void)
 {

@@ -200,7 +200,7 @@ add_table_items(ReturnSetInfo *result)
 	}
 }
 
-/* A slot holds much WAL when it holds more than checkpoints would keep anyway. */
+/* A slot is reported once it holds more WAL than max_wal_size, which checkpoints keep anyway. */
 static void
 add_slot_items(ReturnSetInfo *result)
 {

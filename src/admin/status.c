@@ -78,7 +78,10 @@ state_name(const ReplicatState *state, const char *fault)
 	return state->loading ? "loading" : "running";
 }
 
-/* A replicat that does not hear from its source knows only how long its next transaction waits. */
+/*
+ * A replicat that is not streaming does not know the end of the source's WAL, only how long its
+ * next transaction has waited.
+ */
 static void
 set_lag(StatusRow *row, const SharedProcess *live, XLogRecPtr applied, bool is_streaming)
 {

@@ -88,7 +88,7 @@ gcm_decrypt(const CipherKey *key, int bits, uint8 *sealed, int length, uint8 *cl
 
 	EVP_CIPHER_CTX_free(context);
 
-	/* The server's TLS code reads the same queue. */
+	/* Clear OpenSSL's error queue, which the server's TLS code reads too. */
 	ERR_clear_error();
 	return done;
 }

@@ -96,6 +96,6 @@ enckeys_find(const char *name, int bits)
 		refuse(name, psprintf("it has %zu bits in key file \"%s\", and AES%d needs %d",
 							  length * BITS_PER_BYTE, enckeys_file, bits, bits));
 
-	/* So that all of a longer key counts. */
+	/* The key is derived rather than cut short, so that all of a longer one counts. */
 	return cipher_derive(bytes, length, psprintf("AES%d", bits));
 }

@@ -128,7 +128,7 @@ is_private_schema(Oid schema)
 	return schema == PG_TOAST_NAMESPACE || isAnyTempNamespace(schema);
 }
 
-/* A relation that is gone was temporary, or else its row in pg_class has already told. */
+/* A relation that is gone counts as temporary: the check of pg_class reports any other. */
 static bool
 is_private_relation(Oid relid)
 {

@@ -16,7 +16,7 @@
 #include "serve/owner.h"
 #include "store/catalog.h"
 
-/* Of a relation or a type, which are cached by name and schema. */
+/* The owner of a relation or a type, found in a system cache by name and schema. */
 static const char *
 owner_by_name(int cache, AttrNumber column, QualifiedName name)
 {

@@ -20,7 +20,9 @@
 #include "store/user_rows.h"
 #include "wire/answers.h"
 
-/* What nextval() takes.  It keeps out a RESTART, which would replace the sequence's file. */
+/*
+ * The lock that nextval() takes.  It keeps out a RESTART, which would replace the sequence's file.
+ */
 #define READING_LOCK RowExclusiveLock
 
 static Oid

@@ -82,7 +82,7 @@ answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 	MemoryContext context = AllocSetContextCreate(caller, "statement", ALLOCSET_DEFAULT_SIZES);
 	ListCell *cell;
 
-	/* As pg_dump writes; the caller's transaction ends it. */
+	/* The setting that pg_dump's statements assume.  It lasts to the end of the transaction. */
 	set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_LOCAL, true, 0, false);
 	foreach (cell, requests)

@@ -38,6 +38,7 @@ live_attach(Oid database, const char *name)
 {
 	SharedProcess *entry;
 
+	Assert(mine == NULL);
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	entry = shared_find(database, name);
 	if (entry != NULL && entry->wanted && entry->pid == 0)

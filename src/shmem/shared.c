@@ -136,6 +136,7 @@ shared_find(Oid database, const char *name)
 static SharedProcess *
 find_free_entry(void)
 {
+	Assert(LWLockHeldByMe(shared->lock));
 	for (SharedProcess *entry = shared->processes; entry < shared_end(); entry++)
 	{
 		if (!OidIsValid(entry->database) && entry->pid == 0)

@@ -32,7 +32,7 @@
 
 typedef struct Installation
 {
-	Oid marker; /* InvalidOid if the rest is not known */
+	Oid marker; /* the view ddlgate.version; InvalidOid if the rest is not known */
 	Oid extension;
 	Oid schema;
 	Oid owner;
@@ -173,7 +173,7 @@ require_installed(void)
 				errmsg("extension \"ddlgate\" is not installed in this database"),
 				errhint("Run CREATE EXTENSION ddlgate."));
 
-	/* No command could mend the version that the output plugin finds in the past. */
+	/* The output plugin sees the catalog as it was, which no command could mend, so it goes on. */
 	if (!catalog_usable() && !HistoricSnapshotActive())
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("ddlgate's catalog has version %s, but its library needs version %s",
@@ -198,6 +198,7 @@ catalog_schema(void)
 Oid
 catalog_owner(void)
 {
+	Assert(OidIsValid(installation.owner));
 	return installation.owner;
 }
 

@@ -205,6 +205,7 @@ share_texts(HistoryEntry entry, uint64 first_id, int count)
 {
 	JournalRow row;
 
+	Assert(entry.statement != NULL); /* delete_unused_texts looks for that column alone */
 	start_row(&row, first_id + count - 1, entry.process);
 	row.values[TEXT_FIRST_ID] = UInt64GetDatum(first_id);
 	entry.statement = share_text(&row, TEXT_STATEMENT, entry.statement);
@@ -225,7 +226,7 @@ mask_entry(HistoryEntry *entry)
 	entry->error = ddl_mask_secrets(entry->error);
 }
 
-/* The last step of a statement that passed the rules. */
+/* Write the last report line of a statement that passed the rules. */
 static void
 report_outcome(const HistoryEntry *entry)
 {
@@ -239,7 +240,7 @@ report_outcome(const HistoryEntry *entry)
 	journal_report(entry->process, line);
 }
 
-/* Its earlier steps were rolled back with it. */
+/* A failed statement's report lines were rolled back with it, so its first is written again. */
 static void
 report_failure(const HistoryEntry *entry)
 {
@@ -334,7 +335,7 @@ journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 
 /* A row that someone else deletes meanwhile is no error. */
 static void
-delete_rows(const char *table_name, RowTest is_doomed, const void *argument)
+delete_rows(const char *table_name, RowTest matches, const void *argument)
 {
 	Relation table = table_open(catalog_table(table_name), RowExclusiveLock);
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
@@ -346,7 +347,7 @@ delete_rows(const char *table_name, RowTest is_doomed, const void *argument)
 	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
 		slot_getsomeattrs(row, COLUMN_OUTCOME + 1);
-		if (is_doomed(row, argument))
+		if (matches(row, argument))
 			table_tuple_delete(table, &row->tts_tid, GetCurrentCommandId(true), snapshot,
 							   InvalidSnapshot, true, &failure, false);
 	}

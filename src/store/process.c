@@ -127,7 +127,7 @@ process_delete(const char *name)
 {
 	int guc_level = NewGUCNestLevel();
 
-	/* Other tables follow by foreign keys, which a replica's session would not fire. */
+	/* Other tables' rows go by ON DELETE CASCADE, which the role "replica" would not fire. */
 	set_config_option("session_replication_role", "origin", PGC_SUSET, PGC_S_SESSION,
 					  GUC_ACTION_SAVE, true, 0, false);
 	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &name);
@@ -237,6 +237,7 @@ replicat_insert(const Replicat *replicat)
 						  replicat->source_key,		load_names[replicat->pending_load],
 						  replicat->source_database};
 
+	Assert(process_exists(replicat->name));
 	catalog_execute("INSERT INTO ddlgate.replicat"
 					" (name, extract_name, slot_name, run_as, source_key, pending_load,"
 					" source_database, conninfo) VALUES ($1, $2, $3, $4, $5, $6, $7, '')",
@@ -301,7 +302,7 @@ replicat_set_abended(const char *name, const char *error, StreamPlace place)
 	replicat_save_position(name);
 }
 
-/* Skips add up within a source transaction.  Those of earlier ones have been passed. */
+/* A source transaction may need several skips.  Those of earlier transactions are spent, and go. */
 void
 replicat_add_skip(const char *name, StreamPlace place)
 {

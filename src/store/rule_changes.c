@@ -82,7 +82,9 @@ query_id(const char *sql, int nargs, const char *const *args)
 	return id != NULL ? pg_strtoint64(id) : 0;
 }
 
-/* Store the definitions from the first on, and return the id of that one; 0 if there is none. */
+/*
+ * Store the definitions from index "first" on.  Returns the lowest new id, or 0 if there is none.
+ */
 static int64
 insert_rules(const RuleSet *rules, int first)
 {

@@ -72,7 +72,7 @@ connectable_databases(void)
 	{
 		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
 
-		/* Below -1, it is half dropped. */
+		/* A limit below -1 marks a database whose DROP was interrupted. */
 		if (database->datallowconn && database->datconnlimit >= -1)
 			databases = lappend_oid(databases, database->oid);
 	}
@@ -93,7 +93,7 @@ has_processes(Oid database)
 	return found;
 }
 
-/* Rows outlive their retention by a tenth of it at most, within these bounds. */
+/* Rounds come ten times in a retention period, so that history expires nearly on time. */
 static TimestampTz
 next_round(const Round *round)
 {

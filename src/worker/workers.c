@@ -99,7 +99,7 @@ replicat_is_started(const char *name)
 		state = replicat_state(name);
 	started = state != NULL && state->started;
 
-	/* Under the lock, so as not to undo a start that commits next. */
+	/* Retire while holding the lock, so as not to undo a start_replicat that commits next. */
 	if (!started)
 		live_retire();
 	CommitTransactionCommand();
