@@ -19,8 +19,10 @@ use List::Util                  qw(any none);
 use PostgreSQL::Test::Utils     qw(append_to_file slurp_file);
 use Time::HiRes                 qw(sleep time);
 
-# The server itself raises these internal errors when two statements race on one catalog row.
-my $CATALOG_RACE = qr/tuple concurrently|cache lookup failed|could not open relation with OID/;
+# The server itself raises these internal errors when two statements race on one catalog row, and the
+# last one in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT.
+my $SERVERS_OWN = join '|', 'tuple concurrently', 'cache lookup failed', 'could not open relation with OID',
+  'unprocessed inval messages';
 
 # Takes the options of DdlGate::Workload, its folder and kinds, and the client's number and dice.
 sub new
@@ -43,7 +45,7 @@ sub _run
 		sprintf "/* %d %.3f-%.3f */ %s;%s\n", $self->{number}, $start - $^T, time - $^T, $statement, $outcome);
 	croak $lost if $lost;
 	append_to_file("$self->{folder}/problems", "$statement;$outcome\n")
-	  if $error && ($state =~ /\AXX/ && $error !~ $CATALOG_RACE || $error =~ /\Asyntax error/);
+	  if $error && ($state =~ /\AXX/ && $error !~ /$SERVERS_OWN/ || $error =~ /\Asyntax error/);
 	$self->{state} = $state;
 	return $state eq '00000';
 }

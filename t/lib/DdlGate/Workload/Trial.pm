@@ -126,7 +126,10 @@ sub _set_up
 		my $node = new_server("${name}_$self->{seed}", conf => $CONF);
 
 		push @{ $self->{servers} }, $node;
-		sql($node, 'CREATE ROLE maker; GRANT CREATE ON DATABASE app TO maker; GRANT CREATE ON SCHEMA public TO maker');
+
+		# A replicat with run_as can make no role, and grant nothing that is not its own.
+		conninfo($node);
+		sql($node, 'CREATE ROLE maker; ALTER DATABASE app OWNER TO maker');
 		sql($node, odd_defaults()) if $self->{defaults};
 	}
 	my $source = $self->{servers}[0];
@@ -195,7 +198,7 @@ sub _compare
 		$self->_await($node->name . ' to catch up',
 			sub { !sql_error($node, q{CALL ddlgate.wait_for_sync('rep', '5 s')}) });
 	}
-	sql($_, 'ALTER DATABASE app RESET ALL') for $source, @targets;
+	sql($_, 'SET ddlgate.capture = off; ALTER DATABASE app RESET ALL') for $source, @targets;
 	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal') } @targets;
 }
 
