@@ -21,14 +21,6 @@ sub configure
 	return;
 }
 
-sub wait_for_retry
-{
-	my ($cause) = @_;
-
-	return wait_until($target,
-		"SELECT state = 'retrying' AND last_error ~ '$cause' FROM ddlgate.status");
-}
-
 replicate($source, $target, conninfo => conninfo($source) . $relay->detour);
 sql($source, 'CREATE TABLE t (n int)');
 sync($target);
@@ -51,7 +43,8 @@ same_ok($source, $target, 'and nothing is lost');
 configure($target, wal_receiver_timeout => q{'500ms'});
 $relay->behave('silent');
 sql($source, 'INSERT INTO t VALUES (2)');
-ok(wait_for_retry('has not answered'), 'a silent network is noticed');
+eventually_is($target, q{SELECT state, substring(last_error, 'has not answered') FROM ddlgate.status},
+	'retrying|has not answered', 'a silent network is noticed');
 configure($target, wal_receiver_timeout => 'DEFAULT');
 $relay->behave('well');
 same_ok($source, $target, 'and the replicat recovers without waiting for wal_sender_timeout');

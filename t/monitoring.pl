@@ -92,11 +92,9 @@ subtest 'expiry' => sub {
 	sql($source, 'SET ddlgate.capture = off; CREATE PUBLICATION everything FOR ALL TABLES');
 	$_->append_conf('postgresql.conf', 'ddlgate.history_retention = 1s') for $source, $target;
 	$target->reload;
-	wait_until($target, $left, '{discarded}|0');
-	pass('on the target, discarded statements stay');
+	eventually_is($target, $left, '{discarded}|0', 'on the target, discarded statements stay');
 	$source->restart;
-	wait_until($source, $left, '{}|0');
-	pass('on a source, which has no worker');
+	eventually_is($source, $left, '{}|0', 'on a source, which has no worker');
 };
 
 done_testing;

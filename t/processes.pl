@@ -109,14 +109,12 @@ subtest 'workers come back' => sub {
 		SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type LIKE 'ddlgate %'
 		SQL
 	wait_until($target, "SELECT ($PID) <> $pid");
-	wait_until($target, $WORKERS, 1);
-	pass('after the launcher and the worker are terminated');
+	eventually_is($target, $WORKERS, 1, 'after the launcher and the worker are terminated');
 
 	$target->stop('immediate');
 	sql($source, 'INSERT INTO t VALUES (3)');
 	$target->start;
-	wait_until($target, 'SELECT count(*) FROM t', 3);
-	pass('after a crash, without being asked');
+	eventually_is($target, 'SELECT count(*) FROM t', 3, 'after a crash, without being asked');
 };
 
 subtest 'wait_for_sync' => sub {
@@ -192,7 +190,8 @@ subtest 'dropping' => sub {
 	sql($target, add_call('a_b', 'start => false'));
 	sql($source, "SELECT ddlgate.drop_extract('ext_a')");
 	sql($source, "SELECT ddlgate.drop_extract('ext')", 'elsewhere');
-	pass('slots with a like name, or of another database, hold no extract back');
+	is( join('|', map { sql($source, q{SELECT string_agg(DISTINCT name, ' ') FROM ddlgate.status}, $_) } qw(app elsewhere)),
+		'ext|', 'slots with a like name, or of another database, hold no extract back');
 
 	like(sql_error($target, "BEGIN; SELECT ddlgate.drop_replicat('rep')"),
 		qr/inside a transaction block/, 'drop_replicat refuses in a transaction block');

@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 
-use DdlGate qw(wait_until);
+use DdlGate qw(eventually_is wait_until);
 use DdlGate::Pair;
 use Test::More;
 
@@ -75,8 +75,8 @@ $pair->abends('INSERT INTO t VALUES (6, 100)', qr/"small"/, 'an error with no ru
 
 $pair->rules('REPERROR (check_violation, RETRYOP MAXRETRIES 1)');
 $pair->resume;
-wait_until($pair->{target}, q{SELECT state, retried FROM ddlgate.status, ddlgate.stats}, 'abended|1');
-pass('RETRYOP abends when its tries are used up');
+eventually_is($pair->{target}, q{SELECT state, retried FROM ddlgate.status, ddlgate.stats}, 'abended|1',
+	'RETRYOP abends when its tries are used up');
 
 $pair->rules('REPERROR (DEFAULT, RETRYOP MAXRETRIES 60)');
 $pair->resume;

@@ -35,7 +35,7 @@ is(position($target, 'higher'), '500|f', 'a value that is not yet used stays unu
 
 sql($source, 'TRUNCATE ticket RESTART IDENTITY; INSERT INTO ticket SELECT FROM generate_series(1, 40)');
 wait_until($target, 'SELECT truncates FROM ddlgate.stats', 1);
-ok(wait_until($target, 'SELECT last_value FROM ticket_id_seq', 40),
+eventually_is($target, 'SELECT last_value FROM ticket_id_seq', 40,
 	'a restart that ends at the old position is polled, unasked');
 
 sql($target, q{SELECT setval('higher', 900), setval('down', -900)});
@@ -53,7 +53,7 @@ ALTER SEQUENCE higher CACHE 2;
 PREPARE TRANSACTION 'altering';
 INSERT INTO ticket DEFAULT VALUES;
 SQL
-ok(wait_until($target, 'SELECT last_value FROM ticket_id_seq', 41),
+eventually_is($target, 'SELECT last_value FROM ticket_id_seq', 41,
 	'a sequence that is locked on the source holds up nothing else');
 like(sql_error($target, q{CALL ddlgate.wait_for_sync('rep', '300 ms')}),
 	qr/ERROR/, 'but wait_for_sync does not pass it over');

@@ -99,7 +99,7 @@ configure($source, "shared_preload_libraries = ''");
 like(problems($source), qr/\Ashared_preload_libraries: Set/, 'the library is no longer preloaded');
 like(sql_error($source, 'CREATE TABLE missed ()'),
 	qr/shared_preload_libraries/, '... and no DDL slips past the extract unremarked');
-sql($source, 'DROP EXTENSION ddlgate');
-pass('... and the extension can be dropped');
+is(sql($source, q{DROP EXTENSION ddlgate; SELECT count(*) FROM pg_extension WHERE extname = 'ddlgate'}),
+	0, '... and the extension can be dropped');
 
 done_testing;

@@ -26,6 +26,11 @@ sub arrives
 	return $pair->target_is("SELECT * FROM t01 WHERE a = '$next'", "$next|$expected", $name);
 }
 
+like(
+	$pair->rows(q{SELECT message FROM ddlgate.report WHERE process = 'rep'}),
+	qr/Target DDL Notification is enabled/,
+	'the report notes Target DDL Notification');
+
 $pair->both('CREATE TABLE t01 (a int PRIMARY KEY, b int, c int)');
 arrives('SELECT',                   '10|20', 'at first');
 arrives('ALTER TABLE t01 DROP c',   '10',    'a dropped column is left out');

@@ -17,7 +17,7 @@ use Time::HiRes qw(sleep time);
 
 ## no critic (ProhibitAutomaticExportation)
 our @EXPORT = qw(new_server sql sql_error quote_literal conninfo replicate sync wait_until
-  wait_for_abend same_ok);
+  eventually_is wait_for_abend same_ok);
 ## use critic
 
 my $LOGIN   = 'ddlgate_login';
@@ -104,23 +104,43 @@ sub sync
 	return;
 }
 
-# Waits until a query prints $expected ("t" by default), or dies. A failing query is tried again,
-# since the server may be restarting or the table yet to arrive.
-sub wait_until
+# Runs a query until it prints $expected or time is up, and returns what it printed last. A failing
+# query is tried again, since the server may be restarting or the table yet to arrive.
+sub _poll
 {
 	my ($node, $query, $expected, $db) = @_;
 	my ($deadline, $pause) = (time + $TIMEOUT, 0.01);
-	my ($status, $out, $err);
+	my $seen;
 
-	$expected //= 't';
 	while (time < $deadline)
 	{
-		($status, $out, $err) = $node->psql($db // 'app', $query);
-		return 1 if !$status && $out eq $expected;
+		my ($status, $out, $err) = $node->psql($db // 'app', $query);
+
+		$seen = $status ? $err : $out;
+		last if $seen eq $expected;
 		sleep $pause;
 		$pause *= 1.5 if $pause < 0.2;
 	}
-	return _give_up($node, qq{timed out waiting for "$expected" from: $query\nlast saw: $out$err});
+	return $seen;
+}
+
+# Waits until a query prints $expected ("t" by default), or dies.
+sub wait_until
+{
+	my ($node, $query, $expected, $db) = @_;
+	my $seen = _poll($node, $query, $expected //= 't', $db);
+
+	return if $seen eq $expected;
+	return _give_up($node, qq{timed out waiting for "$expected" from: $query\nlast saw: $seen});
+}
+
+# One test: sooner or later, a query prints $expected.
+sub eventually_is
+{
+	my ($node, $query, $expected, $name, $db) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;
+
+	return is(_poll($node, $query, $expected, $db), $expected, $name);
 }
 
 # Returns the replicat's last_error.
