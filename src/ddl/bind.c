@@ -2,8 +2,8 @@
  * bind.c
  *		Giving each name of an Outline its entry.
  *
- * On the source the entries come from the catalogs and are kept in the book; on the target they
- * come from that book.  Built-in names are left out of it, and each side finds them in its own
+ * On the source the entries come from the catalogs and are kept in a ResolvedNames; on the target
+ * they are read from it.  Built-in names are left out of it, and each side finds them in its own
  * pg_catalog.  What the statement itself says, such as the parent of a new partition, is worked
  * out here on both sides and is not kept either.
  */
@@ -82,7 +82,7 @@ is_built_in(const NameEntry *entry)
 		   !entry->extension && same_name(entry->schema, CATALOG_SCHEMA);
 }
 
-/* The entry of a name that the source's book lacks. */
+/* The entry of a name that the source's ResolvedNames lacks. */
 static const NameEntry *
 presume(const Binder *binder, const NameSlot *slot, const NameKey *key)
 {
@@ -116,7 +116,7 @@ consult(const Binder *binder, const NameSlot *slot)
 	return entry;
 }
 
-/* Whether a name that was looked up before its namesake was created would now find that first. */
+/* Whether the name will mean the relation that the statement creates, and not what it found. */
 static bool
 is_hidden_by(const Binder *binder, const NameSlot *slot, const NameSlot *creation)
 {
@@ -174,7 +174,7 @@ ancestors_under(const NameSlot *parent)
 	return lcons(name, list_copy(parent->entry->ancestors));
 }
 
-/* Only a name with nothing for the catalogs to add is spared them. */
+/* Consults the catalogs, or the source's answers, unless the statement itself gives the schema. */
 static const NameEntry *
 first_entry(const Binder *binder, const NameSlot *slot)
 {

@@ -5,10 +5,10 @@
 #ifndef DDLGATE_DDL_COMMENTS_H
 #define DDLGATE_DDL_COMMENTS_H
 
-/* All of them, with a line break wherever code parted two. */
+/* All the comments, with a line break between two that had code between them. */
 extern const char *ddl_comments(const char *text);
 
-/* The text without them, and with one blank where they parted two tokens. */
+/* The text without its comments.  One blank is left where a comment separated two tokens. */
 extern const char *ddl_remove_comments(const char *text);
 
 #endif

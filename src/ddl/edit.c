@@ -57,7 +57,7 @@ search_start(const SqlTokens *tokens, const Node *tree)
 	return IsA(tree, AlterDefaultPrivilegesStmt) ? find_outer(tokens, 0, "in") : 0;
 }
 
-/* Each object that goes takes one comma with it: the next one, until an object has been kept. */
+/* Removes each object with the comma before it, or after it if no earlier object is kept. */
 static char *
 without_objects(const DdlStatement *statement, const Bitmapset *kept)
 {

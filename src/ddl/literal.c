@@ -70,7 +70,7 @@ literal_type_read_by(const char *function)
 	return literal_type_named(strncmp(function, "to_", 3) == 0 ? function + 3 : function);
 }
 
-/* Empty for an array, and for a type in another schema. */
+/* The type's name; empty for an array, and for a type in a schema other than pg_catalog. */
 static const char *
 built_in_name(const TypeName *type)
 {
@@ -141,7 +141,7 @@ read_name(const char *value, const char *next, NameKind kind)
 	return NULL;
 }
 
-/* An OID, the dash that stands for none, or the first word of a type that the grammar spells. */
+/* Whether the string is an OID, "-", or a type that starts with an SQL keyword. */
 static bool
 is_no_name(const char *value, const NameSlot *slot)
 {

@@ -91,7 +91,7 @@ find_listed(NameKind kind, const List *names, int parts, const List *path)
 	return found;
 }
 
-/* InvalidOid for an operator's missing side too. */
+/* InvalidOid if there is no such type, or for the missing operand of a prefix operator. */
 static Oid
 find_type(const TypeName *type, const List *path)
 {
@@ -224,7 +224,7 @@ lookup_object(const NameSlot *slot, Oid schema, const char *name, const List *pa
 	{
 		case NAME_FUNCTION:
 		case NAME_OPERATOR:
-			/* An unqualified name never means a temporary one. */
+			/* The server never finds a temporary routine or operator by an unqualified name. */
 			if (!slot->schema && isTempNamespace(schema))
 				return InvalidOid;
 			return find_overloaded(slot, schema, name, path);

@@ -4,7 +4,7 @@
  *
  * One walk over the raw tree finds them, without any catalog.  Binding then gives each name its
  * entry in a ResolvedNames.  Two texts that differ only in their names have outlines of the same
- *form, slot for slot, which is how an edit is found and checked.
+ * form, slot for slot, which is how an edit is found and checked.
  */
 #ifndef DDLGATE_DDL_OUTLINE_H
 #define DDLGATE_DDL_OUTLINE_H
@@ -77,7 +77,7 @@ typedef struct NameSlot
 	List *inner;
 	int inner_end;
 
-	bool binding;			/* so that a statement that refers in a circle ends */
+	bool binding;			/* being bound: stops the recursion if names refer to each other */
 	const NameEntry *entry; /* once bound; a qualifier, path schema or literal has none */
 } NameSlot;
 
@@ -89,7 +89,7 @@ typedef struct DdlSubject
 	NameSlot *own;
 	NameSlot *new_name; /* or its new schema */
 	int first_slot;		/* its names run from here to the next subject's */
-	bool unnamed;		/* own is its table, as the server has yet to name it */
+	bool unnamed;		/* the server has yet to name it, so own is its table */
 	bool cluster_wide;
 	bool never;
 } DdlSubject;
@@ -110,7 +110,7 @@ typedef struct Outline
 /* user is whom CURRENT_USER stands for, or NULL. */
 extern Outline *outline_of(Node *tree, const char *user);
 
-/* Bind from this database's catalogs, and return a book of their answers. */
+/* Bind from this database's catalogs, and return their answers. */
 extern ResolvedNames *outline_bind(Outline *outline, const char *user);
 extern void outline_bind_from(Outline *outline, ResolvedNames *book);
 

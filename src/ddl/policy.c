@@ -3,8 +3,8 @@
  *		The one table of statement kinds: whether each is replicated, and where its names are.
  *
  * A kind that the table lacks is an error, so a statement that a new server version brings is
- * never passed over in silence.  Most rows say all there is to say: the field that names the
- * object and the fields that hold other names.  The rest have a function.
+ * never passed over in silence.  Most rows give only the field that names the object and the fields
+ * that hold other names.  The other rows name a function that walks the statement.
  */
 #include "postgres.h"
 

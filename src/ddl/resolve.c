@@ -1,7 +1,6 @@
 /*
  * resolve.c
- *		Making the ResolvedNames entry for a name: where it is, and what else the target must know of
- *it.
+ *		Making the ResolvedNames entry for a name: its schema, and what else the target needs.
  *
  * Which overload a call means depends on the types of its arguments, which only parse analysis
  * knows.  So its entry lists every schema on the path that has one.
@@ -62,7 +61,7 @@ static const Oid catalogs[NAME_KINDS] = {
 	[NAME_TS_CONFIG] = TSConfigRelationId,
 };
 
-/* The types left out are taken to exist. */
+/* An object whose type has no finder here is taken to exist. */
 static Oid (*const global_finders[OBJECT_VIEW + 1])(const char *name, bool missing_ok) = {
 	[OBJECT_ACCESS_METHOD] = get_am_oid,
 	[OBJECT_EVENT_TRIGGER] = get_event_trigger_oid,
@@ -130,8 +129,7 @@ relation_name(Oid relid)
 	return name;
 }
 
-/* InvalidOid unless it is a partition.  Only the catalog is locked, so it may just have been one.
- */
+/* InvalidOid unless it is a partition.  It is not locked, so it may be detached as we look. */
 static Oid
 partition_parent(Oid relid)
 {
@@ -256,7 +254,7 @@ routine_objtype(Oid routine)
 	return prokind == PROKIND_PROCEDURE ? OBJECT_PROCEDURE : OBJECT_FUNCTION;
 }
 
-/* Those that the server names are in their table's schema. */
+/* Statistics whose name the server chose are always in their table's schema. */
 static void
 describe_statistics(NameEntry *entry, Oid statistics)
 {

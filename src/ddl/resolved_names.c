@@ -1,7 +1,6 @@
 /*
  * resolved_names.c
- *		The entries of a ResolvedNames, hashed so that a statement with many names costs no more per
- *name.
+ *		The entries of a ResolvedNames, hashed so that finding one takes constant time.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		The entries of a ResolvedNames: what the source's catalogs said of each name.
  *
  * An entry is found by the name as it was written, never by its place in the text or the tree.
- * So one book serves the statement after narrowing or substitution, and on another version.
+ * So the same entries serve after narrowing or substitution, and on another server version.
  */
 #ifndef DDLGATE_DDL_RESOLVED_NAMES_H
 #define DDLGATE_DDL_RESOLVED_NAMES_H
@@ -75,13 +75,13 @@ typedef struct NameEntry
 	const char *objtype;   /* what a relation, type or routine really is; else NULL */
 	const char *extension; /* that it is a member of */
 	const char *owner;	   /* in the same schema: the table or type that it was made for */
-	const char *shape; /* what tells it from that owner's others, if the server may have named it */
-	List *ancestors;   /* of QualifiedName: if it, or its owner, is a partition */
-	List *overloads;   /* of NameEntry: namesakes in later schemas that a call could mean */
-	List *literal_types; /* of OIDs: the reg* type that a function takes at each position, or 0 */
+	const char *shape;	   /* see shape.c; only if the server may have chosen the name */
+	List *ancestors;	   /* of QualifiedName: if it, or its owner, is a partition */
+	List *overloads;	   /* of NameEntry: namesakes in later schemas that a call could mean */
+	List *literal_types;   /* of OIDs: the reg* type that a function takes at each position, or 0 */
 } NameEntry;
 
-/* Shapes of the types that the server makes for another. */
+/* A type has at most one array and one multirange type, so their shapes are constants. */
 #define SHAPE_ARRAY "array"
 #define SHAPE_MULTIRANGE "multirange"
 

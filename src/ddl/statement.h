@@ -3,7 +3,7 @@
  *		What a statement is: its policy, the objects it acts on, the names in it.
  *
  * The source describes a statement from its catalogs and keeps their answers in a ResolvedNames.
- *The target describes the same text from that book, so both sides judge the same facts.
+ * The target describes the same text from those answers, so both sides judge the same facts.
  */
 #ifndef DDLGATE_DDL_STATEMENT_H
 #define DDLGATE_DDL_STATEMENT_H
@@ -85,8 +85,8 @@ extern Node *ddl_parse(const char *text);
 extern DdlStatement *ddl_describe(const char *text, Node *tree);
 
 /*
- * Describe from the source's answers.  A name that the book lacks is built in, if this server's
- * pg_catalog has it, and else in the book's first schema.
+ * Describe from the source's answers.  A name that they lack is built in if this server's
+ * pg_catalog has it, and is otherwise in the first schema of the source's search_path.
  */
 extern DdlStatement *ddl_describe_from(const char *text, ResolvedNames *names);
 
@@ -97,8 +97,8 @@ extern DdlStatement *ddl_describe_from(const char *text, ResolvedNames *names);
 extern const char *ddl_pin_session(const char *text, Node *tree);
 
 /*
- * What tells an index, constraint or owned sequence from the others of its table without using
- * its name, or NULL for any other object; and the object of a table that has such a shape.
+ * A shape tells an index, constraint or owned sequence from the others of its table without using
+ * its name.  ddl_shape_of() is NULL for any other object; ddl_find_by_shape() is its inverse.
  */
 extern char *ddl_shape_of(Oid classid, Oid objid, Oid *table);
 extern Oid ddl_find_by_shape(Oid classid, Oid table, const char *shape);

@@ -2,7 +2,7 @@
  * tokens.c
  *		A statement as the server's scanner and parser read it, and edits to its text.
  *
- * The server has read each statement once already and has said what it had to say, so its notices
+ * The server has parsed each statement once already, so the notices that would be repeated
  * (a truncated identifier, a deprecated word) are silenced here.
  */
 #include "postgres.h"

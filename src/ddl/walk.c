@@ -2,7 +2,7 @@
  * walk.c
  *		Making an Outline: a slot for each form that a name takes in the raw tree, and subjects.
  *
- * The makers of slots accept a part that the statement left out, and return NULL for it.
+ * The slot_of functions accept NULL, for a part that the statement left out, and return NULL.
  */
 #include "postgres.h"
 
@@ -11,7 +11,7 @@
 #include "ddl/walk.h"
 #include "ddl/words.h"
 
-/* The types left out live in no schema. */
+/* An object whose type is not listed here lives in no schema. */
 static const NameKind kinds[OBJECT_VIEW + 1] = {
 	[OBJECT_AGGREGATE] = NAME_FUNCTION,
 	[OBJECT_ATTRIBUTE] = NAME_COLUMN,

@@ -70,7 +70,7 @@ walk_member_subject(Walk *walk, NameKind kind, RangeVar *table, char **name)
 	return subject_set(walk, slot_of_member(walk, kind, slot_of_range(walk, table), name));
 }
 
-/* An object whose name the server will choose goes by its table's. */
+/* An object whose name the server will choose is judged by its table's name. */
 static void
 walk_unnamed_subject(Walk *walk, RangeVar *table)
 {
@@ -88,7 +88,7 @@ walk_create_index(Walk *walk, Node *tree)
 		walk_member_subject(walk, NAME_INDEX, index->relation, &index->idxname);
 	else
 		walk_unnamed_subject(walk, index->relation);
-	/* It may then mean one that the server named. */
+	/* Under IF NOT EXISTS the name may be that of an existing index which the server named. */
 	if (index->if_not_exists)
 		walk->subject->own->creates = false;
 	walk->method = index->accessMethod;

@@ -144,7 +144,7 @@ visit(Node *node, void *context)
 	Walk *walk = context;
 
 	check_stack_depth();
-	/* A rule or function body may hold other statements, of which none that can run has a name. */
+	/* A rule or function body may hold other statements, but those that can run name nothing. */
 	if (!node || walk_query_part(walk, node) || walk_part(walk, node) || is_statement(node))
 		return false;
 	note_names(walk, node);

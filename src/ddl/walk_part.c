@@ -137,7 +137,7 @@ walk_setting(Walk *walk, VariableSetStmt *setting)
 	}
 }
 
-/* These stand for a column's type and default, and are no types themselves. */
+/* serial and the like are shorthand for a type and a default, and are not in the catalog. */
 static bool
 is_serial(const TypeName *type)
 {

@@ -49,7 +49,7 @@ scope_expose(Walk *walk, NameSlot *slot)
 	scope_add(walk, slot->name, slot);
 }
 
-/* Returns the scope of the first. */
+/* Lists the FROM items of that name that the qualifier can see, and returns the nearest scope. */
 static const QueryScope *
 find_namesakes(NameSlot *qualifier, const QueryScope *scope)
 {
@@ -299,7 +299,6 @@ walk_query_part(Walk *walk, Node *node)
 	else if (IsA(node, Alias))
 		scope_add_alias(walk, (Alias *) node);
 	else
-		return IsA(node, WithClause) ||
-			   IsA(node, IntoClause); /* their statement has seen to them */
+		return IsA(node, WithClause) || IsA(node, IntoClause); /* walked with their statement */
 	return true;
 }

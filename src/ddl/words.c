@@ -13,7 +13,7 @@ static const char *const optypes[] = {
 	"REASSIGN", "REFRESH", "RENAME", "REVOKE", "SECURITY LABEL", "TRUNCATE",
 };
 
-/* The types left out never stand in a statement. */
+/* No statement names an object type that is not listed here. */
 static const char *const objtypes[] = {
 	[OBJECT_ACCESS_METHOD] = "ACCESS METHOD",
 	[OBJECT_AGGREGATE] = "AGGREGATE",

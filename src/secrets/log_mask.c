@@ -19,7 +19,7 @@
 
 static emit_log_hook_type next_log_hook;
 
-/* When the statement to hide began, so that nothing has to be undone at its end. */
+/* The start time of the statement to hide.  Unlike a flag, it needs no reset after an error. */
 static TimestampTz hidden_statement;
 
 static void

@@ -33,7 +33,7 @@ role_options(Node *tree)
 	return NULL;
 }
 
-/* The server refuses a statement with more than one, but only after it was seen here. */
+/* There may be several PASSWORD options: the server refuses that only after this has run. */
 static List *
 password_options(Node *tree)
 {
@@ -77,7 +77,7 @@ gap_without(const char *gap, const char *secret)
 	if (strlen(secret) < SHORTEST_IN_COMMENT || strstr(gap, secret) == NULL)
 		return gap;
 
-	/* Such a match may take in the edge of a comment, so that none of them can be kept. */
+	/* Masking such a password could remove a comment's delimiter, so all the comments go. */
 	if (strpbrk(secret, COMMENT_SYNTAX) || isspace((unsigned char) secret[0]))
 		return " ";
 

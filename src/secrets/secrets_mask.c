@@ -20,15 +20,15 @@
 
 #define BLANKS " \t\n\r\f\v"
 
-/* Each look may read all of the text, so past this many the rest is hidden unread. */
-#define MOST_LOOKS 1000
+/* Each secret word may cost a scan of the whole text, so after this many the rest is hidden. */
+#define MAX_SECRET_WORDS 1000
 
 typedef struct Masker
 {
 	const char *text;
-	bool is_conninfo;  /* all of it; else one may stand in an SQL literal */
-	bool has_conninfo; /* as far as is known */
-	bool odd_quotes;   /* before the place in hand */
+	bool is_conninfo;  /* the whole text is one; else one may be inside an SQL literal */
+	bool has_conninfo; /* set once a sign of a connection string has been found */
+	bool odd_quotes;   /* an odd number of quotes comes before the current position */
 	bool *hidden;	   /* for each byte; NULL while there is none */
 } Masker;
 
@@ -257,7 +257,7 @@ secret_word_end(const char *at)
 	return NULL;
 }
 
-/* False if nothing that could be a secret is announced there. */
+/* False if neither a secret word nor a URI starts there. */
 static bool
 mask_at(Masker *masker, const char *at)
 {
@@ -281,14 +281,14 @@ mask_at(Masker *masker, const char *at)
 static void
 find_secrets(Masker *masker)
 {
-	int looks = 0;
+	int words = 0;
 
 	/* The letters are those that secret_words start with. */
 	for (const char *at = masker->text; (at = strpbrk(at, "pPsS:'")) != NULL; at++)
 	{
 		if (*at == '\'')
 			masker->odd_quotes = !masker->odd_quotes;
-		else if (mask_at(masker, at) && ++looks == MOST_LOOKS)
+		else if (mask_at(masker, at) && ++words == MAX_SECRET_WORDS)
 		{
 			hide(masker, at, end_of(at));
 			break;
