@@ -26,6 +26,10 @@ CREATE FUNCTION final(process text, params text, statements text) RETURNS SETOF 
     SELECT coalesce(final_statement, '-') FROM ddlgate.explain_ddl(process, statements)
 $$;
 
+-- Of two MAPSESSIONSCHEMA options for one schema, the later counts.
+SELECT final('rep', 'DDLOPTIONS MAPSESSIONSCHEMA public TARGET a, MAPSESSIONSCHEMA public TARGET b',
+             'CREATE TABLE t ()');
+
 -- Some INCLUDE and no EXCLUDE
 SELECT judge('ext', $$
     DDL &

@@ -171,5 +171,26 @@ SELECT canonical('rep', $$USERID u, PASSWORD hun'ter--2)
 DDLOPTIONS DEFAULTUSERPASSWORD hunter2$$) ~ '^DDLOPTIONS DEFAULTUSERPASSWORD [0-9A-F]+ AES256 ENCRYPTKEY DEFAULT\n$';
 SELECT canonical('rep', 'DDLOPTIONS DEFAULTUSERPASSWORD hunter2 AES128 ENCRYPTKEY k');
 
+-- Condition names come from the server, and those of later versions are valid on all.
+SELECT canonical('rep', $$REPERROR Invalid_XML_Content ABEND; REPERROR transaction_timeout ABEND
+REPERROR file_name_too_long ABEND; REPERROR invalid_argument_for_xquery ABEND$$);
+SELECT refusal('rep', 'REPERROR admin_shutdown IGNORE');
+
+-- A repeated column is found in the longest list.
+SELECT refusal('rep', format('MAP a.t, TARGET a.t, %s (%s, %s);', option, list, again))
+FROM (SELECT string_agg('c' || n, ', '), string_agg(format('c%s = 1', n), ', ')
+      FROM generate_series(1, 1599) n) AS lists (names, pairs),
+     LATERAL (VALUES ('KEYCOLS', names, 'c7'), ('COLMAP', pairs, 'c9 = 2')) AS v (option, list, again);
+
+-- Any character survives being stored.
+SELECT canonical('rep', params) = params FROM (VALUES (E'DDLSUBST ''\\u0000"\t\x01é'' WITH ''\\''\n')) v (params);
+
+-- The compiled rules keep none of the parser's working memory.
+SELECT ddlgate.set_params('ext', 'DDL' || string_agg(format(' INCLUDE OPTYPE DROP OBJNAME a.t%s', n), '')
+                                 || E'\n' || string_agg(format('TABLE a.t%s;', n), ''))
+FROM generate_series(1, 5000) n;
+SELECT max(used_bytes) / 10000 BETWEEN 100 AND 400 AS bytes_for_a_rule
+FROM pg_backend_memory_contexts WHERE name = 'ddlgate rule set';
+
 DROP FUNCTION canonical, refusal;
 DROP EXTENSION ddlgate;

@@ -23,7 +23,7 @@ note_step(const RuleSet *rules, Verdict *verdict, const char *step, const char *
 		verdict->steps = lappend(verdict->steps, psprintf("%s: %s", step, text));
 }
 
-/* SEQUENCE lines speak for sequences that no table owns, and for the schemas that hold them. */
+/* SEQUENCE lines cover sequences that no table owns, and the schemas that hold them. */
 static bool
 answers_to_sequence_lines(const DdlObject *object)
 {
@@ -307,14 +307,16 @@ substitute(const RuleSet *rules, Verdict *verdict)
 	foreach (cell, rules->compiled->substitutions)
 	{
 		const Substitution *rule = lfirst(cell);
-		const char *text;
+		const char *before = verdict->final_text;
 
-		if (!passes_any(&rule->filter, subjects))
+		if (passes_any(&rule->filter, subjects))
+			set_text(rules, verdict, "DDL after DDLSUBST",
+					 text_replace(before, rule->search, rule->replacement));
+		if (verdict->final_text == before)
 			continue;
-		text = text_replace(verdict->final_text, rule->search, rule->replacement);
-		if (text != verdict->final_text)
-			last = rule;
-		set_text(rules, verdict, "DDL after DDLSUBST", text);
+		if (last != NULL)
+			pfree(unconstify(char *, before));
+		last = rule;
 	}
 	if (last != NULL)
 		check_substituted(rules, verdict, last);

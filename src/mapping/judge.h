@@ -28,7 +28,7 @@ typedef struct Verdict
 	List *search_path;		/* of char *: mapped on a replicat */
 	List *steps;			/* of char *: lines for the report, under DDLOPTIONS REPORT */
 	bool malformed;			/* DDLSUBST made of final_text something other than one statement */
-	bool dry_run;			/* set by the caller: no statement of a user's is at stake */
+	bool dry_run;			/* set by the caller if an error here would fail no user's DDL */
 } Verdict;
 
 /* Scope and filter.  Leaves final_text NULL. */
@@ -37,7 +37,7 @@ extern Verdict *rules_filter(const RuleSet *rules, const DdlStatement *statement
 /* Whether any object passed. */
 extern bool verdict_passes(const Verdict *verdict);
 
-/* Exclude the objects that passed, for a reason that is no clause. */
+/* Exclude the objects that passed, for a reason other than a clause. */
 extern void verdict_refuse(Verdict *verdict, const char *reason);
 
 /*

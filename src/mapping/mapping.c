@@ -59,7 +59,7 @@ mapping_object(const RuleSet *rules, const DdlStatement *statement, const DdlObj
 	return mapped;
 }
 
-/* A reference that found nothing on the source: to a shell type, a column, a sequence to come. */
+/* Whether it found nothing on the source, as for a shell type or a sequence not yet created. */
 static bool
 is_left_to_server(const NameSlot *slot)
 {
@@ -312,7 +312,7 @@ note_spelling(Writer *writer, List *renamings, const NameSlot *slot, QualifiedNa
 	return lappend(renamings, renaming);
 }
 
-/* Qualifiers follow their tables, and so come last. */
+/* A column's qualifier is spelled as its table is, so qualifiers are done last. */
 static List *
 renamings_of(Writer *writer, const List *slots)
 {

@@ -20,6 +20,7 @@
 #include "ddl/rename.h"
 #include "ddl/shape.h"
 #include "mapping/mapping_place.h"
+#include "rules/pattern.h"
 #include "secrets/secrets.h"
 
 void
@@ -37,8 +38,7 @@ mapping_refuse(const Mapper *mapper, QualifiedName from, QualifiedName to, const
 static bool
 is_mappable(const Mapper *mapper, const char *schema)
 {
-	return schema && !mapper->rules->options.ignore_mapping && strncmp(schema, "pg_", 3) != 0 &&
-		   strcmp(schema, "information_schema") != 0 && strcmp(schema, "ddlgate") != 0;
+	return schema && !mapper->rules->options.ignore_mapping && !schema_is_internal(schema);
 }
 
 /* Sets name to its MAP's target, if it has one. */
@@ -58,11 +58,11 @@ by_map(const Mapper *mapper, QualifiedName *name, List *ancestors)
 static bool
 by_session_schema(const Mapper *mapper, const char **schema)
 {
-	ListCell *cell;
+	List *maps = mapper->rules->options.session_schemas;
 
-	foreach (cell, mapper->rules->options.session_schemas)
+	for (int i = list_length(maps) - 1; i >= 0; i--)
 	{
-		const SchemaMap *map = lfirst(cell);
+		const SchemaMap *map = list_nth(maps, i);
 
 		if (is_mappable(mapper, *schema) && strcmp(map->source, *schema) == 0)
 		{
@@ -114,7 +114,7 @@ follow_new_table(const Mapper *mapper, QualifiedName *name)
 		name->schema = target.schema;
 }
 
-/* The mapping table, for a name that is written as the slot's is. */
+/* Applies the table in docs/mapping.md.  The slot gives the role, and whether it was qualified. */
 static QualifiedName
 by_rules(const Mapper *mapper, const NameSlot *slot, QualifiedName name, List *ancestors)
 {
@@ -150,7 +150,7 @@ map_object_name(const Mapper *mapper, const NameSlot *slot, const char *name)
 	return own.name;
 }
 
-/* NOMAPDERIVED speaks of indexes and triggers, not of sequences. */
+/* NOMAPDERIVED applies to indexes and triggers, but not to owned sequences. */
 static const char *
 derived_name(const Mapper *mapper, const NameSlot *slot, const char *name)
 {
@@ -298,7 +298,7 @@ place_derived_type(const Mapper *mapper, const NameSlot *slot)
 	return place.name ? place : place_overload(mapper, slot, entry);
 }
 
-/* Statistics that were given a name go by that, wherever their table is. */
+/* Statistics that a user named are mapped by that name; others are found through their table. */
 static QualifiedName
 place_statistics(const Mapper *mapper, const NameSlot *slot)
 {
@@ -315,7 +315,7 @@ place_statistics(const Mapper *mapper, const NameSlot *slot)
 	return name_looks_chosen(counterpart.name) ? counterpart : place;
 }
 
-/* From now on its rows will go where its new ancestors say, so it has to be there. */
+/* Its parent's MAP will place an attached partition's rows, so it must exist in that place. */
 static QualifiedName
 place_attached(const Mapper *mapper, const NameSlot *slot)
 {

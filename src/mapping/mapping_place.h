@@ -12,7 +12,7 @@ typedef struct Mapper
 {
 	const RuleSet *rules;
 	const DdlStatement *statement;
-	bool certain; /* the text is to run, so a doubt is an error */
+	bool certain; /* the text will be run, so a name that cannot be mapped is an error */
 } Mapper;
 
 /* The target's name for what a bound slot names.  A schema or database is given as the name. */
@@ -28,7 +28,7 @@ extern QualifiedName place_overload(const Mapper *mapper, const NameSlot *slot,
 /* What a schema in a search_path becomes. */
 extern const char *place_path_schema(const Mapper *mapper, const char *schema);
 
-/* Raises the error for a name that cannot be mapped, if the mapper must be certain. */
+/* Raises the error for a name that cannot be mapped, if mapper->certain is set. */
 extern void mapping_refuse(const Mapper *mapper, QualifiedName from, QualifiedName to,
 						   const char *reason, const char *hint);
 

@@ -16,8 +16,7 @@
 
 #include "params/lexer.h"
 
-/* What editors and web pages leave in pasted text: byte-order mark, no-break and zero-width space.
- */
+/* Pasted text may hold a byte-order mark, or a no-break, zero-width or ideographic space. */
 static const char *const unicode_blanks[] = {"\xEF\xBB\xBF", "\xC2\xA0", "\xE2\x80\x8B",
 											 "\xE2\x80\xAF", "\xE3\x80\x80"};
 
@@ -25,7 +24,7 @@ static const char *const before_secret[] = {
 	"PASSWORD", "DEFAULTUSERPASSWORD", "USERID",	 "ASMPASSWORD",
 	"ASMUSER",	"MININGPASSWORD",	   "MININGUSER", NULL};
 
-/* After these, a line that starts with COMMENT gives their value. */
+/* After these keywords, COMMENT at the start of a line is their value and not a comment. */
 static const char *const before_value[] = {"OPTYPE", "OBJNAME", NULL};
 
 static int
@@ -197,7 +196,7 @@ skip_quoted(const Lexer *lexer, const char *start)
 	return NULL;
 }
 
-static bool
+bool
 is_quote(char c)
 {
 	return c == '\'' || c == '"';
@@ -297,14 +296,20 @@ scan(Lexer *lexer)
 		lexer->depth++;
 	else if (token->kind == TOKEN_CLOSE && lexer->depth > 0)
 		lexer->depth--;
-	token->text = pnstrdup(start, end - start);
+	token->text = "";
+	if (end > start)
+	{
+		token->text = memcpy(lexer->spare, start, end - start);
+		lexer->spare += end - start + 1;
+	}
 	move_to(lexer, end);
 }
 
 void
 lexer_start(Lexer *lexer, const char *text)
 {
-	*lexer = (Lexer){.next = text, .line = 1};
+	/* At worst each byte is a token, with its terminator. */
+	*lexer = (Lexer){.next = text, .spare = palloc0(2 * strlen(text)), .line = 1};
 	lexer->token.kind = lexer->previous.kind = TOKEN_LINE_END;
 }
 

@@ -41,6 +41,7 @@ typedef struct Lexer
 	bool skipping;	 /* its words are not read, so a stray quote must not reach another line */
 	int secret_line; /* no word on this line may be shown */
 	const char *next;
+	char *spare; /* room for the text of the tokens to come */
 	int line;
 	int depth; /* of parentheses */
 } Lexer;
@@ -56,6 +57,7 @@ extern Token lexer_take(Lexer *lexer);
 /* The text with a plain blank for each no-break space and the like. */
 extern char *lexer_plain_blanks(const char *text);
 
+extern bool is_quote(char c);
 extern bool token_is(const Token *token, const char *keyword);
 extern bool token_is_any(const Token *token, const char *const *keywords);
 extern bool token_ends_parameter(const Token *token);

@@ -7,6 +7,8 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
+
 #include "params/reader.h"
 
 #define ROWS(name, side, field, to)                                                                \
@@ -107,7 +109,6 @@ read_parameter(Reader *reader)
 {
 	static const Vocabulary vocabulary = {"parameter", parameters, ignored_parameters,
 										  refused_parameters};
-	RuleSet *rules = reader->rules;
 	const Keyword *keyword;
 
 	refuse_stray_part(reader);
@@ -125,7 +126,7 @@ read_parameter(Reader *reader)
 	keyword->read(reader, keyword);
 	check_end(reader, keyword);
 	if (reader->out.len > 0)
-		rules->definitions = lappend(rules->definitions, pstrdup(reader->out.data));
+		reader_define(reader);
 }
 
 static bool
@@ -181,6 +182,9 @@ check_whole(const Reader *reader)
 RuleSet *
 rules_create(const char *process, ProcessKind kind, const char *database)
 {
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate rule set", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
 	RuleSet *rules = palloc(sizeof(RuleSet));
 	CompiledRules *compiled = palloc(sizeof(CompiledRules));
 
@@ -189,13 +193,15 @@ rules_create(const char *process, ProcessKind kind, const char *database)
 								.sequences = name_index_create(),
 								.exclusions = name_index_create(),
 								.next_rows = rules_default_rows};
-	*rules = (RuleSet){.process = pstrdup(process), .kind = kind, .compiled = compiled};
+	*rules = (RuleSet){
+		.process = pstrdup(process), .kind = kind, .compiled = compiled, .context = context};
 	rules->options = (RuleOptions){.ddl_applops = true,
 								   .replicate_password = true,
 								   .tag = "00",
 								   .map_derived = true,
 								   .target_ddl_notify = true,
 								   .group_operations = DEFAULT_GROUP_OPERATIONS};
+	MemoryContextSwitchTo(caller);
 	return rules;
 }
 
@@ -203,6 +209,11 @@ int
 rules_read(RuleSet *rules, const ParamText *params)
 {
 	Reader reader = {.params = params, .rules = rules};
+	MemoryContext for_text =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate parameters", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext for_parameter =
+		AllocSetContextCreate(for_text, "ddlgate parameter", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(for_text);
 	int count = 0;
 
 	if (params->origin != PARAMS_STORED &&
@@ -212,11 +223,16 @@ rules_read(RuleSet *rules, const ParamText *params)
 						errhint("Wildcards can stand for many TABLE or MAP lines.")));
 	initStringInfo(&reader.out);
 	lexer_start(&reader.lexer, params->text);
+	MemoryContextSwitchTo(for_parameter);
 	for (; lexer_next_parameter(&reader.lexer); count++)
+	{
 		read_parameter(&reader);
+		MemoryContextReset(for_parameter);
+	}
 	if (params->origin != PARAMS_STORED)
 		check_whole(&reader);
-	pfree(reader.out.data);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(for_text);
 	return count;
 }
 

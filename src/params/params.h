@@ -28,7 +28,7 @@ typedef struct ParamText
 	char *(*encrypt)(const char *clear, Cipher to); /* NULL leaves a password in clear */
 } ParamText;
 
-/* No rules yet.  database is the one that the process lives in. */
+/* No rules yet, in a child of the current memory context.  database is the process's own. */
 extern RuleSet *rules_create(const char *process, ProcessKind kind, const char *database);
 
 /*

@@ -102,7 +102,7 @@ const char *const refused_line_options[] = {
 	"INSERTALLRECORDS", "MAPEXCEPTION", "MAPINVISIBLECOLUMNS", "REPERROR", "RESOLVECONFLICT",
 	"SQLEXEC", "SQLPREDICATE", "TARGET", "TOKENS", "TRIMSPACES", "TRIMVARSPACES", "WHERE", NULL};
 
-/* In an ignored option, words that belong to it, and those that one more word follows. */
+/* Keywords that are arguments of an ignored option, and keywords that any one word may follow. */
 static const char *const option_words[] = {
 	"ABEND", "AES128", "AES192", "AES256", "BLOWFISH", "DISABLED", "DOMAIN", "ENABLED",
 	"ENCRYPTKEY", "HIGH", "INSTANCE", "LOW_RES", "MAXRETRIES", "MEDIUM", "OFF", "ON", "PRIMARY",
@@ -156,7 +156,7 @@ tell_ignored(const Reader *reader, const Token *token)
 				asc_toupper(token->text, strlen(token->text)));
 }
 
-/* Its first word may be anything, such as an alias called "map". */
+/* Skips an ignored parameter.  Its first argument may be any word, such as an alias "map". */
 void
 skip_parameter(Reader *reader)
 {

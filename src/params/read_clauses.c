@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "utils/formatting.h"
+#include "utils/memutils.h"
 
 #include "ddl/words.h"
 #include "params/reader.h"
@@ -63,17 +64,6 @@ normal_type(const char *written)
 	return type;
 }
 
-static List *
-valid_types(Reader *reader, Part part)
-{
-	if (reader->optypes == NIL)
-	{
-		reader->optypes = ddl_optypes();
-		reader->objtypes = ddl_objtypes();
-	}
-	return part == PART_OPTYPE ? reader->optypes : reader->objtypes;
-}
-
 static const char *
 without_synonym(const char *type)
 {
@@ -86,12 +76,11 @@ without_synonym(const char *type)
 }
 
 static const char *
-read_type(Reader *reader, Part part)
+read_type(Reader *reader, Part part, List *valid)
 {
 	Token token = reader->lexer.token;
 	const char *type = normal_type(read_word(
 		reader, part == PART_OPTYPE ? "an operation after OPTYPE" : "a type after OBJTYPE"));
-	List *valid = valid_types(reader, part);
 
 	if (part == PART_OBJTYPE)
 		type = without_synonym(type);
@@ -101,30 +90,21 @@ read_type(Reader *reader, Part part)
 	return type;
 }
 
-/* An exact copy, since a StringInfo's own buffer is far larger than most rules. */
-static const char *
-finish_text(StringInfo text)
-{
-	char *copy = pstrdup(text->data);
-
-	pfree(text->data);
-	return copy;
-}
-
 /* One value, or several in parentheses.  Returns their text. */
 static const char *
 read_types(Reader *reader, Part part, List **types)
 {
+	List *valid = part == PART_OPTYPE ? ddl_optypes() : ddl_objtypes();
 	bool listed = reader_accept_token(reader, TOKEN_OPEN);
 	StringInfoData text;
 	ListCell *cell;
 
 	do
 	{
-		const char *type = read_type(reader, part);
+		const char *type = read_type(reader, part, valid);
 
 		if (!text_is_listed(*types, type))
-			*types = lappend(*types, unconstify(char *, type));
+			reader_append(reader, types, reader_keep(reader, type));
 	} while (listed && !reader_at_end(reader) && reader->lexer.token.kind != TOKEN_CLOSE);
 	if (listed)
 		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
@@ -138,15 +118,13 @@ read_types(Reader *reader, Part part, List **types)
 		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
 						 bare ? type : params_string(type));
 	}
-	return list_length(*types) > 1 ? psprintf("(%s)", finish_text(&text)) : finish_text(&text);
+	return list_length(*types) > 1 ? psprintf("(%s)", text.data) : text.data;
 }
 
-/* Blanks part the words, except between double quotes. */
-static List *
-split_words(const Reader *reader, const Token *token, const char *text)
+/* Blanks separate the words, except between double quotes.  They are cut apart in place. */
+static void
+split_words(const Reader *reader, const Token *token, char *text, List **words)
 {
-	List *words = NIL;
-
 	while (*(text += strspn(text, " \t")) != '\0')
 	{
 		bool quoted = *text == '"';
@@ -156,10 +134,11 @@ split_words(const Reader *reader, const Token *token, const char *text)
 			reader_fail(reader, token, NULL, "a double quote in %s is not closed",
 						token_shown(token));
 		if (length > 0)
-			words = lappend(words, pnstrdup(text, length));
-		text += length + (quoted ? 1 : 0);
+			reader_append(reader, words, text);
+		text += length;
+		if (*text != '\0')
+			*text++ = '\0';
 	}
-	return words;
 }
 
 static const char *
@@ -169,14 +148,16 @@ read_search(Reader *reader, Part part, Clause *clause)
 	const char *text =
 		lexer_plain_blanks(read_string(reader, psprintf("a string after %s", part_names[part])));
 	List **needles = part <= PART_INSTRWORDS ? &clause->in_code : &clause->in_comments;
-	List *added = list_make1(text_fold(text));
+	char *folded = reader_keep(reader, text_fold(text));
+	int before = list_length(*needles);
 
 	if (part == PART_INSTRWORDS || part == PART_INSTRCOMMENTSWORDS)
-		added = split_words(reader, &token, linitial(added));
-	if (*text == '\0' || added == NIL)
+		split_words(reader, &token, folded, needles);
+	else if (*text != '\0')
+		reader_append(reader, needles, folded);
+	if (list_length(*needles) == before)
 		reader_fail(reader, &token, NULL, "expected text to search for after %s, found %s",
 					part_names[part], token_shown(&token));
-	*needles = list_concat(*needles, added);
 	return params_string(text);
 }
 
@@ -184,7 +165,7 @@ static const char *
 read_objname(Reader *reader, Clause *clause)
 {
 	Token token = reader->lexer.token;
-	NamePattern *pattern = palloc(sizeof(NamePattern));
+	NamePattern *pattern = reader_alloc(reader, sizeof(NamePattern));
 
 	*pattern = read_pattern(reader, "a name after OBJNAME", 1);
 	check_database(reader, &token, pattern->database, reader->rules->compiled->database);
@@ -229,7 +210,7 @@ clause_text(const Clause *clause, const char *const *values)
 	}
 	if (strchr(text.data, ' ') == NULL)
 		appendStringInfoString(&text, " ALL");
-	return finish_text(&text);
+	return text.data;
 }
 
 static bool
@@ -266,7 +247,12 @@ read_clause(Reader *reader)
 {
 	static const char *const actions[] = {"INCLUDE", "EXCLUDE", NULL};
 	const char *values[PART_COUNT] = {0};
-	Clause *clause = palloc0(sizeof(Clause));
+	Clause *clause = reader_alloc(reader, sizeof(Clause));
+
+	/* One parameter may hold all the clauses of a text. */
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate clause", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
 
 	clause->exclude = reader_choose(reader, actions, "INCLUDE or EXCLUDE") == 1;
 	clause->any_scope = true;
@@ -284,16 +270,16 @@ read_clause(Reader *reader)
 						slot == PART_ALL ? "scope" : part_names[part]);
 		values[slot] = read_part(reader, part, clause);
 	}
-	clause->text = clause_text(clause, values);
+	clause->text = reader_keep(reader, clause_text(clause, values));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 	return clause;
 }
 
 static void
-add_clause(Filter *filter, Clause *clause)
+add_clause(const Reader *reader, Filter *filter, Clause *clause)
 {
-	List **clauses = clause->exclude ? &filter->excludes : &filter->includes;
-
-	*clauses = lappend(*clauses, clause);
+	reader_append(reader, clause->exclude ? &filter->excludes : &filter->includes, clause);
 }
 
 void
@@ -303,7 +289,7 @@ read_filter(Reader *reader, Filter *filter)
 	{
 		Clause *clause = read_clause(reader);
 
-		add_clause(filter, clause);
+		add_clause(reader, filter, clause);
 		reader_write(reader, "%s", clause->text);
 	}
 }
@@ -330,12 +316,14 @@ check_repeated_ddl(const Reader *reader, List *clauses)
 	ListCell *cell;
 
 	foreach (cell, clauses)
-		add_clause(&filter, lfirst(cell));
+		add_clause(reader, &filter, lfirst(cell));
 	if (!same_clauses(filter.includes, earlier->includes) ||
 		!same_clauses(filter.excludes, earlier->excludes))
 		reader_fail(reader, &reader->keyword,
 					"Put all the clauses in one DDL parameter, or add one with ddlgate.add_rule().",
 					"a second DDL parameter differs from the first, and only one is allowed");
+	list_free(filter.includes);
+	list_free(filter.excludes);
 }
 
 static void
@@ -344,12 +332,13 @@ add_ddl_rule(Reader *reader, Clause *clause)
 	RuleSet *rules = reader->rules;
 	CompiledRules *compiled = rules->compiled;
 
-	add_clause(&compiled->ddl, clause);
-	rules->definitions = lappend(rules->definitions, psprintf("DDL %s", clause->text));
+	add_clause(reader, &compiled->ddl, clause);
+	reader_write(reader, "DDL %s", clause->text);
+	reader_define(reader);
 	rules->options.captures_ddl = rules->kind == PROCESS_EXTRACT;
 	if (!clause->exclude || !clause_names_optype(clause, "TRUNCATE"))
 		return;
-	compiled->truncate_excludes = lappend(compiled->truncate_excludes, clause);
+	reader_append(reader, &compiled->truncate_excludes, clause);
 	if (clause_searches_text(clause))
 		reader_tell(reader, WARNING, &reader->keyword,
 					"truncates travel without their text, so \"%s\" stops none", clause->text);
@@ -381,8 +370,7 @@ read_ddl(Reader *reader, const Keyword *keyword)
 void
 read_ddlsubst(Reader *reader, const Keyword *keyword)
 {
-	CompiledRules *compiled = reader->rules->compiled;
-	Substitution *rule = palloc0(sizeof(Substitution));
+	Substitution *rule = reader_alloc(reader, sizeof(Substitution));
 	Token token = reader->lexer.token;
 	const char *search = read_string(reader, "a string after DDLSUBST");
 
@@ -390,10 +378,10 @@ read_ddlsubst(Reader *reader, const Keyword *keyword)
 		reader_fail(reader, &token, NULL, "expected text to replace after DDLSUBST, found %s",
 					token_shown(&token));
 	reader_expect(reader, "WITH");
-	rule->search = text_fold(search);
+	rule->search = reader_keep(reader, text_fold(search));
 	rule->replacement = read_string(reader, "a string after WITH");
 	reader_write(reader, "%s WITH %s", params_string(search), params_string(rule->replacement));
 	read_filter(reader, &rule->filter);
-	rule->text = pstrdup(reader->out.data);
-	compiled->substitutions = lappend(compiled->substitutions, rule);
+	rule->text = reader_define(reader);
+	reader_append(reader, &reader->rules->compiled->substitutions, rule);
 }

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "params/reader.h"
-#include "rules/error_codes.h"
 
 #define DEFAULT_MAX_RETRIES 10
 #define DEFAULT_RETRY_DELAY 1
@@ -103,12 +102,12 @@ read_missing_objects(Reader *reader)
 	return true;
 }
 
-/* An extract's DDLERROR is about Oracle's redo log. */
+/* On an extract, DDLERROR concerns Oracle's redo log, so it is ignored. */
 void
 read_ddlerror(Reader *reader, const Keyword *keyword)
 {
 	RuleSet *rules = reader->rules;
-	ErrorLine *line = palloc0(sizeof(ErrorLine));
+	ErrorLine *line = reader_alloc(reader, sizeof(ErrorLine));
 	bool enclosed;
 
 	if (rules->kind == PROCESS_EXTRACT)
@@ -127,8 +126,8 @@ read_ddlerror(Reader *reader, const Keyword *keyword)
 	do
 		read_filter(reader, &line->filter);
 	while (read_missing_objects(reader));
-	line->rule.text = pstrdup(reader->out.data);
-	rules->compiled->ddl_errors = lappend(rules->compiled->ddl_errors, line);
+	line->rule.text = reader_define(reader);
+	reader_append(reader, &rules->compiled->ddl_errors, line);
 	rules->options.tolerates_ddl_errors |= tolerates(&line->rule);
 }
 
@@ -136,7 +135,7 @@ void
 read_reperror(Reader *reader, const Keyword *keyword)
 {
 	RuleSet *rules = reader->rules;
-	ErrorLine *line = palloc0(sizeof(ErrorLine));
+	ErrorLine *line = reader_alloc(reader, sizeof(ErrorLine));
 	bool enclosed = reader_accept_token(reader, TOKEN_OPEN);
 	const char *code = read_code(reader, line);
 
@@ -144,7 +143,7 @@ read_reperror(Reader *reader, const Keyword *keyword)
 	if (enclosed)
 		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
 	reader_write(reader, "(%s, %s)", code, response_text(&line->rule));
-	line->rule.text = pstrdup(reader->out.data);
-	rules->compiled->row_errors = lappend(rules->compiled->row_errors, line);
+	line->rule.text = reader_define(reader);
+	reader_append(reader, &rules->compiled->row_errors, line);
 	rules->options.tolerates_row_errors |= tolerates(&line->rule);
 }

@@ -45,24 +45,14 @@ read_remove_comments(Reader *reader, const Keyword *keyword)
 static void
 read_session_schema(Reader *reader, const Keyword *keyword)
 {
-	RuleOptions *options = &reader->rules->options;
-	SchemaMap *map = palloc(sizeof(SchemaMap));
-	ListCell *cell;
+	SchemaMap *map = reader_alloc(reader, sizeof(SchemaMap));
 
 	map->source = read_identifier(reader, "a schema name");
 	reader_expect(reader, "TARGET");
 	map->target = read_identifier(reader, "a schema name");
 	reader_write(reader, "%s TARGET %s", identifier_text(map->source),
 				 identifier_text(map->target));
-	foreach (cell, options->session_schemas)
-	{
-		if (strcmp(((SchemaMap *) lfirst(cell))->source, map->source) == 0)
-		{
-			lfirst(cell) = map;
-			return;
-		}
-	}
-	options->session_schemas = lappend(options->session_schemas, map);
+	reader_append(reader, &reader->rules->options.session_schemas, map);
 }
 
 static const char *const algorithms[] = {"AES128", "AES192", "AES256", "BLOWFISH", NULL};
@@ -84,7 +74,7 @@ read_cipher(Reader *reader)
 		cipher.bits = bits[reader_choose(reader, algorithms, "AES128, AES192 or AES256")];
 	reader_expect(reader, "ENCRYPTKEY");
 
-	/* Any password is behind us, so later words may be shown again. */
+	/* The password has been read, so messages may show the later words of this line. */
 	reader->lexer.secret_line = 0;
 	if (!reader_accept(reader, "DEFAULT"))
 		cipher.key_name = read_word(reader, "a key name or DEFAULT");
@@ -107,7 +97,7 @@ read_password(Reader *reader, const Keyword *keyword)
 	write_cipher(reader, reader->rules->options.password_cipher);
 }
 
-/* What encrypt_password() did not make can never be decrypted, and may be the password itself. */
+/* Text that is not hexadecimal may be a clear password and cannot be decrypted, so it goes. */
 static const char *
 unless_clear(const Reader *reader, const Token *token, const char *encrypted)
 {
@@ -137,7 +127,7 @@ read_default_password(Reader *reader, const Keyword *keyword)
 	else if (reader->params->encrypt != NULL)
 	{
 		cipher.bits = 256;
-		password = reader->params->encrypt(password, cipher);
+		password = reader_keep(reader, reader->params->encrypt(password, cipher));
 	}
 	options->default_password = password;
 	options->default_password_cipher = cipher;
@@ -183,7 +173,7 @@ read_tag(Reader *reader)
 	lexer_take(&reader->lexer);
 	digits = psprintf("%s%s", count % 2 == 1 ? "0" : "", asc_toupper(digits, count));
 	reader_write(reader, "%s", digits);
-	return digits;
+	return reader_keep(reader, digits);
 }
 
 static void
@@ -195,14 +185,13 @@ read_settag(Reader *reader, const Keyword *keyword)
 void
 read_excludetag(Reader *reader, const Keyword *keyword)
 {
-	RuleOptions *options = &reader->rules->options;
 	const char *tag = "+";
 
 	if (reader_accept(reader, tag))
 		reader_write(reader, "%s", tag);
 	else
 		tag = read_tag(reader);
-	options->excluded_tags = lappend(options->excluded_tags, unconstify(char *, tag));
+	reader_append(reader, &reader->rules->options.excluded_tags, tag);
 }
 
 void

@@ -5,16 +5,18 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "common/hashfn.h"
 
 #include "params/reader.h"
 #include "util/text.h"
 
 #define NAME_FORM "a name of the form schema.object"
+#define NAME_HASHES 16384
 
 static NameLine *
 new_line(const Reader *reader)
 {
-	NameLine *line = palloc0(sizeof(NameLine));
+	NameLine *line = reader_alloc(reader, sizeof(NameLine));
 
 	line->rows = reader->rules->compiled->next_rows;
 	return line;
@@ -58,10 +60,18 @@ read_source(Reader *reader, bool replicated)
 static void
 add_line(Reader *reader, NameIndex *index, NameLine *line)
 {
+	const NameLine *earlier;
+
 	appendStringInfoChar(&reader->out, ';');
-	line->text = pstrdup(reader->out.data);
-	if (index != NULL)
-		name_index_add(index, &line->source, line);
+	line->text = reader_define(reader);
+	earlier = index != NULL ? name_index_add(index, &line->source, line) : NULL;
+
+	/* GoldenGate would send the table to both targets. */
+	if (earlier != NULL && index == reader->rules->compiled->tables &&
+		strcmp(earlier->text, line->text) != 0)
+		reader_tell(reader, WARNING, &reader->keyword,
+					"this line has no effect, since an earlier one names the same table: %s",
+					earlier->text);
 }
 
 static void
@@ -88,21 +98,38 @@ list_continues(Reader *reader, List *so_far)
 	return true;
 }
 
+/* Adds a name's hash to a set.  False means that the name is new, with no list searched. */
+static bool
+may_repeat(Bitmapset **hashes, const char *name)
+{
+	int hash = (int) (hash_bytes((const unsigned char *) name, (int) strlen(name)) % NAME_HASHES);
+	bool found = bms_is_member(hash, *hashes);
+
+	*hashes = bms_add_member(*hashes, hash);
+	return found;
+}
+
 /* KEYCOLS or COLSEXCEPT.  No column may be in both. */
 static void
 read_columns(Reader *reader, const char *option, List **columns, List *others)
 {
+	Bitmapset *hashes = NULL;
+	ListCell *cell;
+
+	foreach (cell, others)
+		may_repeat(&hashes, lfirst(cell));
 	start_list(reader, option, *columns);
 	do
 	{
 		Token token = reader->lexer.token;
 		const char *name = read_identifier(reader, "a column name");
 
-		if (text_is_listed(*columns, name) || text_is_listed(others, name))
+		if (may_repeat(&hashes, name) &&
+			(text_is_listed(*columns, name) || text_is_listed(others, name)))
 			reader_fail(reader, &token, NULL, "column %s is %s", token_shown(&token),
 						text_is_listed(others, name) ? "in both KEYCOLS and COLSEXCEPT"
 													 : "listed twice");
-		*columns = lappend(*columns, unconstify(char *, name));
+		reader_append(reader, columns, name);
 		appendStringInfoString(&reader->out, identifier_text(name));
 	} while (list_continues(reader, *columns));
 }
@@ -117,7 +144,7 @@ is_number(const char *text)
 static ColumnMap *
 read_column_map(Reader *reader)
 {
-	ColumnMap *map = palloc0(sizeof(ColumnMap));
+	ColumnMap *map = reader_alloc(reader, sizeof(ColumnMap));
 	const Token *token = &reader->lexer.token;
 
 	map->target = read_identifier(reader, "a column name");
@@ -141,6 +168,7 @@ read_colmap(Reader *reader, TableRules *rows)
 	Token option = reader->lexer.previous;
 	bool use_defaults = false;
 	List *targets = NIL;
+	Bitmapset *hashes = NULL;
 
 	start_list(reader, "COLMAP", rows->colmap);
 	appendStringInfoString(&reader->out, "USEDEFAULTS");
@@ -157,10 +185,10 @@ read_colmap(Reader *reader, TableRules *rows)
 			continue;
 		}
 		map = read_column_map(reader);
-		if (text_is_listed(targets, map->target))
+		if (may_repeat(&hashes, map->target) && text_is_listed(targets, map->target))
 			reader_fail(reader, &token, NULL, "column %s is listed twice", token_shown(&token));
 		targets = lappend(targets, unconstify(char *, map->target));
-		rows->colmap = lappend(rows->colmap, map);
+		reader_append(reader, &rows->colmap, map);
 	}
 	appendStringInfoChar(&reader->out, ')');
 	if (!use_defaults)
@@ -210,25 +238,6 @@ read_line_options(Reader *reader, NameLine *line)
 	reader->idle.line = 0;
 }
 
-/* GoldenGate would send the table to both targets. */
-static void
-warn_if_shadowed(const Reader *reader, const NameLine *line)
-{
-	const NamePattern *source = &line->source;
-	const NameLine *earlier;
-	QualifiedName name;
-
-	if (reader->params->origin == PARAMS_STORED || !pattern_is_exact(source))
-		return;
-	name = (QualifiedName){glob_expand(source->schema, ""), glob_expand(source->object, "")};
-	earlier = name_index_find(reader->rules->compiled->tables, source->database, name);
-	if (earlier != NULL && pattern_is_exact(&earlier->source) &&
-		strcmp(earlier->text, line->text) != 0)
-		reader_tell(reader, WARNING, &reader->keyword,
-					"this line has no effect, since an earlier one names the same table: %s",
-					earlier->text);
-}
-
 void
 read_table(Reader *reader, const Keyword *keyword)
 {
@@ -236,7 +245,6 @@ read_table(Reader *reader, const Keyword *keyword)
 
 	read_line_options(reader, line);
 	add_line(reader, reader->rules->compiled->tables, line);
-	warn_if_shadowed(reader, line);
 }
 
 static void
@@ -270,7 +278,6 @@ read_map(Reader *reader, const Keyword *keyword)
 			 database == NULL || glob_matches(database, compiled->database) ? compiled->tables
 																			: NULL,
 			 line);
-	warn_if_shadowed(reader, line);
 }
 
 void

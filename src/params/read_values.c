@@ -17,12 +17,6 @@
 #define UPPER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
 
-static bool
-is_quoted(const char *text)
-{
-	return *text == '\'' || *text == '"';
-}
-
 /* What stands between the quotes at *at, which moves past them; NULL if they do not close. */
 static char *
 unquote(const char **at)
@@ -89,19 +83,19 @@ read_word(Reader *reader, const char *what)
 	const char *word = at;
 
 	check_word(reader, what);
-	if (is_quoted(at) && ((word = unquote(&at)) == NULL || *at != '\0'))
+	if (is_quote(*at) && ((word = unquote(&at)) == NULL || *at != '\0'))
 		reader_expected(reader, what, NULL);
 	if (strpbrk(word, "\r\n") != NULL)
 		reader_expected(reader, psprintf("%s on one line", what), NULL);
 	lexer_take(&reader->lexer);
-	return word;
+	return reader_keep(reader, word);
 }
 
 const char *
 read_string(Reader *reader, const char *what)
 {
 	check_word(reader, what);
-	if (!is_quoted(reader->lexer.token.text))
+	if (!is_quote(*reader->lexer.token.text))
 		reader_expected(reader, what, "Put it in single quotes.");
 	return read_word(reader, what);
 }
@@ -136,7 +130,7 @@ scan_part(const char **at)
 	const char *start = *at;
 	const char *part;
 
-	if (is_quoted(start))
+	if (is_quote(*start))
 		part = unquote(at);
 	else
 	{
@@ -168,12 +162,16 @@ split_name(const char *text)
 	return NIL;
 }
 
-static void
-check_part_lengths(const Reader *reader, List *parts)
+static List *
+take_parts(Reader *reader, List *parts, const char *what, int least, int most)
 {
 	const Token *token = &reader->lexer.token;
 	ListCell *cell;
 
+	if (list_length(parts) < least || list_length(parts) > most)
+		reader_expected(reader, what,
+						parts == NIL ? "Put a part with special characters in double quotes."
+									 : NULL);
 	foreach (cell, parts)
 	{
 		if (glob_is_exact(lfirst(cell)) && glob_literals(lfirst(cell)).length >= NAMEDATALEN)
@@ -181,17 +179,8 @@ check_part_lengths(const Reader *reader, List *parts)
 						"The server cuts names to that length: give the name as it stored it.",
 						"a name in %s is longer than %d bytes", token_shown(token),
 						NAMEDATALEN - 1);
+		lfirst(cell) = reader_keep(reader, lfirst(cell));
 	}
-}
-
-static List *
-take_parts(Reader *reader, List *parts, const char *what, int least, int most)
-{
-	if (list_length(parts) < least || list_length(parts) > most)
-		reader_expected(reader, what,
-						parts == NIL ? "Put a part with special characters in double quotes."
-									 : NULL);
-	check_part_lengths(reader, parts);
 	lexer_take(&reader->lexer);
 	return parts;
 }
@@ -209,7 +198,7 @@ read_identifier(Reader *reader, const char *what)
 	Token token = reader->lexer.token;
 	const char *name = linitial(read_globs(reader, what, 1, 1));
 
-	if (!is_quoted(token.text) && !glob_is_exact(name))
+	if (!is_quote(*token.text) && !glob_is_exact(name))
 		reader_fail(reader, &token, NULL, "expected %s without wildcards, found %s", what,
 					token_shown(&token));
 	return name;
@@ -224,7 +213,7 @@ read_pattern(Reader *reader, const char *what, int least)
 	check_word(reader, what);
 	parts = split_name(reader->lexer.token.text);
 
-	/* The old spelling has one pair of quotes around the whole name. */
+	/* Older GoldenGate releases put one pair of quotes around the whole name. */
 	if (list_length(parts) == 1 && strchr(linitial(parts), '.') != NULL)
 		parts = split_name(linitial(parts));
 	count = list_length(take_parts(reader, parts, what, least, 3));
@@ -281,7 +270,7 @@ pattern_text(const NamePattern *pattern)
 {
 	const char *text = glob_text(pattern->object);
 
-	/* A lone part with a dot in it would be read as the old spelling, so it is written in that. */
+	/* read_pattern() would split a lone part at its dot, so such a part is quoted twice. */
 	if (pattern->schema == NULL)
 		return strchr(text, '.') != NULL ? quoted(text, '"') : text;
 	text = psprintf("%s.%s", glob_text(pattern->schema), text);

@@ -1,6 +1,6 @@
 /*
  * reader.c
- *		Keywords and messages, for every part of the parameter parser.
+ *		Memory, keywords and messages, for every part of the parameter parser.
  *
  * A message gives the line and the offending word.  Words reach it through token_shown() alone,
  * which keeps passwords out.
@@ -8,12 +8,57 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "utils/formatting.h"
 #include "utils/varlena.h"
 
 #include "params/reader.h"
 
 #define MAX_SHOWN_BYTES 80
 #define MAX_MESSAGE_BYTES 1024
+#define BLOCK_BYTES 4096
+
+/* A text can hold millions of tiny pieces, which palloc's headers and rounding would double. */
+void *
+reader_alloc(const Reader *reader, size_t size)
+{
+	CompiledRules *compiled = reader->rules->compiled;
+
+	size = MAXALIGN(size);
+	if (size > BLOCK_BYTES / 8)
+		return MemoryContextAllocZero(reader->rules->context, size);
+	if (size > compiled->spare_bytes)
+	{
+		compiled->spare = MemoryContextAllocZero(reader->rules->context, BLOCK_BYTES);
+		compiled->spare_bytes = BLOCK_BYTES;
+	}
+	compiled->spare_bytes -= size;
+	return compiled->spare + compiled->spare_bytes;
+}
+
+char *
+reader_keep(const Reader *reader, const char *text)
+{
+	return memcpy(reader_alloc(reader, strlen(text) + 1), text, strlen(text) + 1);
+}
+
+void
+reader_append(const Reader *reader, List **list, const void *item)
+{
+	MemoryContext caller = MemoryContextSwitchTo(reader->rules->context);
+
+	*list = lappend(*list, unconstify(void *, item));
+	MemoryContextSwitchTo(caller);
+}
+
+const char *
+reader_define(Reader *reader)
+{
+	const char *definition = reader_keep(reader, reader->out.data);
+
+	reader_append(reader, &reader->rules->definitions, definition);
+	resetStringInfo(&reader->out);
+	return definition;
+}
 
 static const char *
 line_prefix(const Reader *reader, const Token *at)
@@ -134,16 +179,9 @@ word_list(const char *const *words)
 static int
 distance_between(const char *a, const char *b)
 {
-	char *upper[] = {pstrdup(a), pstrdup(b)};
-
-	for (size_t i = 0; i < lengthof(upper); i++)
-	{
-		for (char *at = upper[i]; *at != '\0'; at++)
-			*at = (char) pg_ascii_toupper((unsigned char) *at);
-	}
-
 	/* Two letters the wrong way round should cost less than two wrong letters. */
-	return varstr_levenshtein(upper[0], (int) strlen(a), upper[1], (int) strlen(b), 2, 2, 3, true);
+	return varstr_levenshtein(asc_toupper(a, strlen(a)), (int) strlen(a), asc_toupper(b, strlen(b)),
+							  (int) strlen(b), 2, 2, 3, true);
 }
 
 const char *

@@ -3,7 +3,8 @@
  *		What the parts of the parameter parser share.
  *
  * A parameter's reader is called with its keyword taken.  It consumes the rest, gives it effect in
- * the RuleSet, and writes the canonical form to out as it goes.
+ * the RuleSet, and writes the canonical form to out as it goes.  It runs in a memory context that
+ * is reset after each parameter, so what the rules keep must come from the functions below.
  */
 #ifndef DDLGATE_PARAMS_READER_H
 #define DDLGATE_PARAMS_READER_H
@@ -23,9 +24,7 @@ typedef struct Reader
 	StringInfoData out; /* its definition so far */
 	Token ddl;			/* where DDL and MAPSCHEMAS stood, for faults that show only at the end */
 	Token map_schemas;
-	Token idle;	   /* a parameter that governs later lines, while none has followed */
-	List *optypes; /* the valid values, once they are needed */
-	List *objtypes;
+	Token idle; /* a parameter that governs later lines, while none has followed */
 } Reader;
 
 typedef enum Side
@@ -54,6 +53,14 @@ typedef struct Vocabulary
 	const char *const *ignored;
 	const char *const *refused;
 } Vocabulary;
+
+/* reader.c: memory that lasts as long as the rules.  reader_alloc() zeroes it. */
+extern void *reader_alloc(const Reader *reader, size_t size);
+extern char *reader_keep(const Reader *reader, const char *text);
+extern void reader_append(const Reader *reader, List **list, const void *item);
+
+/* Ends the definition in out as a rule, and returns its text, which lasts. */
+extern const char *reader_define(Reader *reader);
 
 /* reader.c: messages */
 extern void reader_fail(const Reader *reader, const Token *at, const char *hint, const char *format,
@@ -93,7 +100,7 @@ extern const TableRules rules_default_rows;
 /* Whether the word in hand is a parameter that this one has run into. */
 extern bool reader_at_next_parameter(const Reader *reader);
 
-/* read_values.c: these write nothing */
+/* read_values.c: these write nothing, and the strings that they read last as long as the rules */
 extern const char *read_string(Reader *reader, const char *what);
 extern const char *read_word(Reader *reader, const char *what); /* quoted or not, case kept */
 extern int read_integer(Reader *reader, const char *what, int least, int most);

@@ -52,6 +52,10 @@ typedef struct CompiledRules
 	/* What governs the next TABLE or MAP line. */
 	TableRules next_rows;
 	const char *next_database;
+
+	/* The unused end of the block that reader_alloc() divides. */
+	char *spare;
+	size_t spare_bytes;
 } CompiledRules;
 
 /* The line that decides a name's fate.  All zero if none does. */

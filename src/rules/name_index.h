@@ -11,8 +11,11 @@ typedef struct NameIndex NameIndex;
 
 extern NameIndex *name_index_create(void);
 
-/* The pattern has a schema part, and must last as long as the index. */
-extern void name_index_add(NameIndex *index, const NamePattern *pattern, const void *value);
+/*
+ * The pattern has a schema part, and must last as long as the index.  If it is exact and an earlier
+ * exact one is seen to hide it, returns the value of that one; else NULL.
+ */
+extern const void *name_index_add(NameIndex *index, const NamePattern *pattern, const void *value);
 
 /* The value of the first exact pattern that matches, else of the first that does, else NULL. */
 extern const void *name_index_find(const NameIndex *index, const char *database,

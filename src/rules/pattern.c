@@ -132,21 +132,22 @@ glob_expand(const char *glob, const char *name)
 }
 
 /* The server keeps "pg_" for its own schemas: the catalog, TOAST and temporary ones. */
-static bool
-is_hidden_from_wildcards(const char *schema)
+bool
+schema_is_internal(const char *schema)
 {
 	return strncmp(schema, "pg_", strlen("pg_")) == 0 ||
 		   strcmp(schema, "information_schema") == 0 || strcmp(schema, "ddlgate") == 0;
 }
 
+/* No wildcard matches an internal schema. */
 static bool
 schema_matches(const char *glob, const char *schema)
 {
 	if (schema == NULL)
 		return glob == NULL;
 	if (glob == NULL)
-		return !is_hidden_from_wildcards(schema);
-	return glob_matches(glob, schema) && (!is_hidden_from_wildcards(schema) || glob_is_exact(glob));
+		return !schema_is_internal(schema);
+	return glob_matches(glob, schema) && (!schema_is_internal(schema) || glob_is_exact(glob));
 }
 
 bool

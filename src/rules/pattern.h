@@ -39,6 +39,9 @@ extern char *glob_expand(const char *glob, const char *name);
 extern bool pattern_matches(const NamePattern *pattern, const char *database, QualifiedName name);
 extern bool pattern_is_exact(const NamePattern *pattern);
 
+/* Whether the schema is the server's or ddlgate's. */
+extern bool schema_is_internal(const char *schema);
+
 /* For display: quoted where SQL would need it, and "schema.*" for a schema. */
 extern const char *name_for_display(QualifiedName name);
 

@@ -53,7 +53,7 @@ typedef struct RuleOptions
 	bool ignore_mapping;
 	bool map_derived;
 	bool map_schemas;
-	List *session_schemas; /* of SchemaMap */
+	List *session_schemas; /* of SchemaMap; the last for a source counts */
 	bool use_owner_for_session;
 	bool target_ddl_notify;
 	bool ignore_missing_objects;
@@ -74,6 +74,7 @@ typedef struct RuleSet
 	RuleOptions options;
 	List *definitions; /* of char *: the canonical text of each rule */
 	struct CompiledRules *compiled;
+	MemoryContext context; /* holds all of this and nothing else, so deleting it frees the rules */
 } RuleSet;
 
 typedef struct ColumnMap

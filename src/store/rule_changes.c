@@ -7,12 +7,11 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
+#include "utils/json.h"
+#include "utils/memutils.h"
 
 #include "secrets/log_mask.h"
 #include "store/catalog.h"
@@ -61,19 +60,6 @@ check_size(const RuleSet *rules, const char *definition)
 						errhint("Divide it among several rules.")));
 }
 
-static char *
-text_array(List *strings)
-{
-	Datum *elements = palloc(list_length(strings) * sizeof(Datum));
-	ArrayType *array;
-	ListCell *cell;
-
-	foreach (cell, strings)
-		elements[foreach_current_index(cell)] = CStringGetTextDatum(lfirst(cell));
-	array = construct_array(elements, list_length(strings), TEXTOID, -1, false, TYPALIGN_INT);
-	return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
-}
-
 static int64
 query_id(const char *sql, int nargs, const char *const *args)
 {
@@ -84,28 +70,36 @@ query_id(const char *sql, int nargs, const char *const *args)
 
 /*
  * Store the definitions from index "first" on.  Returns the lowest new id, or 0 if there is none.
+ * The rules are freed first, since the cache holds the old ones and will compile the new ones.
  */
 static int64
-insert_rules(const RuleSet *rules, int first)
+insert_rules(RuleSet *rules, int first)
 {
-	List *definitions = list_copy_tail(rules->definitions, first);
-	const char *args[] = {rules->process, text_array(definitions)};
-	ListCell *cell;
+	const char *process = pstrdup(rules->process);
+	StringInfo json = makeStringInfo();
 
-	foreach (cell, definitions)
-		check_size(rules, lfirst(cell));
-	return query_id(
-		"WITH added AS (INSERT INTO ddlgate.rule (process, definition)"
-		" SELECT $1, definition FROM unnest($2::text[]) WITH ORDINALITY AS d (definition, n)"
-		" ORDER BY n RETURNING id) SELECT min(id) FROM added",
-		lengthof(args), args);
+	appendStringInfoChar(json, '[');
+	for (int i = first; i < list_length(rules->definitions); i++)
+	{
+		check_size(rules, list_nth(rules->definitions, i));
+		appendStringInfoString(json, i > first ? "," : "");
+		escape_json(json, list_nth(rules->definitions, i));
+	}
+	appendStringInfoChar(json, ']');
+	MemoryContextDelete(rules->context);
+	return query_id("WITH added AS (INSERT INTO ddlgate.rule (process, definition) SELECT $1, value"
+					" FROM json_array_elements_text($2::json) WITH ORDINALITY ORDER BY ordinality"
+					" RETURNING id) SELECT min(id) FROM added",
+					2, (const char *[]){process, json->data});
 }
 
 void
 rule_store_check(const char *process, ProcessKind kind, const char *params)
 {
-	rules_read(rules_create(process, kind, get_database_name(MyDatabaseId)),
-			   &(ParamText){.text = params, .origin = PARAMS_WRITTEN, .quiet = true});
+	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));
+
+	rules_read(rules, &(ParamText){.text = params, .origin = PARAMS_WRITTEN, .quiet = true});
+	MemoryContextDelete(rules->context);
 }
 
 void
@@ -157,10 +151,13 @@ rule_store_drop(int64 id)
 {
 	char *process = require_rule("SELECT process FROM ddlgate.rule WHERE id = $1::int8", id);
 	char *definition;
+	RuleSet *left;
 
 	lock_process(process);
 	definition =
 		require_rule("DELETE FROM ddlgate.rule WHERE id = $1::int8 RETURNING definition", id);
-	rules_check_drop(rule_store_require(process), definition);
+	left = rule_store_require(process);
+	rules_check_drop(left, definition);
+	MemoryContextDelete(left->context);
 	return process;
 }

@@ -165,17 +165,16 @@ static RuleSet *
 compile_process(const Tables *tables, const char *process, ProcessKind kind)
 {
 	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate stored rules", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
 	List *stored = read_rules(tables, rules->process);
 	ListCell *cell;
 
 	foreach (cell, stored)
-	{
-		StoredRule *rule = lfirst(cell);
-
-		compile_rule(rules, rule);
-		pfree(rule->definition);
-		pfree(rule);
-	}
+		compile_rule(rules, lfirst(cell));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 	return rules;
 }
 

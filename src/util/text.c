@@ -94,13 +94,16 @@ text_find(const char *text, const char *needle)
 const char *
 text_replace(const char *text, const char *search, const char *replacement)
 {
-	const char *folded = text_fold(text);
+	char *folded = text_fold(text);
 	const char *found = text_find(folded, search);
 	size_t done = 0;
 	StringInfoData result;
 
 	if (found == NULL)
+	{
+		pfree(folded);
 		return text;
+	}
 	initStringInfo(&result);
 	for (; found != NULL; found = text_find(folded + done, search))
 	{
@@ -109,5 +112,6 @@ text_replace(const char *text, const char *search, const char *replacement)
 		done = found - folded + strlen(search);
 	}
 	appendStringInfoString(&result, text + done);
+	pfree(folded);
 	return result.data;
 }

@@ -16,8 +16,7 @@ extern char *text_fold(const char *text);
 /* strstr, for whole characters. */
 extern const char *text_find(const char *text, const char *needle);
 
-/* Replace each occurrence of search, which is folded and not empty; text itself if there is none.
- */
+/* Replaces each occurrence of search, which is folded and not empty.  With none, returns text. */
 extern const char *text_replace(const char *text, const char *search, const char *replacement);
 
 #endif
