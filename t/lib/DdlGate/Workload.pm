@@ -29,13 +29,15 @@ my $CLIENTS = 5;
 #   journal   the file that gets every statement
 #   role      the role that the clients act as, if not the superuser
 #   only      a pattern for the names of the kinds to run; by default, all
-#   careless  true lets types and schemas be renamed under other transactions' DDL
+#   careless  true also does what stops a replicat, such as renaming a type under others' DDL
 sub new
 {
 	my ($class, %option) = @_;
 	my $self = bless { %option, folder => PostgreSQL::Test::Utils::tempdir(), pids => [] }, $class;
-	my @unfit = (($option{role} ? 'superuser' : ()), map { "since_$_" } $option{source}->pg_version->major + 1 .. 18);
+	my @unfit = map { "since_$_" } $option{source}->pg_version->major + 1 .. 18;
 
+	push @unfit, 'superuser' if $option{role};
+	push @unfit, 'stops'     if !$option{careless};
 	$self->{kinds} = [ grep { $_->{name} =~ ($option{only} // qr/./) && !grep { $_ } @{$_}{@unfit} } kinds() ];
 	append_to_file("$self->{folder}/$_", q{}) for qw(tally problems);
 	$self->move_to($option{source});

@@ -19,10 +19,10 @@ use List::Util                  qw(any none);
 use PostgreSQL::Test::Utils     qw(append_to_file slurp_file);
 use Time::HiRes                 qw(sleep time);
 
-# The server itself raises these internal errors when two statements race on one catalog row, and the
-# last one in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT.
+# The server itself raises these as internal errors: when two statements race on one catalog row,
+# in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT, and in two refusals that lack a code.
 my $SERVERS_OWN = join '|', 'tuple concurrently', 'cache lookup failed', 'could not open relation with OID',
-  'unprocessed inval messages';
+  'unprocessed inval messages', 'cannot alter constraint', 'cannot rename trigger';
 
 # Takes the options of DdlGate::Workload, its folder and kinds, and the client's number and dice.
 sub new
@@ -62,7 +62,7 @@ sub _connect
 {
 	my ($self) = @_;
 	my $connection = DdlGate::Workload::Connection->new(slurp_file("$self->{folder}/source"));
-	my (undef, $prepared) = $connection->run("SELECT FROM pg_prepared_xacts WHERE gid = '$self->{gid}'");
+	my (undef, $prepared) = $connection->run("SELECT gid FROM pg_prepared_xacts WHERE gid = '$self->{gid}'");
 
 	$self->{connection} = $connection;
 	$self->_run(one_of('COMMIT', 'ROLLBACK') . " PREPARED '$self->{gid}'") if defined $prepared;
@@ -73,7 +73,7 @@ sub _connect
 }
 
 # Takes this client's turn at DDL, which lasts as long as the returned file is open. The server
-# does not lock a type or a schema that a statement names, and docs/limits.md says what follows if
+# locks no type, label or schema that a statement names, and docs/limits.md says what follows if
 # another transaction renames it meanwhile. So such a rename waits until no other DDL is open.
 sub _take_turn
 {

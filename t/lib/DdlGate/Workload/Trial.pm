@@ -10,7 +10,7 @@ use DdlGate::Server qw(alarms_in_log discard_server);
 use DdlGate::Workload;
 use DdlGate::Workload::Faults   qw(strike);
 use DdlGate::Workload::Settings qw(odd_defaults);
-use List::Util                  qw(first);
+use List::Util                  qw(any);
 use PostgreSQL::Test::Utils     qw(slurp_file);
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -26,13 +26,13 @@ log_error_verbosity = verbose
 max_prepared_transactions = 5
 CONF
 
-# The stops that docs/limits.md names and that the workload can cause: the words there, the option
-# that allows the stop, and the replicat's error.
+# The stops that a careless workload can bring: words that name each among those in docs/limits.md,
+# and the replicat's error.
 my @STOPS = (
-	[
-		'another transaction renames before it commits', 'careless',
-		qr/(?:schema|type) "[^"]*\b[sy]\d+(?:\[\])?" does not exist/
-	]);
+	[ 'another transaction renames', qr/(?:schema|type) "[^"]*\b[sy]\d+(?:\[\])?" does not exist/ ],
+	[ 'another transaction renames', qr/schema "\w+" was renamed on the source before the statement/ ],
+	[ 'label',                       qr/enum label "\w+" was renamed on the source before the statement/ ],
+	[ 'hash',                        qr/a partition of table .* cannot be dropped or detached alone/ ]);
 
 # Options, beside seed, only and careless, which go to DdlGate::Workload:
 #   seconds   for how long the clients run, at least
@@ -204,10 +204,12 @@ sub _compare
 
 sub _named_stop
 {
-	my ($self) = @_;
-	my $stop = $self->{abend} && first { $self->{ $_->[1] } && $self->{abend} =~ $_->[2] } @STOPS;
+	my ($self)  = @_;
+	my ($named) = slurp_file('docs/limits.md') =~ /^## Stops the replicat\n(.*?)^## /ms;
 
-	return $stop && $stop->[0];
+	return if !$self->{careless} || !$self->{abend};
+	$named =~ s/\s+/ /g;
+	return (any { $self->{abend} =~ $_->[1] && index($named, $_->[0]) >= 0 } @STOPS) && $self->{abend};
 }
 
 sub _show_statements

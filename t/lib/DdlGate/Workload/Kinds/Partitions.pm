@@ -115,9 +115,9 @@ sub kinds
 		[ 'detach, interrupted', 4,   "SET statement_timeout = [[3|6|12]]; $alter CONCURRENTLY", 'outside', 'interrupted' ],
 		[ 'finalize',            1,   'ALTER TABLE {table:pending.parent} DETACH PARTITION {table} FINALIZE' ],
 		[
-			'detach and attach by an enum', 1,
-			'TRUNCATE {table:by_enum} CASCADE; ALTER TABLE {table} DETACH PARTITION {enum_part_name};
-			 ALTER TABLE {table} ATTACH PARTITION {enum_part}'
+			'detach and attach by an enum', 0.3,
+			'ALTER TABLE {table:by_enum} DETACH PARTITION {enum_part_name};
+			 ALTER TABLE {table} ATTACH PARTITION {enum_part}', 'stops'
 		],
 		[ 'move rows by an enum', 3, 'UPDATE {table:by_enum} SET {column:tag} = {value} WHERE {some_rows}', 'rows' ],
 		[ 'rows while a detach is pending', 3, q{UPDATE {table:detaching} SET note = 'Pending' WHERE {some_rows}}, 'rows' ],

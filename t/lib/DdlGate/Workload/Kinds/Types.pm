@@ -19,11 +19,11 @@ sub _enums
 	return (
 		[ 'create an enum', 1, q{CREATE TYPE {new_type} AS ENUM ('l1', 'l0', 'l2')} ],
 		[ 'add a label',    2, "$alter ADD VALUE '{new_label}' [[|BEFORE '{label}'|AFTER '{label}']]" ],
-		[ 'rename a label', 1, "$alter RENAME VALUE '{label}' TO '{new_label}'" ],
+		[ 'rename a label', 1, "$alter RENAME VALUE '{label}' TO '{new_label}'", 'exclusive', 'rename' ],
 		[
 			'swap labels', 1,
 			"$alter RENAME VALUE '{label}' TO 'swapped'; $alter RENAME VALUE '{label2}' TO '{label}';
-			 $alter RENAME VALUE 'swapped' TO '{label2}'"
+			 $alter RENAME VALUE 'swapped' TO '{label2}'", 'exclusive', 'rename'
 		]);
 }
 
