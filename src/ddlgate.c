@@ -21,6 +21,7 @@
 #include "plugin/table_cache.h"
 #include "publish/password.h"
 #include "shmem/shared.h"
+#include "shmem/stats.h"
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "sync/sync.h"

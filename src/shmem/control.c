@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "shmem/control.h"
+#include "shmem/shared.h"
 #include "shmem/shared_internal.h"
 
 #define FIRST_RELAUNCH_MS 250

@@ -9,6 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "shmem/live.h"
+#include "shmem/shared.h"
 #include "shmem/shared_internal.h"
 
 /* A worker that lasted this long did not fail to start, so the next one need not wait. */

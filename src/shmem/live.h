@@ -7,15 +7,7 @@
 #ifndef DDLGATE_SHMEM_LIVE_H
 #define DDLGATE_SHMEM_LIVE_H
 
-#include "access/xlogdefs.h"
-#include "datatype/timestamp.h"
-
-typedef enum LiveState
-{
-	LIVE_LOADING,
-	LIVE_RUNNING,
-	LIVE_RETRYING
-} LiveState;
+#include "shmem/process_entry.h"
 
 /* error is shown while retrying, else NULL. */
 extern void live_set_state(LiveState state, const char *error);

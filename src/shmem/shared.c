@@ -9,6 +9,7 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "shmem/shared.h"
 #include "shmem/shared_internal.h"
 #include "storage/ipc.h"
 #include "storage/shmem.h"

@@ -6,39 +6,8 @@
 #define DDLGATE_SHMEM_SHARED_H
 
 #include "nodes/pg_list.h"
-#include "storage/latch.h"
 
-#include "shmem/live.h"
-#include "shmem/stats.h"
-
-#define SHARED_TEXT_SIZE 1024
-
-typedef struct SharedProcess
-{
-	Oid database; /* InvalidOid once forgotten; the entry is free when pid is 0 too */
-	NameData name;
-	int64 counters[COUNTER_COUNT];
-
-	/* What dropping the database would leave on the source.  Empty for an extract. */
-	NameData slot_name;
-	char source[SHARED_TEXT_SIZE]; /* masked */
-
-	/* For the launcher */
-	bool wanted; /* a worker is to be launched, which finds out from the catalog whether to run */
-	int pid;
-	Latch *latch;
-	int failed_launches;
-	TimestampTz next_launch;
-
-	/* What the worker shows; it stays after the worker has gone. */
-	LiveState state;
-	char error[SHARED_TEXT_SIZE];
-	XLogRecPtr applied;
-	XLogRecPtr source_end;
-	TimestampTz behind_since;
-	uint64 sync_ticket;
-	uint64 sync_served;
-} SharedProcess;
+#include "shmem/process_entry.h"
 
 extern void shared_init(void);
 

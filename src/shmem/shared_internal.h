@@ -9,7 +9,7 @@
 #include "storage/condition_variable.h"
 #include "storage/lwlock.h"
 
-#include "shmem/shared.h"
+#include "shmem/process_entry.h"
 
 #define IDENTITY_BYTES 12
 

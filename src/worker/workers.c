@@ -16,6 +16,7 @@
 #include "utils/guc.h"
 
 #include "shmem/control.h"
+#include "shmem/live.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/journal.h"

@@ -1,0 +1,66 @@
+/*
+ * process_entry.h
+ *		What shared memory holds for one extract or replicat.
+ */
+#ifndef DDLGATE_SHMEM_PROCESS_ENTRY_H
+#define DDLGATE_SHMEM_PROCESS_ENTRY_H
+
+#include "access/xlogdefs.h"
+#include "datatype/timestamp.h"
+#include "storage/latch.h"
+
+typedef enum Counter
+{
+	COUNTER_OPERATIONS,
+	COUNTER_MAPPED,
+	COUNTER_UNMAPPED,
+	COUNTER_OTHER,
+	COUNTER_EXCLUDED,
+	COUNTER_ERRORS,
+	COUNTER_RETRIED,
+	COUNTER_DISCARDED,
+	COUNTER_IGNORED,
+	COUNTER_INSERTS,
+	COUNTER_UPDATES,
+	COUNTER_DELETES,
+	COUNTER_TRUNCATES,
+	COUNTER_COUNT
+} Counter;
+
+typedef enum LiveState
+{
+	LIVE_LOADING,
+	LIVE_RUNNING,
+	LIVE_RETRYING
+} LiveState;
+
+#define SHARED_TEXT_SIZE 1024
+
+typedef struct SharedProcess
+{
+	Oid database; /* InvalidOid once forgotten; the entry is free when pid is 0 too */
+	NameData name;
+	int64 counters[COUNTER_COUNT];
+
+	/* What dropping the database would leave on the source.  Empty for an extract. */
+	NameData slot_name;
+	char source[SHARED_TEXT_SIZE]; /* masked */
+
+	/* For the launcher */
+	bool wanted; /* a worker is to be launched, which finds out from the catalog whether to run */
+	int pid;
+	Latch *latch;
+	int failed_launches;
+	TimestampTz next_launch;
+
+	/* What the worker shows; it stays after the worker has gone. */
+	LiveState state;
+	char error[SHARED_TEXT_SIZE];
+	XLogRecPtr applied;
+	XLogRecPtr source_end;
+	TimestampTz behind_since;
+	uint64 sync_ticket;
+	uint64 sync_served;
+} SharedProcess;
+
+#endif
