@@ -34,7 +34,7 @@ SQL
 my $peek = q{pg_logical_slot_peek_binary_changes('trail', NULL, NULL,
 	'version', '%d', 'extract', 'ext', 'destination', 'nowhere')};
 sql($node,
-	sprintf "INSERT INTO batch SELECT n, data FROM $peek WITH ORDINALITY AS p (lsn, xid, data, n)", 1);
+	sprintf "INSERT INTO batch SELECT n, data FROM $peek WITH ORDINALITY AS p (lsn, xid, data, n)", 2);
 
 is( sql($node, <<~'SQL'), <<~'EXPECTED' =~ s/\n\z//r, 'a batch for each transaction that has anything');
 	SELECT string_agg(kind, ' ' ORDER BY position)
@@ -59,6 +59,15 @@ like(
 	sql_error($node, sprintf "SELECT FROM $peek", 99),
 	qr/stream version 99 is not supported/,
 	'the plugin refuses a version that it does not know');
+
+my $KINDS = "SELECT string_agg(kind, ' ') FROM $peek, ddlgate.read_batch(data)";
+is(sql($node, sprintf $KINDS, 1), sql($node, sprintf $KINDS, 2), 'both versions hold the same messages');
+is(sql($node, 'SHOW ddlgate.stream_formats'), '1-2 pending-detach unsent-rows', 'the source shows its formats');
+
+# A whole transaction with no messages, and one field with the given tag.
+my $WITH_FIELD = q{SELECT kind FROM ddlgate.read_batch('\x02030101020200000003%02x01ff00')};
+is(sql($node, sprintf $WITH_FIELD, 100), "begin\ncommit", 'an unknown field with an even tag is passed over');
+like(sql_error($node, sprintf $WITH_FIELD, 101), qr/field 101, which needs a later release/, 'an odd one stops');
 
 sql($node, <<'SQL');
 CREATE FUNCTION outcome(data bytea) RETURNS text LANGUAGE plpgsql AS $$

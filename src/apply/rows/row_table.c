@@ -224,15 +224,7 @@ row_table_locate(List *rules, LOCKMODE lock, const TableRules **used)
 	{
 		const TableRules *line = lfirst(cell);
 		RangeVar *name = makeRangeVar(pstrdup(line->target.schema), pstrdup(line->target.name), -1);
-		Oid relid;
-
-		/* Two such names could become one, and their tables' rows be mixed. */
-		if (strlen(name->schemaname) >= NAMEDATALEN || strlen(name->relname) >= NAMEDATALEN)
-			ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
-					errmsg("name of table %s is too long in the target's encoding",
-						   quote_qualified_identifier(name->schemaname, name->relname)),
-					errhint("Give it a shorter name with a MAP, or leave it out with MAPEXCLUDE."));
-		relid = RangeVarGetRelid(name, lock, true);
+		Oid relid = RangeVarGetRelid(name, lock, true);
 
 		if (OidIsValid(relid))
 		{

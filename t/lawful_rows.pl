@@ -1,0 +1,88 @@
+# What the source lawfully holds, the same definition takes on the target.
+use strict;
+use warnings;
+
+use DdlGate;
+use DdlGate::Pair;
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Test::More;
+
+my $pair = DdlGate::Pair->new(extract => "DDL INCLUDE ALL\nTABLE *.*;", replicat => "DDL INCLUDE ALL\nMAP *.*, TARGET *.*;");
+
+$pair->source(<<'SQL');
+CREATE DOMAIN mail AS text;
+CREATE DOMAIN work_mail AS mail;
+CREATE DOMAIN known AS int NOT NULL;
+CREATE TYPE contact AS (gone int, addresses work_mail[]);
+ALTER TYPE contact DROP ATTRIBUTE gone;
+CREATE TABLE older (n int, m mail, c contact, cs contact[]);
+INSERT INTO older VALUES (1, 'nobody', ROW('[2:3]={x,NULL}'), ARRAY[ROW('{"a \"b\""}')::contact, NULL]);
+CREATE TABLE newer (LIKE older);
+INSERT INTO newer TABLE older;
+ALTER DOMAIN mail ADD CHECK (VALUE LIKE '%@%') NOT VALID;
+ALTER TYPE contact ADD ATTRIBUTE k known;
+INSERT INTO newer TABLE older;
+UPDATE newer SET n = 2;
+ALTER TABLE newer ADD r float8 DEFAULT random();
+SQL
+$pair->agree('newer', "values older than their domain's constraints, at any depth");
+
+$pair->rows(q{ALTER DOMAIN mail ADD CONSTRAINT own CHECK (VALUE <> 'y@y') NOT VALID});
+$pair->abends(q{INSERT INTO newer (c.addresses) VALUES ('{y@y}')},
+	qr/work_mail violates check constraint "own"/, "the target's own constraint still holds");
+$pair->skip_transaction;
+
+$pair->source(<<'SQL');
+CREATE TABLE event (
+	made timestamptz DEFAULT now() CHECK (made <= now()) CHECK (made >= now()),
+	tenant text CONSTRAINT mine CHECK (tenant = current_setting('app.tenant')));
+SQL
+$pair->rows(<<'SQL');
+ALTER TABLE event ADD CONSTRAINT past CHECK (made <= now());
+SELECT ddlgate.stop_replicat('rep');
+SQL
+my $WALSENDERS = () = slurp_file($pair->{source}->logfile) =~ /starting logical decoding/g;
+$pair->resume;
+$pair->source("SET app.tenant = 'x';" . q{INSERT INTO event (tenant) VALUES ('x');} x 2000);
+$pair->target_is('SELECT count(*) FROM event', 2000, 'checks on the clock and on a setting');
+is(scalar(() = slurp_file($pair->{source}->logfile) =~ /starting logical decoding/g) - $WALSENDERS,
+	1, 'on one connection, though the target has such a check of its own');
+
+$pair->source(<<'SQL');
+CREATE TABLE a (); CREATE TABLE b (); CREATE TABLE c (); CREATE TABLE d ();
+CREATE TABLE keyless (what regclass, types regtype[], n int);
+CREATE TABLE keyed (what regclass PRIMARY KEY, n int);
+INSERT INTO keyless VALUES ('a', '{a,int}', 1), ('b', '{b}', 2), ('keyed', '{}', 3);
+INSERT INTO keyed VALUES ('a', 1), ('c', 3), ('d', 4);
+DROP TABLE a, b;
+UPDATE keyless SET n = 10 WHERE n = 1;
+DELETE FROM keyless WHERE n = 2;
+UPDATE keyed SET n = 10 WHERE n = 1;
+DELETE FROM keyed WHERE n = 10;
+CREATE TEMP TABLE brief ();
+INSERT INTO keyless VALUES ('brief', '{brief}', 4);
+SQL
+$pair->target_is('SELECT n FROM keyless UNION ALL SELECT -n FROM keyed ORDER BY 1',
+	'-4 -3 3 4 10', 'rows are found by the names of objects that are gone');
+
+my $taken = $pair->target(q{CREATE TABLE unrelated (); SELECT 'unrelated'::regclass::oid});
+$pair->source("INSERT INTO keyless SELECT $taken, NULL, 5 WHERE ${taken}::regclass::text = '$taken'");
+$pair->target_is(q{SELECT what::text ~ '^\d+$' FROM keyless WHERE n = 5}, 't', 'none comes to name another object');
+
+$pair->abends('DROP TABLE c, d; DELETE FROM keyed WHERE n = 3',
+	qr/several rows .* names an object which is gone/, 'two such keys cannot be told apart');
+$pair->skip_transaction;
+
+SKIP:
+{
+	skip 'NOT NULL cannot be NOT VALID before 18', 1 if $pair->{source}->pg_version < 18;
+	$pair->source(<<~'SQL');
+		CREATE TABLE holes (id int PRIMARY KEY CHECK (id > 0), c int);
+		INSERT INTO holes VALUES (1, NULL), (2, 2);
+		ALTER TABLE holes ADD NOT NULL c NOT VALID;
+		ALTER TABLE holes ADD r float8 DEFAULT random();
+		SQL
+	$pair->agree('holes', 'a rewrite keeps a null that is older than its constraint');
+}
+
+done_testing;
