@@ -40,6 +40,13 @@ typedef struct Frame
 	AttrNumber old_columns; /* how many the altered table had */
 	bool rows_vary;			/* the target might compute other values in a rewrite */
 	bool values_taken;
+
+	/* These are for a CONCURRENTLY command. */
+	bool has_committed;
+	Oid detach_parent;
+	Oid detach_partition;
+	const char *index_definition; /* at its first commit */
+	List *schemas;				  /* those that it names, as they were when it was described */
 } Frame;
 
 #endif

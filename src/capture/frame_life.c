@@ -6,7 +6,8 @@
  * ddl_command_start triggers have run, so names resolve as they do for the statement itself, and
  * the change is not yet visible.  The record is written there too, ahead of any row that the
  * statement goes on to write.  A command that commits on its own, stores a password or may come
- * to depend on a temporary object is written only once it has succeeded.
+ * to depend on a temporary object is written only once it has succeeded.  A concurrent detach
+ * is written twice, since its first commit already changes what the parent's statements do.
  */
 #include "postgres.h"
 
@@ -25,6 +26,7 @@
 
 #include "capture/bounds.h"
 #include "capture/computed.h"
+#include "capture/concurrent.h"
 #include "capture/create_as.h"
 #include "capture/follow_up.h"
 #include "capture/frame_life.h"
@@ -178,8 +180,9 @@ wants_global_temp(const Frame *frame)
 static void
 replace_text(Frame *frame, const char *text)
 {
+	if (text != frame->text)
+		frame->tree = ddl_parse(text);
 	frame->text = text;
-	frame->tree = ddl_parse(text);
 }
 
 /* argument points to the OID of the table that CREATE TABLE AS has just made, if it has. */
@@ -206,7 +209,10 @@ describe(Frame *frame, void *argument)
 	if (frame->text == NULL)
 		return;
 
+	replace_text(frame, concurrent_current_text(frame));
 	frame->statement = ddl_describe(frame->text, frame->tree);
+	if (ddl_is_concurrent(frame->tree))
+		concurrent_note_schemas(frame);
 	record->may_be_missing =
 		indexes_names_invalid(frame->statement) || temp_dependent_is_named(frame->statement);
 	record->awaits_facts = computed_may_differ(frame->tree) || bound_is_computed(frame->tree);
@@ -239,6 +245,7 @@ publish(Frame *frame, void *argument)
 	/* What did nothing here could still run its query or build its index on the target. */
 	if (!frame->changed && (frame->into || frame->kind == T_IndexStmt))
 		offer.refusal = "IF NOT EXISTS found it there";
+	frame->record.renamed_schema = concurrent_renamed_schema(frame);
 	frame->publication = publish_statement(&offer);
 }
 
@@ -352,7 +359,8 @@ conclude(Frame *frame, void *argument)
 {
 	Oid none = InvalidOid;
 
-	if (!frame->changed)
+	if (!frame->changed ||
+		(frame->index_definition && concurrent_current_text(frame) != frame->text))
 		describe(frame, &none);
 	if (frame->publication == NULL)
 		publish(frame, NULL);
@@ -364,6 +372,35 @@ conclude(Frame *frame, void *argument)
 		frame->facts.bound = bound_as_stored(frame);
 	frame->facts.chosen = chosen_names(frame->created);
 	publish_finish(frame->publication, &frame->facts);
+}
+
+/* Publish the first step of a detach, and leave the frame to take the second as a new statement. */
+static void
+first_commit(Frame *frame, void *argument)
+{
+	concurrent_note_objects(frame);
+	if (!OidIsValid(frame->detach_partition))
+		return;
+	frame->record.begins_detach = true;
+	frame->record.detach_adds_check = frame->created != NIL;
+	frame->changed = false;
+	conclude(frame, NULL);
+
+	frame->record.begins_detach = frame->record.detach_adds_check = false;
+	frame->publication = NULL;
+	frame->created = NIL;
+}
+
+void
+frame_before_commit(Frame *frame)
+{
+	if (!frame->recorded || frame->has_committed || !frame->tree || !ddl_is_concurrent(frame->tree))
+		return;
+	frame->has_committed = true;
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetTransactionSnapshot());
+	as_statement(frame, first_commit, NULL);
+	PopActiveSnapshot();
 }
 
 void

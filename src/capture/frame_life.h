@@ -17,6 +17,9 @@ extern Frame *frame_begin(Frame *outer, const PlannedStmt *planned, const char *
 /* The statement has created, altered, dropped or truncated an object. */
 extern void frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid);
 
+/* The statement is about to commit a transaction of its own. */
+extern void frame_before_commit(Frame *frame);
+
 /* The statement has succeeded.  Only the first call counts. */
 extern void frame_finish(Frame *frame);
 

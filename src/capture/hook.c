@@ -100,6 +100,13 @@ capture_object_access(ObjectAccessType access, Oid classid, Oid objid, int subid
 		frame_see(innermost, access, classid, objid);
 }
 
+static void
+capture_transaction_event(XactEvent event, void *argument)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && innermost)
+		frame_before_commit(innermost);
+}
+
 Datum
 ddlgate_statement_done(PG_FUNCTION_ARGS)
 {
@@ -127,5 +134,6 @@ capture_init(void)
 	ProcessUtility_hook = capture_utility;
 	next_object_access = object_access_hook;
 	object_access_hook = capture_object_access;
+	RegisterXactCallback(capture_transaction_event, NULL);
 	hooks_installed = true;
 }

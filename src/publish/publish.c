@@ -34,6 +34,7 @@ struct Publication
 {
 	const char *role;
 	bool awaits_facts;
+	bool begins_detach;
 	List *decisions;
 };
 
@@ -188,6 +189,7 @@ publish_statement(const Offer *offer)
 
 	publication->role = offer->record->role;
 	publication->awaits_facts = offer->record->awaits_facts;
+	publication->begins_detach = offer->record->begins_detach;
 	foreach (cell, extracts)
 	{
 		const RuleSet *extract = lfirst(cell);
@@ -232,8 +234,8 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 		else if (rewrote)
 			write_facts(decision->extract, &(DdlFacts){0});
 
-		/* The statement may have been the one that dropped ddlgate. */
-		if (catalog_installed())
+		/* The statement may have dropped ddlgate.  A detach is entered at its second step. */
+		if (catalog_installed() && !publication->begins_detach)
 			journal_verdict(&entry, decision->verdict);
 	}
 }

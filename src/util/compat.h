@@ -46,6 +46,12 @@ compat_altered_constraint_name(AlterTableCmd *command)
 #endif
 }
 
+#if PG_VERSION_NUM >= 180000
+#define compat_set_enforced(constraint) ((constraint)->is_enforced = true)
+#else
+#define compat_set_enforced(constraint) ((void) (constraint))
+#endif
+
 /*
  * Logical messages
  */

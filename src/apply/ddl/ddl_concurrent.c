@@ -29,11 +29,12 @@ detach_command(const Node *tree)
 	return finalize ? finalize : ddl_subcommand(tree, AT_DetachPartition);
 }
 
-/* FINALIZE ends a failed DETACH CONCURRENTLY, which the target has not seen. */
+/* FINALIZE may be the first that is heard of a detach, if the source is of an older release. */
 void
 concurrent_plan(DdlJob *job)
 {
-	bool first = !job->applier->txn.has_changes && !job->applier->link.loading;
+	bool first = !job->applier->txn.has_changes && !job->applier->link.loading &&
+				 !job->record->begins_detach;
 
 	job->commits = first && (ddl_is_concurrent(job->tree) ||
 							 ddl_subcommand(job->tree, AT_DetachPartitionFinalize));

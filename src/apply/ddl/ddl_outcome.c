@@ -98,6 +98,9 @@ journal(const DdlJob *job, Outcome outcome, const char *rule, const ErrorData *e
 {
 	HistoryEntry entry = history_of(job, outcome, rule, error);
 
+	/* A concurrent detach is entered at its second step, unless the first went wrong. */
+	if (job->record->begins_detach && (outcome == OUTCOME_APPLIED || outcome == OUTCOME_EXCLUDED))
+		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	if (job->verdict)
 		journal_verdict(&entry, job->verdict);

@@ -20,6 +20,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "apply/ddl/ddl_detach.h"
 #include "apply/ddl/ddl_job.h"
 #include "apply/ddl/refill.h"
 #include "apply/rows/rerouted.h"
@@ -125,6 +126,15 @@ run_statement(const DdlJob *job)
 	List *follow_ups;
 	ListCell *cell;
 
+	if (job->record->begins_detach)
+	{
+		session_restrict(job, tree);
+		PushActiveSnapshot(GetTransactionSnapshot());
+		detach_begin(tree, job->record->detach_adds_check, job->applier->link.loading);
+		PopActiveSnapshot();
+		CommandCounterIncrement();
+		return;
+	}
 	if (job->record->password && ddl_sets_password(tree) && !ddl_set_password(tree, job->verifier))
 		return;
 	if (job->record->may_be_missing && IsA(tree, DropStmt))

@@ -145,9 +145,8 @@ encode_requests(const Fetch *fetch, List *statements)
 }
 
 static List *
-fetch_dumped(const Fetch *fetch, List *options, char *section)
+judge_on_source(const Fetch *fetch, List *statements)
 {
-	List *statements = dump(fetch, lappend(list_copy(options), section));
 	List *answers = ask(fetch, "source_judge", encode_requests(fetch, statements));
 	List *definitions = NIL;
 	bool previous_passed = false;
@@ -175,6 +174,43 @@ fetch_dumped(const Fetch *fetch, List *options, char *section)
 		}
 		definitions = lappend(definitions, definition);
 	}
+	return definitions;
+}
+
+static List *
+fetch_dumped(const Fetch *fetch, List *options, char *section)
+{
+	return judge_on_source(fetch, dump(fetch, lappend(list_copy(options), section)));
+}
+
+/*
+ * pg_dump writes a partition whose detach is pending as an attached one, with its CHECK constraint.
+ * These must come after its indexes are attached.  condition is SQL that narrows pg_inherits.
+ */
+static List *
+fetch_pending_detaches(const Fetch *fetch, const char *condition)
+{
+	List *rows =
+		source_query(fetch->job->source,
+					 psprintf("SELECT format('ALTER TABLE %%s DETACH PARTITION %%s CONCURRENTLY',"
+							  " inhparent::regclass, inhrelid::regclass) AS text"
+							  " FROM pg_inherits WHERE inhdetachpending AND %s",
+							  condition));
+	List *definitions;
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		ScriptStatement *statement = palloc0(sizeof(ScriptStatement));
+
+		statement->text = column_text(lfirst(cell), "text");
+		statement->tree = ddl_parse(statement->text);
+		statement->settings = script_settings();
+		lfirst(cell) = statement;
+	}
+	definitions = rows ? judge_on_source(fetch, rows) : NIL;
+	foreach (cell, definitions)
+		((Definition *) lfirst(cell))->source.record->begins_detach = true;
 	return definitions;
 }
 
@@ -255,8 +291,9 @@ definitions_fetch_all(LoadJob *job)
 	job->before_rows =
 		list_concat(fetch_listed(&fetch, "first"), move_forward(job->before_rows, lays_ground));
 	job->before_rows = list_concat(job->before_rows, fetch_listed(&fetch, "user mappings"));
-	job->after_rows =
-		insert_before_first(job->after_rows, is_event_trigger, fetch_listed(&fetch, "refresh"));
+	job->after_rows = insert_before_first(
+		job->after_rows, is_event_trigger,
+		list_concat(fetch_pending_detaches(&fetch, "true"), fetch_listed(&fetch, "refresh")));
 }
 
 void
@@ -270,6 +307,7 @@ definitions_fetch_tables(LoadJob *job, List *names)
 {
 	Fetch fetch = begin_fetch(job);
 	List *options = NIL;
+	const char *tables = "NULL";
 	ListCell *cell;
 
 	foreach (cell, names)
@@ -278,6 +316,10 @@ definitions_fetch_tables(LoadJob *job, List *names)
 
 		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
 											quote_always(name->name)));
+		tables = psprintf("%s, to_regclass(%s)", tables,
+						  quote_literal_cstr(quote_qualified_identifier(name->schema, name->name)));
 	}
 	fetch_sections(&fetch, options, options);
+	job->after_rows = list_concat(
+		job->after_rows, fetch_pending_detaches(&fetch, psprintf("inhrelid IN (%s)", tables)));
 }

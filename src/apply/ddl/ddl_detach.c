@@ -1,0 +1,163 @@
+/*
+ * ddl_detach.c
+ *		The first step of DETACH PARTITION CONCURRENTLY, which leaves the detach pending.
+ *
+ * While it is pending, TRUNCATE and ALTER TABLE on the parent pass the partition over, so both ends
+ * must be pending alike.  The server's command cannot stop after that step, and would commit it
+ * without the stream position.  So the catalogs are changed here, under the locks that the command
+ * takes, in whatever transaction is open.  The record of the second step is run as FINALIZE.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/heap.h"
+#include "catalog/indexing.h"
+#include "catalog/partition.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgroids.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
+
+#include "apply/ddl/ddl_detach.h"
+#include "ddl/clauses.h"
+#include "util/compat.h"
+
+static void
+mark_pending(Relation parent, Relation partition)
+{
+	Relation pg_inherits = table_open(InheritsRelationId, RowExclusiveLock);
+	HeapTuple own = NULL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationGetRelid(parent)));
+	scan = systable_beginscan(pg_inherits, InheritsParentIndexId, true, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
+
+		if (link->inhdetachpending)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("table \"%s\" is still waiting to detach partition \"%s\"",
+						   RelationGetRelationName(parent), get_rel_name(link->inhrelid)),
+					errhint("Finalize that detach on the target."));
+		if (link->inhrelid == RelationGetRelid(partition))
+			own = heap_copytuple(tuple);
+	}
+	systable_endscan(scan);
+	if (own == NULL || !partition->rd_rel->relispartition)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table \"%s\" has no partition \"%s\"", RelationGetRelationName(parent),
+					   RelationGetRelationName(partition)));
+	((Form_pg_inherits) GETSTRUCT(own))->inhdetachpending = true;
+	CatalogTupleUpdate(pg_inherits, &own->t_self, own);
+	table_close(pg_inherits, RowExclusiveLock);
+	CacheInvalidateRelcache(parent);
+}
+
+/* Rows of the target's own may refer to the partition's, and FINALIZE does not look for them. */
+static void
+check_unreferenced(Relation partition)
+{
+	Relation pg_constraint = table_open(ConstraintRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_constraint_confrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationGetRelid(partition)));
+	scan = systable_beginscan(pg_constraint, InvalidOid, false, NULL, 1, &key);
+	while ((tuple = systable_getnext(scan)) != NULL)
+	{
+		Form_pg_constraint foreign_key = (Form_pg_constraint) GETSTRUCT(tuple);
+		Trigger trigger = {.tgname = NameStr(foreign_key->conname),
+						   .tgconstrrelid = foreign_key->confrelid,
+						   .tgconstraint = foreign_key->oid};
+		Relation referring;
+
+		if (!OidIsValid(foreign_key->conparentid))
+			continue;
+		referring = table_open(foreign_key->conrelid, ShareLock);
+		RI_PartitionRemove_Check(&trigger, referring, partition);
+		table_close(referring, NoLock);
+	}
+	systable_endscan(scan);
+	table_close(pg_constraint, AccessShareLock);
+}
+
+/* The rows are known to satisfy the bound.  name is NULL at the top, and then is inherited. */
+static void
+add_check(Relation table, List *bound, char *name)
+{
+	Constraint *check = makeNode(Constraint);
+	List *added;
+	ListCell *cell;
+
+	check->contype = CONSTR_CHECK;
+	check->conname = name;
+	check->cooked_expr = nodeToString(make_ands_explicit(bound));
+	check->initially_valid = check->skip_validation = true;
+	compat_set_enforced(check);
+	added =
+		AddRelationNewConstraints(table, NIL, list_make1(check), true, name == NULL, true, NULL);
+	CommandCounterIncrement();
+
+	/* One that was merged with an equal constraint is on the partitions below already. */
+	if (added == NIL)
+		return;
+	foreach (cell, find_inheritance_children(RelationGetRelid(table), ShareUpdateExclusiveLock))
+	{
+		Relation child = table_open(lfirst_oid(cell), NoLock);
+
+		add_check(child, map_partition_varattnos(bound, 1, child, table),
+				  ((CookedConstraint *) linitial(added))->name);
+		table_close(child, NoLock);
+	}
+}
+
+void
+detach_begin(const Node *tree, bool adds_check, bool loading)
+{
+	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
+	const AlterTableCmd *command = ddl_subcommand(tree, AT_DetachPartition);
+	Relation parent;
+	Relation partition;
+	Oid relid;
+
+	if (command == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the first step of a concurrent detach has become another statement"),
+				errhint("Check the DDLSUBST rules."));
+	relid = RangeVarGetRelidExtended(alter->relation, ShareUpdateExclusiveLock,
+									 alter->missing_ok ? RVR_MISSING_OK : 0,
+									 RangeVarCallbackOwnsRelation, NULL);
+	if (!OidIsValid(relid))
+		return;
+	parent = table_open(relid, NoLock);
+
+	/* What a load finds may have got its default partition after the detach began. */
+	if (!loading && OidIsValid(get_default_partition_oid(relid)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" has a default partition, which rules out a concurrent detach",
+					   RelationGetRelationName(parent)));
+	partition = table_openrv(castNode(PartitionCmd, command->def)->name, ShareUpdateExclusiveLock);
+	mark_pending(parent, partition);
+	if (!loading)
+		check_unreferenced(partition);
+	if (adds_check)
+		add_check(
+			partition,
+			(List *) eval_const_expressions(NULL, (Node *) RelationGetPartitionQual(partition)),
+			NULL);
+	table_close(partition, NoLock);
+	table_close(parent, NoLock);
+}
