@@ -22,7 +22,7 @@ sub meanwhile
 	my $blocker = $source->background_psql('app');
 	my $runner  = $source->background_psql('app', on_error_stop => 0);
 
-	$blocker->query_safe("BEGIN; LOCK ONLY $table IN ROW EXCLUSIVE MODE");
+	$blocker->query_safe("SET client_min_messages = warning; BEGIN; LOCK ONLY $table IN ROW EXCLUSIVE MODE");
 	$runner->query_until(qr/begun/, "\\echo begun\n$command;\n");
 	wait_until($source, "SELECT count(*) $waiting", 1);
 	$blocker->query_safe("$script; COMMIT");

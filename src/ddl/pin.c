@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "common/string.h"
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -145,6 +147,38 @@ pin_column_types(List *edits, const SqlTokens *tokens, List *slots)
 	return edits;
 }
 
+/* Whether the scanner may have cut an identifier at a place that depends on the encoding. */
+static bool
+may_be_truncated(const char *text, const SqlToken *token)
+{
+	const char *spelling = text + token->start;
+	int length = token->end - token->start;
+	int kept = (int) strlen(token->value);
+
+	if (token->kind != SQL_IDENTIFIER || kept < NAMEDATALEN - MAX_MULTIBYTE_CHAR_LEN)
+		return false;
+	if (spelling[1] == '&' && spelling[0] != '"')
+		return true;
+	return !pg_is_ascii(pnstrdup(spelling, length)) && length > kept + (spelling[0] == '"' ? 2 : 0);
+}
+
+/* A target with a narrower encoding would keep more of such a name. */
+static const char *
+pin_truncated(const char *text)
+{
+	const SqlTokens *tokens;
+	List *edits = NIL;
+
+	if (pg_is_ascii(text) && !strstr(text, "&\""))
+		return text;
+	tokens = tokens_scan(text);
+	for (const SqlToken *token = tokens->items; token < tokens->items + tokens->count; token++)
+		if (may_be_truncated(text, token))
+			edits = edits_add(edits, token->start, token->end,
+							  psprintf(" %s ", quote_identifier(token->value)));
+	return edits ? edits_apply(text, edits) : text;
+}
+
 const char *
 ddl_pin_session(const char *text, Node *tree)
 {
@@ -153,12 +187,12 @@ ddl_pin_session(const char *text, Node *tree)
 	List *edits;
 
 	if (!mentions(text, "session_user") && !mentions(text, "current") && !strchr(text, '%'))
-		return text;
+		return pin_truncated(text);
 	outline = outline_of(tree, NULL);
 	tokens = tokens_scan(text);
 	edits = pin_settings(tokens, outline->from_current);
 	edits = pin_roles(edits, tokens, outline->session_users);
 	edits = pin_altered_role(edits, tokens, tree);
 	edits = pin_column_types(edits, tokens, outline->slots);
-	return edits ? edits_apply(text, edits) : text;
+	return pin_truncated(edits ? edits_apply(text, edits) : text);
 }

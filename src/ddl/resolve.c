@@ -212,7 +212,7 @@ describe_relation(NameEntry *entry, Oid relid)
 	if (OidIsValid(table))
 		entry->owner = get_rel_name(table);
 	if (entry->owner && name_looks_chosen(entry->key.name))
-		entry->shape = ddl_shape_of(RelationRelationId, relid, &table);
+		shape_describe(entry, RelationRelationId, relid);
 	entry->ancestors = ancestors_of(entry->owner ? table : relid);
 	if (relkind == RELKIND_VIEW)
 		entry->extension = extension_of(RelationRelationId, relid);
@@ -266,7 +266,7 @@ describe_statistics(NameEntry *entry, Oid statistics)
 	if (!same_name(name.schema, entry->schema) || !name_looks_chosen(entry->key.name))
 		return;
 	entry->owner = name.name;
-	entry->shape = shape_of_statistics(table, statistics);
+	shape_describe(entry, StatisticExtRelationId, statistics);
 }
 
 static void
@@ -367,7 +367,7 @@ resolve_member(NameEntry *entry, const NameSlot *slot)
 						   slot->name);
 	entry->missing = !OidIsValid(member);
 	if (slot->kind == NAME_CONSTRAINT && !entry->missing && name_looks_chosen(slot->name))
-		entry->shape = shape_of_constraint(member);
+		shape_describe(entry, ConstraintRelationId, member);
 }
 
 static void

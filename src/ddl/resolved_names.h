@@ -71,14 +71,15 @@ typedef struct NameEntry
 	NameKey key;
 	const char *schema; /* where it is, or would be if it is missing; NULL for none */
 	bool missing;
-	bool temporary;		   /* in a lasting schema, but goes with a temporary object */
-	const char *objtype;   /* what a relation, type or routine really is; else NULL */
-	const char *extension; /* that it is a member of */
-	const char *owner;	   /* in the same schema: the table or type that it was made for */
-	const char *shape;	   /* see shape.c; only if the server may have chosen the name */
-	List *ancestors;	   /* of QualifiedName: if it, or its owner, is a partition */
-	List *overloads;	   /* of NameEntry: namesakes in later schemas that a call could mean */
-	List *literal_types;   /* of OIDs: the reg* type that a function takes at each position, or 0 */
+	bool temporary;			   /* in a lasting schema, but goes with a temporary object */
+	const char *objtype;	   /* what a relation, type or routine really is; else NULL */
+	const char *extension;	   /* that it is a member of */
+	const char *owner;		   /* in the same schema: the table or type that it was made for */
+	const char *shape;		   /* see shape.c; only if the server may have chosen the name */
+	const char *defined_shape; /* the same by definition, if it has equals */
+	List *ancestors;		   /* of QualifiedName: if it, or its owner, is a partition */
+	List *overloads;		   /* of NameEntry: namesakes in later schemas that a call could mean */
+	List *literal_types; /* of OIDs: the reg* type that a function takes at each position, or 0 */
 } NameEntry;
 
 /* A type has at most one array and one multirange type, so their shapes are constants. */

@@ -4,8 +4,12 @@
  *
  * The server names these after their table, so they are called otherwise on a target whose table
  * is.  A shape holds only what mapping leaves alone: the kind, and the names of the columns.
- * Equals are numbered in order of creation, out of their count, so that a table with a different
- * number of them finds none rather than the wrong one.  No table is opened.
+ * Equals are numbered out of their count, so that a table with a different number of them finds
+ * none rather than the wrong one.
+ *
+ * They are numbered in one of two orders.  The order of creation needs no lock, and is all that
+ * older releases know, but a load does not keep it.  The other goes by each one's definition, which
+ * either end prints for itself: the texts need only sort alike, not be the same.
  */
 #include "postgres.h"
 
@@ -18,25 +22,35 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
+#include "commands/comment.h"
 #include "commands/defrem.h"
+#include "common/string.h"
 #include "lib/stringinfo.h"
 #include "optimizer/optimizer.h"
+#include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "ddl/lookup.h"
 #include "ddl/resolved_names.h"
 #include "ddl/shape.h"
+#include "util/value_text.h"
 
-#define SEQUENCE_SHAPE "sequence"
+/* How a shape ends. */
+#define WITHOUT_EQUALS "; 1 of 1"
+#define BY_DEFINITION " by definition"
 
 typedef struct Member
 {
 	Oid id;
-	char *form; /* its shape, before numbering */
+	char *form;				/* its shape, before numbering */
+	const char *definition; /* empty unless it decides among equals */
+	char *shape;
 } Member;
 
 /* How to find one kind of member. */
@@ -188,7 +202,7 @@ sequence_form(Oid sequence)
 		!sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column))
 		return NULL;
 	initStringInfo(&form);
-	appendStringInfoString(&form, SEQUENCE_SHAPE);
+	appendStringInfoString(&form, "sequence");
 	append_column(&form, table, (AttrNumber) column);
 	return form.data;
 }
@@ -212,7 +226,7 @@ add_member(List *members, Oid id, char *form)
 	if (!form)
 		return members;
 	member = palloc(sizeof(Member));
-	*member = (Member){id, form};
+	*member = (Member){id, form, "", NULL};
 	return lappend(members, member);
 }
 
@@ -247,80 +261,225 @@ owned_sequences(Oid table)
 	return members;
 }
 
-static char *
-numbered(const List *members, const Member *member)
+/* What a pg_get_*def function prints, without the first words, which hold the object's name. */
+static const char *
+printed(PGFunction print, Oid object, int skipped_words)
 {
-	int ordinal = 0;
-	int equals = 0;
+	LOCAL_FCINFO(call, 1);
+	bool quoted = false;
+	const char *rest;
+	Datum result;
 
-	for (int i = 0; i < list_length(members); i++)
+	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){ObjectIdGetDatum(object), false};
+	result = print(call);
+	for (rest = call->isnull ? "" : TextDatumGetCString(result); *rest && skipped_words > 0; rest++)
 	{
-		const Member *other = list_nth(members, i);
+		quoted ^= *rest == '"';
+		skipped_words -= *rest == ' ' && !quoted;
+	}
+	return rest;
+}
 
-		if (strcmp(other->form, member->form) != 0)
+/* The name of the constraint that a partition's is derived from, at the top; else NULL. */
+static const char *
+root_constraint_name(Oid constraint)
+{
+	const char *name = NULL;
+
+	while (OidIsValid(constraint = GetSysCacheOid1(CONSTROID, Anum_pg_constraint_conparentid,
+												   ObjectIdGetDatum(constraint))))
+		name = get_constraint_name(constraint);
+	return name;
+}
+
+static const char *
+definition_of(Oid catalog, const Member *member)
+{
+	const char *comment = GetComment(member->id, catalog, 0);
+	const char *root = NULL;
+	const char *text;
+
+	if (catalog == RelationRelationId)
+	{
+		List *ancestors = ddl_partition_ancestors(member->id);
+		bool unique = strncmp(printed(pg_get_indexdef, member->id, 1), "UNIQUE", 6) == 0;
+
+		text = psprintf("%s\n%s", printed(pg_get_indexdef, member->id, unique ? 4 : 3),
+						printed(pg_get_constraintdef, get_index_constraint(member->id), 0));
+		root = ancestors ? get_rel_name(llast_oid(ancestors)) : NULL;
+	}
+	else if (catalog == ConstraintRelationId)
+	{
+		text = printed(pg_get_constraintdef, member->id, 0);
+		root = root_constraint_name(member->id);
+	}
+	else
+		text = printed(pg_get_statisticsobjdef, member->id, 3);
+	return psprintf("%s\n%s\n%s", text, root ? root : "", comment ? comment : "");
+}
+
+static int
+compare_members(const ListCell *a, const ListCell *b)
+{
+	const Member *left = lfirst(a);
+	const Member *right = lfirst(b);
+	int order = strcmp(left->form, right->form);
+
+	if (order == 0)
+		order = strcmp(left->definition, right->definition);
+	return order != 0 ? order : (left->id > right->id) - (left->id < right->id);
+}
+
+/* In a sorted list, the number of members from first on that have its form. */
+static int
+count_equals(const List *members, int first)
+{
+	int end = first + 1;
+
+	while (end < list_length(members) && strcmp(((Member *) list_nth(members, first))->form,
+												((Member *) list_nth(members, end))->form) == 0)
+		end++;
+	return end - first;
+}
+
+static void
+sort_equals_by_definition(List *members, Oid catalog)
+{
+	for (int first = 0, count; first < list_length(members); first += count)
+	{
+		int nest_level;
+
+		if ((count = count_equals(members, first)) == 1)
 			continue;
-		equals++;
-		ordinal += other->id <= member->id;
+		nest_level = value_text_pin();
+		for (int i = first; i < first + count; i++)
+			((Member *) list_nth(members, i))->definition =
+				definition_of(catalog, list_nth(members, i));
+		AtEOXact_GUC(false, nest_level);
 	}
-	return psprintf("%s; %d of %d", member->form, ordinal, equals);
+	list_sort(members, compare_members);
 }
 
-static char *
-shape_among(const List *members, Oid id)
+/* catalog is that of the members, or pg_type for the constraints of a domain. */
+static List *
+members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 {
-	for (int i = 0; i < list_length(members); i++)
-		if (((const Member *) list_nth(members, i))->id == id)
-			return numbered(members, list_nth(members, i));
-	return NULL;
-}
+	List *members;
 
-static Oid
-find_among(const List *members, const char *shape)
-{
-	for (int i = 0; i < list_length(members); i++)
+	if (!OidIsValid(owner))
+		return NIL;
+	if (memo->catalog == catalog && memo->owner == owner)
+		return memo->members;
+	if (catalog == RelationRelationId)
+		members = list_concat(scan_members(&indexes, owner), owned_sequences(owner));
+	else if (catalog == StatisticExtRelationId)
+		members = scan_members(&table_statistics, owner);
+	else
+		members = scan_members(catalog == TypeRelationId ? &domain_constraints : &table_constraints,
+							   owner);
+	list_sort(members, compare_members);
+	if (memo->by_definition)
+		sort_equals_by_definition(members, catalog);
+	for (int first = 0, count; first < list_length(members); first += count)
 	{
-		const Member *member = list_nth(members, i);
+		count = count_equals(members, first);
+		for (int i = 0; i < count; i++)
+		{
+			Member *member = list_nth(members, first + i);
 
-		if (strncmp(member->form, shape, strlen(member->form)) == 0 &&
-			strcmp(numbered(members, member), shape) == 0)
-			return member->id;
+			member->shape = psprintf("%s; %d of %d%s", member->form, i + 1, count,
+									 memo->by_definition && count > 1 ? BY_DEFINITION : "");
+		}
 	}
-	return InvalidOid;
-}
-
-static Oid
-constraint_owner(Oid constraint, const MemberSource *source)
-{
-	return GetSysCacheOid1(CONSTROID, source->owner_column, ObjectIdGetDatum(constraint));
-}
-
-char *
-shape_of_constraint(Oid constraint)
-{
-	const MemberSource *source = OidIsValid(constraint_owner(constraint, &table_constraints))
-									 ? &table_constraints
-									 : &domain_constraints;
-	Oid owner = constraint_owner(constraint, source);
-
-	return OidIsValid(owner) ? shape_among(scan_members(source, owner), constraint) : NULL;
+	*memo = (ShapeMemo){memo->by_definition, catalog, owner, members};
+	return members;
 }
 
 Oid
-shape_find_in_domain(Oid domain, const char *shape)
+shape_table_of(Oid catalog, Oid object)
 {
-	return find_among(scan_members(&domain_constraints, domain), shape);
+	if (catalog == ConstraintRelationId)
+		return GetSysCacheOid1(CONSTROID, Anum_pg_constraint_conrelid, ObjectIdGetDatum(object));
+	if (catalog == StatisticExtRelationId)
+		return GetSysCacheOid1(STATEXTOID, Anum_pg_statistic_ext_stxrelid,
+							   ObjectIdGetDatum(object));
+	return catalog == RelationRelationId ? lookup_owning_table(object) : InvalidOid;
 }
 
 char *
-shape_of_statistics(Oid table, Oid statistics)
+shape_in(ShapeMemo *memo, Oid catalog, Oid owner, Oid object)
 {
-	return shape_among(scan_members(&table_statistics, table), statistics);
+	List *members = members_of(memo, catalog, owner);
+	ListCell *cell;
+
+	foreach (cell, members)
+		if (((Member *) lfirst(cell))->id == object)
+			return ((Member *) lfirst(cell))->shape;
+	return NULL;
+}
+
+Oid
+shape_find(ShapeMemo *memo, Oid catalog, Oid owner, const char *shape)
+{
+	bool by_definition = pg_str_endswith(shape, BY_DEFINITION);
+	List *members;
+	ListCell *cell;
+
+	/* A shape that has no equals is the same in both orders. */
+	if (memo->by_definition != by_definition && !pg_str_endswith(shape, WITHOUT_EQUALS))
+		*memo = (ShapeMemo){.by_definition = by_definition};
+	members = members_of(memo, catalog, owner);
+	foreach (cell, members)
+		if (strcmp(((Member *) lfirst(cell))->shape, shape) == 0)
+			return ((Member *) lfirst(cell))->id;
+	return InvalidOid;
+}
+
+/* Printing a definition locks the table, for which describing a statement must not wait. */
+static char *
+defined_shape_if_free(Oid catalog, Oid table, Oid object)
+{
+	Relation relation = RelationIdGetRelation(table);
+	bool held = relation && CheckRelationLockedByMe(relation, AccessShareLock, true);
+	char *shape;
+
+	if (relation)
+		RelationClose(relation);
+	if (!held && !ConditionalLockRelationOid(table, AccessShareLock))
+		return NULL;
+	shape = shape_in(&(ShapeMemo){.by_definition = true}, catalog, table, object);
+	if (!held)
+		UnlockRelationOid(table, AccessShareLock);
+	return shape;
+}
+
+void
+shape_describe(NameEntry *entry, Oid catalog, Oid object)
+{
+	Oid table = shape_table_of(catalog, object);
+
+	if (catalog == ConstraintRelationId && !OidIsValid(table))
+		entry->shape = shape_in(
+			&(ShapeMemo){0}, TypeRelationId,
+			GetSysCacheOid1(CONSTROID, Anum_pg_constraint_contypid, ObjectIdGetDatum(object)),
+			object);
+	else if ((entry->shape = shape_in(&(ShapeMemo){0}, catalog, table, object)) != NULL &&
+			 !pg_str_endswith(entry->shape, WITHOUT_EQUALS))
+		entry->defined_shape = defined_shape_if_free(catalog, table, object);
+}
+
+Oid
+shape_find_entry(const NameEntry *entry, Oid catalog, Oid owner)
+{
+	return shape_find(&(ShapeMemo){0}, catalog, owner,
+					  entry->defined_shape ? entry->defined_shape : entry->shape);
 }
 
 QualifiedName
-shape_find_statistics(Oid table, const char *shape)
+shape_find_statistics(const NameEntry *entry, Oid table)
 {
-	Oid found = find_among(scan_members(&table_statistics, table), shape);
+	Oid found = shape_find_entry(entry, StatisticExtRelationId, table);
 	HeapTuple tuple = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(found));
 	Form_pg_statistic_ext statistics;
 
@@ -333,29 +492,12 @@ shape_find_statistics(Oid table, const char *shape)
 char *
 ddl_shape_of(Oid classid, Oid objid, Oid *table)
 {
-	*table = InvalidOid;
-	if (classid == ConstraintRelationId)
-		*table = constraint_owner(objid, &table_constraints);
-	else if (classid == RelationRelationId)
-		*table = lookup_owning_table(objid);
-	if (!OidIsValid(*table))
-		return NULL;
-
-	if (classid == ConstraintRelationId)
-		return shape_of_constraint(objid);
-	if (get_rel_relkind(objid) == RELKIND_SEQUENCE)
-		return shape_among(owned_sequences(*table), objid);
-	return shape_among(scan_members(&indexes, *table), objid);
+	*table = shape_table_of(classid, objid);
+	return shape_in(&(ShapeMemo){0}, classid, *table, objid);
 }
 
 Oid
 ddl_find_by_shape(Oid classid, Oid table, const char *shape)
 {
-	if (!OidIsValid(table))
-		return InvalidOid;
-	if (classid == ConstraintRelationId)
-		return find_among(scan_members(&table_constraints, table), shape);
-	if (strncmp(shape, SEQUENCE_SHAPE, strlen(SEQUENCE_SHAPE)) == 0)
-		return find_among(owned_sequences(table), shape);
-	return find_among(scan_members(&indexes, table), shape);
+	return shape_find(&(ShapeMemo){0}, classid, table, shape);
 }

@@ -1,22 +1,39 @@
 /*
  * shape.h
- *		Shapes of a domain's constraints and of statistics.  statement.h has the other calls.
+ *		Telling a table's indexes, constraints, sequences and statistics apart without their names.
  */
 #ifndef DDLGATE_DDL_SHAPE_H
 #define DDLGATE_DDL_SHAPE_H
 
-#include "ddl/statement.h"
+#include "ddl/resolved_names.h"
+
+/* The shapes of the table that was last asked about, for a caller that asks about many objects. */
+typedef struct ShapeMemo
+{
+	bool by_definition; /* else equals are numbered in order of creation */
+	Oid catalog;
+	Oid owner;
+	List *members;
+} ShapeMemo;
 
 /* Whether a name ends as those that the server chooses do. */
 extern bool name_looks_chosen(const char *name);
 
-/* NULL if it is gone. */
-extern char *shape_of_constraint(Oid constraint);
-extern Oid shape_find_in_domain(Oid domain, const char *shape);
+/* InvalidOid if the object belongs to no table. */
+extern Oid shape_table_of(Oid catalog, Oid object);
 
-extern char *shape_of_statistics(Oid table, Oid statistics);
+/*
+ * The shape of one of a table's objects or NULL, and the object that has a shape or InvalidOid.
+ * catalog is that of the object, or pg_type if the owner is a domain.
+ */
+extern char *shape_in(ShapeMemo *memo, Oid catalog, Oid owner, Oid object);
+extern Oid shape_find(ShapeMemo *memo, Oid catalog, Oid owner, const char *shape);
+
+/* The same for the shapes in a name's entry. */
+extern void shape_describe(NameEntry *entry, Oid catalog, Oid object);
+extern Oid shape_find_entry(const NameEntry *entry, Oid catalog, Oid owner);
 
 /* All NULL if the table has none of that shape. */
-extern QualifiedName shape_find_statistics(Oid table, const char *shape);
+extern QualifiedName shape_find_statistics(const NameEntry *entry, Oid table);
 
 #endif

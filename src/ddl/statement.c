@@ -79,12 +79,27 @@ needs_temporary(const DdlSubject *subject, const NameSlot *slot)
 		   (own->creates || own->signature || own->objtype == OBJECT_CAST);
 }
 
+/* Each server has its own catalogs and TOAST tables.  Only grants on a catalog travel, as in a
+ * dump. */
+static bool
+is_on_system_relation(const DdlSubject *subject, const DdlObject *object)
+{
+	const NameSlot *relation = subject->own->owner ? subject->own->owner : subject->own;
+
+	if (relation->kind != NAME_RELATION)
+		return false;
+	if (same_name(object->base.schema, CATALOG_SCHEMA))
+		return strcmp(subject->optype, "GRANT") != 0 && strcmp(subject->optype, "REVOKE") != 0;
+	return same_name(object->base.schema, "pg_toast");
+}
+
 static bool
 is_never_replicated(const DdlSubject *subject, const DdlObject *object)
 {
 	const NameSlot *own = subject->own;
 
-	if (subject->never || same_name(object->base.schema, OWN_NAME))
+	if (subject->never || same_name(object->base.schema, OWN_NAME) ||
+		is_on_system_relation(subject, object))
 		return true;
 	return own->kind == NAME_GLOBAL &&
 		   (same_name(own->entry->extension, OWN_NAME) ||

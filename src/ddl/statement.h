@@ -34,7 +34,7 @@ typedef enum DdlLocality
 	DDL_TRAVELS,
 	DDL_LOCAL_TEMPORARY,
 	DDL_LOCAL_MISSING, /* IF EXISTS found nothing */
-	DDL_LOCAL_NEVER	   /* large objects, other databases, subscriptions, ddlgate itself */
+	DDL_LOCAL_NEVER	   /* large objects, other databases, subscriptions, catalogs, ddlgate */
 } DdlLocality;
 
 typedef struct DdlObject
@@ -91,8 +91,8 @@ extern DdlStatement *ddl_describe(const char *text, Node *tree);
 extern DdlStatement *ddl_describe_from(const char *text, ResolvedNames *names);
 
 /*
- * The text with SESSION_USER, ALTER ROLE's CURRENT_USER, SET ... FROM CURRENT and the %TYPE of a
- * temporary table's column spelled out; text itself if it has none.
+ * The text with SESSION_USER, ALTER ROLE's CURRENT_USER, SET ... FROM CURRENT, the %TYPE of a
+ * temporary table's column and truncated identifiers spelled out; text itself if it has none.
  */
 extern const char *ddl_pin_session(const char *text, Node *tree);
 

@@ -12,6 +12,7 @@
 
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_type.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
@@ -232,15 +233,13 @@ has_member(const NameSlot *slot, Oid owner, QualifiedName name)
 static const char *
 name_by_shape(const NameSlot *slot, Oid owner)
 {
-	const char *shape = slot->entry->shape;
-
-	if (!shape)
+	if (!slot->entry->shape)
 		return NULL;
 	if (is_relation(slot))
-		return get_rel_name(ddl_find_by_shape(RelationRelationId, owner, shape));
-	return get_constraint_name(owner_slot(slot)->kind == NAME_TYPE
-								   ? shape_find_in_domain(owner, shape)
-								   : ddl_find_by_shape(ConstraintRelationId, owner, shape));
+		return get_rel_name(shape_find_entry(slot->entry, RelationRelationId, owner));
+	return get_constraint_name(shape_find_entry(
+		slot->entry, owner_slot(slot)->kind == NAME_TYPE ? TypeRelationId : ConstraintRelationId,
+		owner));
 }
 
 /* An index, trigger, constraint or owned sequence that the source already has. */
@@ -310,8 +309,8 @@ place_statistics(const Mapper *mapper, const NameSlot *slot)
 	if (!entry->shape || OidIsValid(find(slot, place)))
 		return place;
 	table = by_rules(mapper, slot, (QualifiedName){entry->schema, entry->owner}, NIL);
-	counterpart = shape_find_statistics(get_relname_relid(table.name, lookup_schema(table.schema)),
-										entry->shape);
+	counterpart =
+		shape_find_statistics(entry, get_relname_relid(table.name, lookup_schema(table.schema)));
 	return name_looks_chosen(counterpart.name) ? counterpart : place;
 }
 

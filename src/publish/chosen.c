@@ -1,59 +1,110 @@
 /*
  * chosen.c
- *		Names that the server numbered.
+ *		Names that the server chose, and that a target might choose otherwise.
  *
  * The server calls an index, sequence or constraint t_id_seq1 if t_id_seq is taken.  What took it
  * may never be on the target: an invalid index, an excluded table, or one that another transaction
- * was dropping just then.  So such names travel in the statement's facts.
+ * was dropping just then.  Or the statement took it itself, for one of several objects that it
+ * copies in the order of their OIDs, which a load does not keep.  So if a statement chose one such
+ * name, all that it chose travel in its facts.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_statistic_ext.h"
+#include "common/string.h"
+#include "mb/pg_wchar.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "ddl/shape.h"
 #include "publish/chosen.h"
-#include "wire/record.h"
 
-static const char *
-name_of(const ObjectAddress *object)
+static bool
+is_numbered(const char *name)
 {
-	if (object->classId == RelationRelationId)
-		return get_rel_name(object->objectId);
-
-	/* A key's constraint takes its index's name. */
-	if (object->classId == ConstraintRelationId &&
-		!OidIsValid(get_constraint_index(object->objectId)))
-		return get_constraint_name(object->objectId);
-	return NULL;
+	return isdigit((unsigned char) name[strlen(name) - 1]);
 }
 
-List *
-chosen_names(List *created)
+bool
+chosen_may_differ(const char *name)
 {
-	List *names = NIL;
-	ListCell *cell;
+	/* Each of a long name's two parts is cut at a character, which depends on the encoding. */
+	return is_numbered(name) ||
+		   (strlen(name) >= NAMEDATALEN - 2 * MAX_MULTIBYTE_CHAR_LEN && !pg_is_ascii(name));
+}
 
-	foreach (cell, created)
+const char *
+chosen_name_of(Oid catalog, Oid object)
+{
+	const char *name = NULL;
+	HeapTuple tuple;
+
+	if (catalog == RelationRelationId)
+		name = get_rel_name(object);
+	else if (catalog == StatisticExtRelationId)
 	{
-		const ObjectAddress *object = lfirst(cell);
-		const char *name = name_of(object);
-		const char *shape;
-		ChosenName *chosen;
-		Oid table;
-
-		if (name == NULL || !isdigit((unsigned char) name[strlen(name) - 1]) ||
-			!name_looks_chosen(name))
-			continue;
-		shape = ddl_shape_of(object->classId, object->objectId, &table);
-		if (shape == NULL)
-			continue;
-		chosen = palloc(sizeof(ChosenName));
-		*chosen = (ChosenName){ddl_source_table(table), shape, name,
-							   object->classId == ConstraintRelationId};
-		names = lappend(names, chosen);
+		tuple = SearchSysCacheCopy1(STATEXTOID, ObjectIdGetDatum(object));
+		name = tuple ? NameStr(((Form_pg_statistic_ext) GETSTRUCT(tuple))->stxname) : NULL;
 	}
-	return names;
+
+	/* A key's constraint takes its index's name. */
+	else if (catalog == ConstraintRelationId && !OidIsValid(get_constraint_index(object)))
+	{
+		name = get_constraint_name(object);
+
+		/* From version 18, a derived foreign key has its parent's name and a number. */
+		if (OidIsValid(GetSysCacheOid1(CONSTROID, Anum_pg_constraint_conparentid,
+									   ObjectIdGetDatum(object))))
+			return name;
+	}
+	return name_looks_chosen(name) ? name : NULL;
+}
+
+static List *
+add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *memo)
+{
+	Oid table = shape_table_of(object->classId, object->objectId);
+	const char *shape = shape_in(memo, object->classId, table, object->objectId);
+	ChosenName *chosen;
+
+	if (shape == NULL)
+		return names;
+	chosen = palloc(sizeof(ChosenName));
+	*chosen = (ChosenName){ddl_source_table(table), shape, name, object->classId};
+	return lappend(names, chosen);
+}
+
+void
+chosen_names(List *created, DdlFacts *facts)
+{
+	ShapeMemo by_definition = {.by_definition = true};
+	ShapeMemo by_creation = {0};
+	bool may_differ = false;
+	List *names = NIL;
+	ListCell *object;
+	ListCell *name;
+
+	foreach (object, created)
+	{
+		const ObjectAddress *address = lfirst(object);
+		const char *chosen = chosen_name_of(address->classId, address->objectId);
+
+		may_differ |= chosen && chosen_may_differ(chosen);
+		names = lappend(names, unconstify(char *, chosen));
+	}
+	facts->chosen = facts->numbered = NIL;
+	forboth (object, may_differ ? created : NIL, name, names)
+	{
+		const ObjectAddress *address = lfirst(object);
+
+		if (lfirst(name) == NULL)
+			continue;
+		facts->chosen = add_name(facts->chosen, address, lfirst(name), &by_definition);
+		if (is_numbered(lfirst(name)) && address->classId != StatisticExtRelationId)
+			facts->numbered = add_name(facts->numbered, address, lfirst(name), &by_creation);
+	}
 }

@@ -1,13 +1,19 @@
 /*
  * chosen.h
- *		Names that the server numbered.
+ *		Names that the server chose, and that a target might choose otherwise.
  */
 #ifndef DDLGATE_PUBLISH_CHOSEN_H
 #define DDLGATE_PUBLISH_CHOSEN_H
 
-#include "nodes/pg_list.h"
+#include "wire/record.h"
 
-/* A list of ChosenName, from a list of ObjectAddress. */
-extern List *chosen_names(List *created);
+/* The name of an index, sequence, constraint or statistics, if the server may have chosen it. */
+extern const char *chosen_name_of(Oid catalog, Oid object);
+
+/* Whether such a name was numbered, or cut short in a way that depends on the encoding. */
+extern bool chosen_may_differ(const char *name);
+
+/* Fill in the facts' names, from the ObjectAddress of each thing that a statement made. */
+extern void chosen_names(List *created, DdlFacts *facts);
 
 #endif

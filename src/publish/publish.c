@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "publish/chosen.h"
 #include "publish/password.h"
 #include "publish/publish.h"
 #include "publish/session.h"
@@ -256,17 +257,20 @@ publish_composed(const char *text, Oid table, bool may_be_missing)
 }
 
 void
-publish_chosen(const Provenance *provenance, ChosenName *name)
+publish_chosen(const Provenance *provenance, List *created)
 {
 	List *extracts = rule_store_extracts();
+	DdlFacts facts = {0};
 	ListCell *cell;
 
-	foreach (cell, extracts)
+	if (extracts != NIL)
+		chosen_names(created, &facts);
+	foreach (cell, facts.chosen ? extracts : NIL)
 	{
 		const RuleSet *extract = lfirst(cell);
 
 		if (origin_refusal(extract, provenance) == NULL)
-			write_facts(extract->process, &(DdlFacts){.chosen = list_make1(name)});
+			write_facts(extract->process, &facts);
 	}
 }
 

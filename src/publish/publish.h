@@ -44,8 +44,8 @@ extern Publication *publish_statement(const Offer *offer);
 /* Once it has run, in the same transaction: write its facts and its history. */
 extern void publish_finish(Publication *publication, const DdlFacts *facts);
 
-/* A replicat has given an index of its latest statement the name that the source chose. */
-extern void publish_chosen(const Provenance *provenance, ChosenName *name);
+/* Pass on the names of what a replicat's latest statement made, a list of ObjectAddress. */
+extern void publish_chosen(const Provenance *provenance, List *created);
 
 /*
  * Publish a statement that ddlgate has composed about a table, under a role that may alter the

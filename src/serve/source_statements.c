@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 
 #include "ddl/clauses.h"
+#include "ddl/resolved_names.h"
 #include "publish/publish.h"
 #include "serve/answer.h"
 #include "serve/owner.h"
@@ -57,10 +58,15 @@ judge(const RuleSet *extract, const LoadRequest *request)
 	const DdlStatement *statement;
 	const ObjectVerdict *judged;
 	StringInfo message;
+	ListCell *cell;
 
 	if (sets_local_identity(tree))
 		return NULL;
 	statement = ddl_describe(request->text, tree);
+
+	/* A load spells out every name, and a target of an older release could not read this field. */
+	foreach (cell, statement->names->entries)
+		((NameEntry *) lfirst(cell))->defined_shape = NULL;
 	judged = linitial(rules_filter(extract, statement)->objects);
 	result.mapped = judged->scope == SCOPE_MAPPED;
 	record.unfiltered = request->unfiltered || (result.mapped && !extract->options.captures_ddl);

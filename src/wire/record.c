@@ -7,6 +7,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_statistic_ext.h"
+
+#include "ddl/resolved_names.h"
 #include "wire/corrupt.h"
 #include "wire/formats.h"
 #include "wire/names.h"
@@ -21,6 +26,10 @@
 #define FLAG_AWAITS_FACTS 0x08
 #define FLAG_MAY_BE_MISSING 0x10
 #define FLAGS_KNOWN 0x1F
+
+/* The catalog of a chosen name travels as its place here. */
+static const Oid chosen_catalogs[] = {RelationRelationId, ConstraintRelationId,
+									  StatisticExtRelationId};
 
 typedef void (*ItemWriter)(StringInfo out, const void *item);
 typedef void *(*ItemReader)(WireReader *in);
@@ -77,6 +86,40 @@ wire_without_fields(WireReader encoded)
 	return wire_reader(plain);
 }
 
+/* Each shape follows the position of its entry among the statement's names. */
+static void
+put_defined_shapes(StringInfo fields, const ResolvedNames *names)
+{
+	StringInfo body = makeStringInfo();
+	ListCell *cell;
+
+	foreach (cell, names->entries)
+	{
+		const NameEntry *entry = lfirst(cell);
+
+		if (entry->defined_shape == NULL)
+			continue;
+		wire_put_number(body, foreach_current_index(cell));
+		wire_put_string(body, entry->defined_shape);
+	}
+	if (body->len > 0)
+		wire_put_field(fields, WIRE_TAG_DEFINED_SHAPES, body);
+}
+
+static void
+get_defined_shapes(WireReader *body, ResolvedNames *names)
+{
+	while (body->next < body->end)
+	{
+		uint64 position = wire_get_number(body);
+
+		if (position >= (uint64) list_length(names->entries))
+			wire_corrupt("a shape belongs to no name");
+		((NameEntry *) list_nth(names->entries, (int) position))->defined_shape =
+			wire_get_string(body);
+	}
+}
+
 static StringInfo
 record_fields(const DdlRecord *record)
 {
@@ -94,6 +137,7 @@ record_fields(const DdlRecord *record)
 		wire_put_string(body, record->renamed_label);
 		wire_put_field(fields, WIRE_TAG_RENAMED_LABEL, body);
 	}
+	put_defined_shapes(fields, record->statement.names);
 	return fields;
 }
 
@@ -106,6 +150,8 @@ read_record_fields(WireReader fields, DdlRecord *record)
 	record->detach_adds_check = record->begins_detach && wire_get_byte(&body) != 0;
 	if (wire_find_field(fields, WIRE_TAG_RENAMED_LABEL, &body))
 		record->renamed_label = wire_get_string(&body);
+	if (wire_find_field(fields, WIRE_TAG_DEFINED_SHAPES, &body))
+		get_defined_shapes(&body, record->statement.names);
 }
 
 static void
@@ -182,10 +228,9 @@ DdlRecord *
 wire_get_record(WireReader *in)
 {
 	DdlRecord *record = palloc0(sizeof(DdlRecord));
-	uint8 flags;
+	WireReader fields = get_head(in, WIRE_LAST_ODD_TAG);
+	uint8 flags = wire_get_flags(in, FLAGS_KNOWN);
 
-	read_record_fields(get_head(in, WIRE_LAST_ODD_TAG), record);
-	flags = wire_get_flags(in, FLAGS_KNOWN);
 	record->superuser = (flags & FLAG_SUPERUSER) != 0;
 	record->rows_follow = (flags & FLAG_ROWS_FOLLOW) != 0;
 	record->definition_only = (flags & FLAG_DEFINITION_ONLY) != 0;
@@ -201,6 +246,7 @@ wire_get_record(WireReader *in)
 	record->statement_time = get_time(in);
 	record->password = wire_get_optional_string(in);
 	record->renamed_schema = wire_get_optional_string(in);
+	read_record_fields(fields, record);
 	return record;
 }
 
@@ -246,33 +292,49 @@ static void
 put_chosen(StringInfo out, const void *item)
 {
 	const ChosenName *chosen = item;
+	uint8 kind = 0;
 
+	while (chosen_catalogs[kind] != chosen->catalog)
+		kind++;
 	wire_put_table(out, chosen->table);
 	wire_put_string(out, chosen->shape);
 	wire_put_string(out, chosen->name);
-	wire_put_byte(out, chosen->constraint);
+	wire_put_byte(out, kind);
 }
 
 static void *
 get_chosen(WireReader *in)
 {
 	ChosenName *chosen = palloc(sizeof(ChosenName));
+	uint8 kind;
 
 	chosen->table = wire_get_table(in);
 	chosen->shape = wire_get_string(in);
 	chosen->name = wire_get_string(in);
-	chosen->constraint = wire_get_byte(in) != 0;
+	kind = wire_get_byte(in);
+	if (kind >= lengthof(chosen_catalogs))
+		wire_corrupt("a chosen name is of an unknown kind");
+	chosen->catalog = chosen_catalogs[kind];
 	return chosen;
 }
 
 void
 wire_put_facts(StringInfo out, const DdlFacts *facts)
 {
-	put_head(out, makeStringInfo());
+	StringInfo fields = makeStringInfo();
+
+	if (facts->chosen != NIL)
+	{
+		StringInfo body = makeStringInfo();
+
+		put_list(body, facts->chosen, put_chosen);
+		wire_put_field(fields, WIRE_TAG_CHOSEN_NAMES, body);
+	}
+	put_head(out, fields);
 	wire_put_byte(out, facts->awaited);
 	put_list(out, facts->values, put_value);
 	put_list(out, facts->rewritten, put_rewritten);
-	put_list(out, facts->chosen, put_chosen);
+	put_list(out, facts->numbered, put_chosen);
 	wire_put_string(out, facts->bound);
 }
 
@@ -280,12 +342,15 @@ DdlFacts *
 wire_get_facts(WireReader *in)
 {
 	DdlFacts *facts = palloc(sizeof(DdlFacts));
+	WireReader fields = get_head(in, WIRE_LAST_ODD_TAG);
+	WireReader body;
 
-	(void) get_head(in, WIRE_LAST_ODD_TAG);
 	facts->awaited = wire_get_byte(in) != 0;
 	facts->values = get_list(in, get_value);
 	facts->rewritten = get_list(in, get_rewritten);
-	facts->chosen = get_list(in, get_chosen);
+	facts->chosen = facts->numbered = get_list(in, get_chosen);
+	if (wire_find_field(fields, WIRE_TAG_CHOSEN_NAMES, &body))
+		facts->chosen = get_list(&body, get_chosen);
 	facts->bound = wire_get_optional_string(in);
 	return facts;
 }

@@ -53,13 +53,13 @@ typedef struct RewrittenTable
 	bool was_unlogged; /* so whatever the target holds is stale */
 } RewrittenTable;
 
-/* A name that the server had to number because its first choice was taken. */
+/* A name that the server chose for an index, sequence, constraint or statistics object. */
 typedef struct ChosenName
 {
 	SourceTable *table;
 	const char *shape;
 	const char *name;
-	bool constraint; /* else an index or sequence */
+	Oid catalog; /* that holds the object */
 } ChosenName;
 
 typedef struct DdlFacts
@@ -68,6 +68,7 @@ typedef struct DdlFacts
 	List *values;	   /* of ColumnValue */
 	List *rewritten;   /* of RewrittenTable */
 	List *chosen;	   /* of ChosenName */
+	List *numbered;	   /* those of them that layout 1 can hold, with shapes by creation */
 	const char *bound; /* a partition's FOR VALUES clause as it was computed; else NULL */
 } DdlFacts;
 

@@ -1,6 +1,9 @@
 /*
  * ddl_chosen.c
- *		Giving what a statement has just made the numbered names that it got on the source.
+ *		Giving what a statement has just made the names that the source chose for it.
+ *
+ * All the objects are found before any is renamed.  One that holds a wanted name, and is as new,
+ * gets the other's name in exchange, so any order in which the server made them can be put right.
  */
 #include "postgres.h"
 
@@ -9,21 +12,26 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_statistic_ext.h"
+#include "commands/alter.h"
 #include "commands/tablecmds.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "ddl/shape.h"
+#include "publish/chosen.h"
 
+/* Whether this transaction made it.  A concurrent build's last one writes only pg_index. */
 static bool
-is_new(const ChosenName *chosen, Oid object)
+is_new(Oid catalog, Oid object)
 {
-	int cache = CONSTROID;
+	int cache = catalog == ConstraintRelationId ? CONSTROID : STATEXTOID;
 	HeapTuple tuple;
 	bool ours;
 
-	/* A concurrent build's last transaction writes only pg_index. */
-	if (!chosen->constraint)
+	if (catalog == RelationRelationId)
 		cache = get_rel_relkind(object) == RELKIND_SEQUENCE ? RELOID : INDEXRELID;
 	tuple = SearchSysCache1(cache, ObjectIdGetDatum(object));
 	if (!HeapTupleIsValid(tuple))
@@ -33,53 +41,107 @@ is_new(const ChosenName *chosen, Oid object)
 	return ours;
 }
 
-static bool
-is_taken(const ChosenName *chosen, Oid table)
-{
-	if (chosen->constraint)
-		return ConstraintNameIsUsed(CONSTRAINT_RELATION, table, chosen->name);
-	return OidIsValid(get_relname_relid(chosen->name, get_rel_namespace(table)));
-}
-
-/* InvalidOid unless it is here under the source's name, which its objects' names derive from. */
+/* The object that keeps this one from taking a name, or InvalidOid. */
 static Oid
-like_named_table(const RuleSet *rules, const SourceTable *source)
+holder_of(const ObjectAddress *object, const char *name)
 {
-	const TableRules *mapped =
-		rules->options.ignore_mapping ? NULL : rules_for_table(rules, source);
-	const QualifiedName *target = mapped ? &mapped->target : &source->name;
-
-	if (strcmp(target->name, source->name.name) != 0)
-		return InvalidOid;
-	return get_relname_relid(target->name, get_namespace_oid(target->schema, true));
+	if (object->classId == ConstraintRelationId)
+		return get_relation_constraint_oid(shape_table_of(object->classId, object->objectId), name,
+										   true);
+	if (object->classId == RelationRelationId)
+		return get_relname_relid(name, get_object_namespace(object));
+	return GetSysCacheOid2(STATEXTNAMENSP, Anum_pg_statistic_ext_oid, CStringGetDatum(name),
+						   ObjectIdGetDatum(get_object_namespace(object)));
 }
 
 static void
-adopt_name(const Applier *applier, ChosenName chosen)
+rename_object(const ObjectAddress *object, const char *from, const char *to)
 {
-	Oid catalog = chosen.constraint ? ConstraintRelationId : RelationRelationId;
-	Oid table = like_named_table(applier->rules, chosen.table);
-	Oid object = ddl_find_by_shape(catalog, table, chosen.shape);
+	Oid id = object->objectId;
 
-	if (!is_new(&chosen, object) || is_taken(&chosen, table))
-		return;
-	if (chosen.constraint)
-		RenameConstraintById(object, chosen.name);
+	if (object->classId == ConstraintRelationId)
+		RenameConstraintById(id, to);
+	else if (object->classId == RelationRelationId)
+		RenameRelationInternal(id, to, true, get_rel_relkind(id) != RELKIND_SEQUENCE);
 	else
-		RenameRelationInternal(object, chosen.name, true,
-							   get_rel_relkind(object) != RELKIND_SEQUENCE);
-	CommandCounterIncrement();
+	{
+		RenameStmt *rename = makeNode(RenameStmt);
 
-	chosen.shape = ddl_shape_of(catalog, object, &table);
-	chosen.table = ddl_source_table(table);
-	publish_chosen(applier->link.provenance, &chosen);
+		rename->renameType = OBJECT_STATISTIC_EXT;
+		rename->object =
+			(Node *) list_make2(makeString(get_namespace_name(get_object_namespace(object))),
+								makeString(pstrdup(from)));
+		rename->newname = pstrdup(to);
+		(void) ExecRenameStmt(rename);
+	}
+	CommandCounterIncrement();
+}
+
+static void
+adopt_name(const ObjectAddress *object, const char *wanted)
+{
+	const char *name = chosen_name_of(object->classId, object->objectId);
+	const char *interim = psprintf("ddlgate_exchange_%u", object->objectId);
+	ObjectAddress holder = {object->classId, InvalidOid, 0};
+
+	/* Two plain names that differ were written in the statement, and mapped. */
+	if (name == NULL || strcmp(name, wanted) == 0 || strlen(wanted) >= NAMEDATALEN ||
+		!(chosen_may_differ(name) || chosen_may_differ(wanted)))
+		return;
+	holder.objectId = holder_of(object, wanted);
+	if (!OidIsValid(holder.objectId))
+		rename_object(object, name, wanted);
+	else if (is_new(holder.classId, holder.objectId) &&
+			 chosen_name_of(holder.classId, holder.objectId))
+	{
+		rename_object(object, name, interim);
+		rename_object(&holder, wanted, name);
+		rename_object(object, interim, wanted);
+	}
+}
+
+static QualifiedName
+mapped_table(const RuleSet *rules, const SourceTable *source)
+{
+	const TableRules *mapped =
+		rules->options.ignore_mapping ? NULL : rules_for_table(rules, source);
+
+	return mapped ? mapped->target : source->name;
 }
 
 void
 chosen_adopt(const Applier *applier, List *names)
 {
+	ShapeMemo memo = {0};
+	List *objects = NIL;
+	List *wanted = NIL;
 	ListCell *cell;
+	ListCell *name;
 
+	if (names == NIL)
+		return;
+	PushActiveSnapshot(GetTransactionSnapshot());
 	foreach (cell, names)
-		adopt_name(applier, *(ChosenName *) lfirst(cell));
+	{
+		const ChosenName *chosen = lfirst(cell);
+		QualifiedName table = mapped_table(applier->rules, chosen->table);
+		Oid relid = get_relname_relid(table.name, get_namespace_oid(table.schema, true));
+		ObjectAddress *object = palloc(sizeof(ObjectAddress));
+
+		ObjectAddressSet(*object, chosen->catalog,
+						 shape_find(&memo, chosen->catalog, relid, chosen->shape));
+		if (!is_new(object->classId, object->objectId))
+			continue;
+		objects = lappend(objects, object);
+
+		/* The objects of a table that has another name here are named after that. */
+		wanted = lappend(wanted, strcmp(table.name, chosen->table->name.name) == 0
+									 ? unconstify(char *, chosen->name)
+									 : NULL);
+	}
+	forboth (cell, objects, name, wanted)
+		if (lfirst(name))
+			adopt_name(lfirst(cell), lfirst(name));
+	publish_chosen(applier->link.provenance, objects);
+	PopActiveSnapshot();
 }

@@ -1,0 +1,105 @@
+# Names that the server picks do not depend on the order of the target's OIDs, which a load changes.
+use strict;
+use warnings;
+
+use DdlGate;
+use Test::More;
+
+my ($source, $target, $last) = map { new_server($_) } qw(source target last);
+
+# A load makes each pair in the order of its names, which is the other one.
+sql($source, <<'SQL');
+CREATE TABLE model (id int NOT NULL, a int, b int, c text, d int);
+CREATE UNIQUE INDEX z1 ON model (id);
+CREATE INDEX y1 ON model (id);
+CREATE INDEX z2 ON model (a DESC);
+CREATE INDEX y2 ON model (a);
+CREATE INDEX z3 ON model (b) WHERE b > 1;
+CREATE INDEX y3 ON model (b) WHERE b > 2;
+CREATE INDEX x3 ON model (b) WHERE b > 0;
+CREATE INDEX z4 ON model (c text_pattern_ops);
+CREATE INDEX y4 ON model (c);
+CREATE INDEX z5 ON model (d);
+CREATE INDEX y5 ON model (d);
+COMMENT ON INDEX z5 IS 'told apart by this alone';
+ALTER TABLE model ADD CONSTRAINT z6 UNIQUE (a) DEFERRABLE;
+ALTER TABLE model ADD CONSTRAINT y6 UNIQUE (a);
+CREATE STATISTICS z7 (ndistinct) ON a, b FROM model;
+CREATE STATISTICS y7 (mcv) ON a, b FROM model;
+
+CREATE TABLE parent (id int PRIMARY KEY, a int, b int) PARTITION BY LIST (id);
+CREATE INDEX z8 ON parent (a);
+CREATE INDEX y8 ON parent (a);
+CREATE INDEX z9 ON parent (b DESC);
+CREATE INDEX y9 ON parent (b);
+CREATE TABLE referring (id int);
+ALTER TABLE referring ADD CONSTRAINT z10 FOREIGN KEY (id) REFERENCES parent ON DELETE CASCADE;
+ALTER TABLE referring ADD CONSTRAINT y10 FOREIGN KEY (id) REFERENCES parent;
+SQL
+replicate(
+	$source, $target,
+	initial_load => 'all',
+	replicat     => "DDL INCLUDE ALL\nMAP public.away, TARGET public.other;\nMAP *.*, TARGET *.*;");
+sync($target);
+replicate(
+	$target, $last,
+	initial_load => 'all',
+	extract      => "DDL INCLUDE ALL\nDDLOPTIONS GETREPLICATES\nGETREPLICATES\nTABLE *.*;");
+sync($last);
+
+# pg_dump leaves out derived constraints.
+my $constraints = <<'SQL';
+SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid) FROM pg_constraint
+WHERE connamespace = 'public'::regnamespace ORDER BY 1, 2
+SQL
+
+sub names_agree
+{
+	my ($script, $name) = @_;
+
+	sql($source, $script);
+	for my $node ($target, $last)
+	{
+		same_ok($source, $node, "$name: " . $node->name);
+		is(sql($node, $constraints), sql($source, $constraints), 'and so do its constraints');
+	}
+	return;
+}
+
+names_agree('CREATE TABLE copy (LIKE model INCLUDING ALL)', 'LIKE');
+names_agree(<<'SQL', 'PARTITION OF and ATTACH');
+CREATE TABLE one PARTITION OF parent FOR VALUES IN (1) PARTITION BY LIST (id);
+CREATE TABLE one_below PARTITION OF one DEFAULT;
+CREATE TABLE two (LIKE parent);
+ALTER TABLE parent ATTACH PARTITION two FOR VALUES IN (2);
+SQL
+names_agree('ALTER TABLE parent ALTER a TYPE bigint, ALTER b TYPE bigint', 'ALTER COLUMN TYPE');
+names_agree(<<'SQL', 'a gap in the numbers, left by what only the source has');
+SET ddlgate.capture = off;
+CREATE SEQUENCE gap_b_idx1;
+CREATE TABLE gap_x (id int CONSTRAINT gap_id_not_null CHECK (true));
+RESET ddlgate.capture;
+CREATE TABLE gap (LIKE model INCLUDING ALL);
+SET ddlgate.capture = off;
+DROP SEQUENCE gap_b_idx1;
+DROP TABLE gap_x;
+SQL
+
+sql($source, <<'SQL');
+CREATE TABLE away (LIKE model INCLUDING ALL);
+DROP INDEX away_a_idx, away_b_idx1;
+DROP INDEX CONCURRENTLY away_c_idx;
+ALTER TABLE away DROP CONSTRAINT away_a_key;
+DROP STATISTICS away_a_b_stat;
+SQL
+sync($target);
+my $remaining = <<'SQL';
+SELECT regexp_replace(pg_get_indexdef(indexrelid), '.* USING ', ''), indimmediate FROM pg_index
+WHERE indrelid = '?'::regclass
+UNION ALL SELECT stxkind::text, true FROM pg_statistic_ext WHERE stxrelid = '?'::regclass ORDER BY 1, 2
+SQL
+is( sql($target, $remaining =~ s/[?]/other/gr),
+	sql($source, $remaining =~ s/[?]/away/gr),
+	'mapping finds the right one of two that have one shape');
+
+done_testing();
