@@ -123,7 +123,6 @@ static ErrorData *
 try_drop_slot(const Action *action)
 {
 	MemoryContext context = CurrentMemoryContext;
-	uint32 holdoff = InterruptHoldoffCount;
 	ErrorData *volatile error = NULL;
 
 	PG_TRY();
@@ -132,7 +131,6 @@ try_drop_slot(const Action *action)
 	}
 	PG_CATCH();
 	{
-		InterruptHoldoffCount = holdoff;
 		MemoryContextSwitchTo(context);
 		error = CopyErrorData();
 		FlushErrorState();
@@ -145,7 +143,7 @@ try_drop_slot(const Action *action)
 static void
 drop_new_slot(const Action *action)
 {
-	if (try_drop_slot(action) != NULL)
+	if (!source_try_drop_slot(action->source, action->name))
 		ereport(WARNING, errmsg("could not drop the new slot \"%s\" on the source", action->name),
 				errhint("Run SELECT pg_drop_replication_slot('%s') there.", action->name));
 }

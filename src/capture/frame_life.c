@@ -370,7 +370,7 @@ conclude(Frame *frame, void *argument)
 		computed_finish(frame);
 	if (bound_is_computed(frame->tree))
 		frame->facts.bound = bound_as_stored(frame);
-	chosen_names(frame->created, &frame->facts);
+	chosen_names(frame->created, false, &frame->facts);
 	publish_finish(frame->publication, &frame->facts);
 }
 

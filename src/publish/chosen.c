@@ -79,11 +79,10 @@ add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *
 }
 
 void
-chosen_names(List *created, DdlFacts *facts)
+chosen_names(List *created, bool may_differ, DdlFacts *facts)
 {
 	ShapeMemo by_definition = {.by_definition = true};
 	ShapeMemo by_creation = {0};
-	bool may_differ = false;
 	List *names = NIL;
 	ListCell *object;
 	ListCell *name;

@@ -13,7 +13,10 @@ extern const char *chosen_name_of(Oid catalog, Oid object);
 /* Whether such a name was numbered, or cut short in a way that depends on the encoding. */
 extern bool chosen_may_differ(const char *name);
 
-/* Fill in the facts' names, from the ObjectAddress of each thing that a statement made. */
-extern void chosen_names(List *created, DdlFacts *facts);
+/*
+ * Fill in the facts' names, from the ObjectAddress of each thing that a statement made, if one of
+ * them may differ on a target.  may_differ is true if the caller knows that already.
+ */
+extern void chosen_names(List *created, bool may_differ, DdlFacts *facts);
 
 #endif

@@ -264,7 +264,7 @@ publish_chosen(const Provenance *provenance, List *created)
 	ListCell *cell;
 
 	if (extracts != NIL)
-		chosen_names(created, &facts);
+		chosen_names(created, true, &facts);
 	foreach (cell, facts.chosen ? extracts : NIL)
 	{
 		const RuleSet *extract = lfirst(cell);

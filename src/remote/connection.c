@@ -17,6 +17,9 @@
 
 #include "remote/connection.h"
 
+/* How long the source may take over what is done for a command that has already failed. */
+#define CLEANUP_TIMEOUT_MS 3000
+
 struct Connection
 {
 	PGconn *libpq;
@@ -183,6 +186,12 @@ start_connecting(const char *conninfo, const char *name, bool replication)
 	return connection;
 }
 
+static int
+polled_event(PostgresPollingStatusType status)
+{
+	return status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE;
+}
+
 Connection *
 connection_open(const char *conninfo, const char *name, bool replication, char **refusal)
 {
@@ -193,9 +202,7 @@ connection_open(const char *conninfo, const char *name, bool replication, char *
 	while (status != PGRES_POLLING_OK && status != PGRES_POLLING_FAILED &&
 		   PQstatus(connection->libpq) != CONNECTION_BAD)
 	{
-		await_socket(connection,
-					 status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE,
-					 timeout);
+		await_socket(connection, polled_event(status), timeout);
 		status = PQconnectPoll(connection->libpq);
 	}
 	if (status == PGRES_POLLING_OK && PQsetnonblocking(connection->libpq, true) == 0)
@@ -276,16 +283,119 @@ connection_execute(Connection *connection, const char *sql, int timeout)
 	return connection->result;
 }
 
+/* Raises no error.  False at the deadline, or if this process has been told to stop. */
+static bool
+wait_briefly(PGconn *libpq, int socket_events, TimestampTz deadline)
+{
+	int happened = 0;
+
+	while (!(happened & socket_events))
+	{
+		long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+
+		if (left == 0 || PQsocket(libpq) < 0 || QueryCancelPending || ProcDiePending)
+			return false;
+		happened = WaitLatchOrSocket(
+			MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH | socket_events,
+			PQsocket(libpq), left, PG_WAIT_EXTENSION);
+		if (happened & WL_LATCH_SET)
+			ResetLatch(MyLatch);
+	}
+	return true;
+}
+
+/* Discard the results of the command in progress, if any.  True if it succeeded in time. */
+static bool
+finish_briefly(PGconn *libpq, TimestampTz deadline)
+{
+	bool succeeded = true;
+
+	for (;;)
+	{
+		PGresult *result;
+
+		while (PQisBusy(libpq))
+			if (!wait_briefly(libpq,
+							  WL_SOCKET_READABLE | (PQflush(libpq) == 1 ? WL_SOCKET_WRITEABLE : 0),
+							  deadline) ||
+				!PQconsumeInput(libpq))
+				return false;
+		if ((result = PQgetResult(libpq)) == NULL)
+			return succeeded;
+		Assert(!is_copying(result));
+		succeeded &= PQresultStatus(result) != PGRES_FATAL_ERROR;
+		PQclear(result);
+	}
+}
+
+bool
+connection_try(Connection *connection, const char *sql)
+{
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), CLEANUP_TIMEOUT_MS);
+
+	(void) finish_briefly(connection->libpq, deadline);
+	return PQsendQuery(connection->libpq, sql) && finish_briefly(connection->libpq, deadline);
+}
+
+/* An ordinary connection to the very server that another has reached, of all those it may name. */
+static PGconn *
+start_beside(PGconn *libpq)
+{
+	const char *const overrides[][2] = {{"host", PQhost(libpq)},
+										{"hostaddr", PQhostaddr(libpq)},
+										{"port", PQport(libpq)},
+										{"target_session_attrs", "any"},
+										{"replication", "false"}};
+	PQconninfoOption *options = PQconninfo(libpq);
+	const char **keys;
+	const char **values;
+	int count = 0;
+	PGconn *beside;
+
+	if (options == NULL)
+		return NULL;
+	while (options[count].keyword)
+		count++;
+	keys = palloc0((count + 1) * sizeof(char *));
+	values = palloc0((count + 1) * sizeof(char *));
+	for (int i = 0; i < count; i++)
+	{
+		keys[i] = options[i].keyword;
+		values[i] = options[i].val;
+		for (size_t j = 0; j < lengthof(overrides); j++)
+			if (strcmp(keys[i], overrides[j][0]) == 0)
+				values[i] = overrides[j][1];
+	}
+	beside = PQconnectStartParams(keys, values, false);
+	PQconninfoFree(options);
+	return beside;
+}
+
+/*
+ * libpq before version 17 can send a cancel request only by blocking, so a second connection asks
+ * for it in SQL.  A proxy may lead that to another server, where the process id is a stranger's.
+ */
 void
 connection_cancel(Connection *connection)
 {
-	PGcancel *cancel = PQgetCancel(connection->libpq);
-	char ignored[256];
+	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), CLEANUP_TIMEOUT_MS);
+	const char *sql =
+		psprintf("SET search_path = ''; SELECT pg_cancel_backend(pid) FROM pg_stat_activity"
+				 " WHERE (pid, usename, datname, application_name) ="
+				 " (%d, session_user, current_database(), current_setting('application_name'))"
+				 " AND pid <> pg_backend_pid()",
+				 PQbackendPID(connection->libpq));
+	PGconn *beside = start_beside(connection->libpq);
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
 
-	if (cancel == NULL)
-		return;
-	(void) PQcancel(cancel, ignored, sizeof(ignored));
-	PQfreeCancel(cancel);
+	PQsetNoticeProcessor(beside, ignore_notice, NULL);
+	while (status != PGRES_POLLING_OK && status != PGRES_POLLING_FAILED &&
+		   wait_briefly(beside, polled_event(status), deadline))
+		status = PQconnectPoll(beside);
+	if (status == PGRES_POLLING_OK && PQsetnonblocking(beside, true) == 0 &&
+		PQsendQuery(beside, sql))
+		(void) finish_briefly(beside, deadline);
+	PQfinish(beside);
 }
 
 int

@@ -27,7 +27,12 @@ extern PGconn *connection_libpq(const Connection *connection);
 /* The last result of sql, which lasts until the next call.  timeout is of silence, in ms. */
 extern const PGresult *connection_execute(Connection *connection, const char *sql, int timeout);
 
-/* Ask the peer to give up the command that it is running. */
+/*
+ * These two are for cleaning up after an error, when interrupts may be held off.  They raise none,
+ * and give up after a few seconds or at the next request to cancel.  The first returns whether sql
+ * succeeded; the second asks the peer to give up the command that it is running.
+ */
+extern bool connection_try(Connection *connection, const char *sql);
 extern void connection_cancel(Connection *connection);
 
 #define COPY_NOTHING_YET 0

@@ -283,6 +283,15 @@ source_drop_slot(Source *source, const char *slot)
 						  psprintf("DROP_REPLICATION_SLOT %s WAIT", quote_identifier(slot)));
 }
 
+bool
+source_try_drop_slot(Source *source, const char *slot)
+{
+	return connection_try(source->connection,
+						  psprintf("SELECT pg_drop_replication_slot(slot_name)"
+								   " FROM pg_replication_slots WHERE slot_name = %s",
+								   quote_literal_cstr(slot)));
+}
+
 XLogRecPtr
 source_slot_position(Source *source, const char *slot)
 {

@@ -65,6 +65,9 @@ extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temp
 /* Waits for its walsender to leave.  No error if it is not there. */
 extern void source_drop_slot(Source *source, const char *slot);
 
+/* The same for a rollback: it raises no error, and returns false rather than wait long. */
+extern bool source_try_drop_slot(Source *source, const char *slot);
+
 /* How far the slot has been acknowledged.  Raises an error if it is gone or invalidated. */
 extern XLogRecPtr source_slot_position(Source *source, const char *slot);
 

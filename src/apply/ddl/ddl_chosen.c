@@ -15,6 +15,7 @@
 #include "catalog/pg_statistic_ext.h"
 #include "commands/alter.h"
 #include "commands/tablecmds.h"
+#include "common/string.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -86,7 +87,7 @@ adopt_name(const ObjectAddress *object, const char *wanted)
 
 	/* Two plain names that differ were written in the statement, and mapped. */
 	if (name == NULL || strcmp(name, wanted) == 0 || strlen(wanted) >= NAMEDATALEN ||
-		!(chosen_may_differ(name) || chosen_may_differ(wanted)))
+		!(chosen_may_differ(name) || chosen_may_differ(wanted) || !pg_is_ascii(wanted)))
 		return;
 	holder.objectId = holder_of(object, wanted);
 	if (!OidIsValid(holder.objectId))

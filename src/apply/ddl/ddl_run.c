@@ -22,6 +22,7 @@
 
 #include "apply/ddl/ddl_detach.h"
 #include "apply/ddl/ddl_job.h"
+#include "apply/ddl/ddl_values.h"
 #include "apply/ddl/refill.h"
 #include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
@@ -143,6 +144,7 @@ run_statement(const DdlJob *job)
 		(void) adjust_sequences(tree, true);
 	if (job->facts->rewritten)
 		adjust_conversions(tree);
+	values_make_readable(text, tree, job->record, job->facts);
 	if (job->facts->bound)
 		adjust_bound(tree, job->facts->bound);
 	concurrent_adjust(job, tree);
