@@ -112,7 +112,13 @@ sub tidy
 
 	sql($self->{source}, <<~'SQL');
 		SELECT format('COMMIT PREPARED %L', gid) FROM pg_prepared_xacts \gexec
+
+		-- The server cannot finish a detach if a column of the parent has changed meanwhile.
+		\set ON_ERROR_STOP off
 		SELECT format('ALTER TABLE %s DETACH PARTITION %s FINALIZE', inhparent::regclass, inhrelid::regclass)
+		FROM pg_inherits WHERE inhdetachpending \gexec
+		\set ON_ERROR_STOP on
+		SELECT format('DROP TABLE IF EXISTS %s CASCADE', inhrelid::regclass)
 		FROM pg_inherits WHERE inhdetachpending \gexec
 		SELECT 'DROP INDEX ' || oid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid
 		WHERE NOT indisvalid AND relkind = 'i' AND NOT relispartition
