@@ -18,6 +18,7 @@
 #include "access/sysattr.h"
 #include "access/table.h"
 #include "catalog/dependency.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
@@ -302,7 +303,7 @@ definition_of(Oid catalog, const Member *member)
 
 	if (catalog == RelationRelationId)
 	{
-		List *ancestors = ddl_partition_ancestors(member->id);
+		List *ancestors = get_partition_ancestors(member->id);
 		bool unique = strncmp(printed(pg_get_indexdef, member->id, 1), "UNIQUE", 6) == 0;
 
 		text = psprintf("%s\n%s", printed(pg_get_indexdef, member->id, unique ? 4 : 3),
