@@ -16,7 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "ddl/lookup.h"
-#include "ddl/rename.h"
+#include "mapping/rename.h"
 #include "ddl/tokens.h"
 #include "mapping/mapping.h"
 #include "mapping/mapping_place.h"

@@ -18,7 +18,7 @@
 #include "utils/lsyscache.h"
 
 #include "ddl/lookup.h"
-#include "ddl/rename.h"
+#include "mapping/rename.h"
 #include "ddl/shape.h"
 #include "mapping/mapping_place.h"
 #include "rules/pattern.h"

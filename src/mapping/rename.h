@@ -2,8 +2,8 @@
  * rename.h
  *		Putting other names in a statement's text.
  */
-#ifndef DDLGATE_DDL_RENAME_H
-#define DDLGATE_DDL_RENAME_H
+#ifndef DDLGATE_MAPPING_RENAME_H
+#define DDLGATE_MAPPING_RENAME_H
 
 #include "ddl/outline.h"
 

@@ -1,5 +1,5 @@
 /*
- * statement.c
+ * describe.c
  *		The objects that a statement acts on, from its bound Outline.
  */
 #include "postgres.h"

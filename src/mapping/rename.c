@@ -13,7 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "ddl/rename.h"
+#include "mapping/rename.h"
 #include "ddl/tokens.h"
 
 #define NAME_MARKER "ddlgate_marker"
