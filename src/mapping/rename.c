@@ -26,6 +26,7 @@ typedef struct Locator
 	const SqlTokens *tokens;
 	Bitmapset *probed; /* tokens */
 	int *found;		   /* the first token of each slot, once a probe has shown it; else 0 */
+	int *by_value; /* the tokens' indexes, sorted by value and then by position; made on demand */
 } Locator;
 
 const char *
@@ -98,14 +99,57 @@ probe(Locator *locator, int index)
 }
 
 static int
+compare_tokens(const void *a, const void *b, void *items)
+{
+	int first = *(const int *) a;
+	int second = *(const int *) b;
+	int order = strcmp(((SqlToken *) items)[first].value, ((SqlToken *) items)[second].value);
+
+	return order != 0 ? order : first - second;
+}
+
+/* Where the slot's name is spelled.  A DROP may list thousands of names without a location. */
+static List *
+spellings(Locator *locator, const NameSlot *slot)
+{
+	const SqlTokens *tokens = locator->tokens;
+	List *firsts = NIL;
+	int low = 0;
+
+	if (locator->by_value == NULL)
+	{
+		locator->by_value = palloc(tokens->count * sizeof(int));
+		for (int i = 0; i < tokens->count; i++)
+			locator->by_value[i] = i;
+		qsort_arg(locator->by_value, tokens->count, sizeof(int), compare_tokens, tokens->items);
+	}
+	for (int high = tokens->count; low < high;)
+	{
+		int middle = (low + high) / 2;
+
+		if (strcmp(tokens->items[locator->by_value[middle]].value, slot->name) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < tokens->count &&
+		   strcmp(tokens->items[locator->by_value[low]].value, slot->name) == 0;
+		 low++)
+	{
+		int first = locator->by_value[low] - token_count(slot) + 1;
+
+		if (first > 0 && spells(tokens, first, slot))
+			firsts = lappend_int(firsts, first);
+	}
+	return firsts;
+}
+
+static int
 search(Locator *locator, const NameSlot *slot)
 {
-	List *candidates = NIL;
+	List *candidates = spellings(locator, slot);
 	ListCell *cell;
 
-	for (int i = 1; i < locator->tokens->count; i++)
-		if (spells(locator->tokens, i, slot))
-			candidates = lappend_int(candidates, i);
 	if (list_length(candidates) == 1)
 		return linitial_int(candidates);
 	foreach (cell, candidates)
