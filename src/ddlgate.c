@@ -24,7 +24,9 @@
 #include "shmem/stats.h"
 #include "store/catalog.h"
 #include "store/journal.h"
-#include "sync/sync.h"
+#include "sync/job/created.h"
+#include "sync/schema/owner_rights.h"
+#include "sync/schema/pg_dump.h"
 #include "wire/formats.h"
 #include "worker/launcher.h"
 #include "worker/replicat.h"
@@ -45,7 +47,8 @@ _PG_init(void)
 	key_init();
 	password_init();
 	journal_init();
-	load_init();
+	pg_dump_init();
+	created_init();
 	replicat_init();
 	launcher_init();
 	capture_init();
@@ -60,6 +63,7 @@ _PG_init(void)
 	/* Each of these hooks must run outside those before it. */
 	in_flight_init();
 	removal_init();
+	owner_rights_init();
 
 	MarkGUCPrefixReserved("ddlgate");
 }

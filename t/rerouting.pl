@@ -59,6 +59,8 @@ for my $statement ('ALTER TABLE jan DETACH PARTITION jan_1', 'DROP TABLE jan_2')
 	$pair->skip_transaction;
 }
 $pair->target_is('SELECT count(*) FROM jan', 40, 'so no row is lost');
+$pair->source('TRUNCATE jan; DROP TABLE jan_0');
+$pair->target_is(q{SELECT to_regclass('jan_0') IS NULL}, 't', 'once all are emptied, one may go');
 
 $pair->source(join(q{}, map { "ALTER TABLE loose_$_ ADD PRIMARY KEY (id);" } 0 .. 2) . <<'SQL');
 INSERT INTO loose SELECT n, (enum_range(NULL::region))[n], 0 FROM generate_series(1, 40) n;

@@ -21,7 +21,7 @@
 
 typedef struct Binder
 {
-	ResolvedNames *book;
+	ResolvedNames *resolved;
 	SearchPath path;
 	bool from_catalogs;
 	List *creations; /* of NameSlot: the relations that the statement makes */
@@ -103,7 +103,7 @@ static const NameEntry *
 consult(const Binder *binder, const NameSlot *slot)
 {
 	NameKey key = key_of(slot);
-	const NameEntry *known = resolved_find(binder->book, &key);
+	const NameEntry *known = resolved_find(binder->resolved, &key);
 	NameEntry *entry;
 
 	if (known)
@@ -112,7 +112,7 @@ consult(const Binder *binder, const NameSlot *slot)
 		return presume(binder, slot, &key);
 	entry = resolve_name(slot, &key, &binder->path);
 	if (!is_built_in(entry))
-		resolved_add(binder->book, entry);
+		resolved_add(binder->resolved, entry);
 	return entry;
 }
 
@@ -121,14 +121,14 @@ static bool
 is_hidden_by(const Binder *binder, const NameSlot *slot, const NameSlot *creation)
 {
 	const char *schema = creation->entry->schema;
-	int position = name_position(binder->book->search_path, schema);
+	int position = name_position(binder->resolved->search_path, schema);
 
 	if (slot->schema)
 		return same_name(slot->entry->schema, schema);
 	if (slot->entry->missing || creation->implied_schema || same_name(schema, TEMP_SCHEMA))
 		return true;
 	return position >= 0 &&
-		   position <= name_position(binder->book->search_path, slot->entry->schema);
+		   position <= name_position(binder->resolved->search_path, slot->entry->schema);
 }
 
 static void
@@ -287,18 +287,18 @@ outline_bind(Outline *outline, const char *user)
 {
 	Binder binder = {palloc0(sizeof(ResolvedNames)), resolve_search_path(), true};
 
-	binder.book->database = get_database_name(MyDatabaseId);
-	binder.book->search_path = binder.path.names;
-	binder.book->user = user;
+	binder.resolved->database = get_database_name(MyDatabaseId);
+	binder.resolved->search_path = binder.path.names;
+	binder.resolved->user = user;
 	bind_all(&binder, outline);
-	return binder.book;
+	return binder.resolved;
 }
 
 void
-outline_bind_from(Outline *outline, ResolvedNames *book)
+outline_bind_from(Outline *outline, ResolvedNames *resolved)
 {
-	Binder binder = {book, {list_make1_oid(PG_CATALOG_NAMESPACE)}};
+	Binder binder = {resolved, {list_make1_oid(PG_CATALOG_NAMESPACE)}};
 
-	binder.path.creation = book->search_path ? linitial(book->search_path) : NULL;
+	binder.path.creation = resolved->search_path ? linitial(resolved->search_path) : NULL;
 	bind_all(&binder, outline);
 }

@@ -112,7 +112,7 @@ extern Outline *outline_of(Node *tree, const char *user);
 
 /* Bind from this database's catalogs, and return their answers. */
 extern ResolvedNames *outline_bind(Outline *outline, const char *user);
-extern void outline_bind_from(Outline *outline, ResolvedNames *book);
+extern void outline_bind_from(Outline *outline, ResolvedNames *resolved);
 
 /* The ancestors that a partition of a bound table has. */
 extern List *ancestors_under(const NameSlot *parent);

@@ -48,23 +48,23 @@ same_key(const NameKey *a, const NameKey *b)
 #include "lib/simplehash.h"
 
 const NameEntry *
-resolved_find(const ResolvedNames *book, const NameKey *key)
+resolved_find(const ResolvedNames *resolved, const NameKey *key)
 {
-	const IndexItem *item = book->index ? entries_lookup(book->index, key) : NULL;
+	const IndexItem *item = resolved->index ? entries_lookup(resolved->index, key) : NULL;
 
 	return item ? (const NameEntry *) item->key : NULL;
 }
 
 void
-resolved_add(ResolvedNames *book, NameEntry *entry)
+resolved_add(ResolvedNames *resolved, NameEntry *entry)
 {
 	bool found;
 
-	if (!book->index)
-		book->index = entries_create(CurrentMemoryContext, INITIAL_ENTRIES, NULL);
-	entries_insert(book->index, &entry->key, &found);
+	if (!resolved->index)
+		resolved->index = entries_create(CurrentMemoryContext, INITIAL_ENTRIES, NULL);
+	entries_insert(resolved->index, &entry->key, &found);
 	if (!found)
-		book->entries = lappend(book->entries, entry);
+		resolved->entries = lappend(resolved->entries, entry);
 }
 
 int

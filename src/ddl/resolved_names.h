@@ -86,8 +86,8 @@ typedef struct NameEntry
 #define SHAPE_ARRAY "array"
 #define SHAPE_MULTIRANGE "multirange"
 
-extern const NameEntry *resolved_find(const ResolvedNames *book, const NameKey *key);
-extern void resolved_add(ResolvedNames *book, NameEntry *entry);
+extern const NameEntry *resolved_find(const ResolvedNames *resolved, const NameKey *key);
+extern void resolved_add(ResolvedNames *resolved, NameEntry *entry);
 
 /* The index of a name in a list of strings, or -1. */
 extern int name_position(const List *names, const char *name);

@@ -4,13 +4,13 @@
  *
  * The decoder shows a change the catalogs of its own moment.  But writing a table locks neither its
  * schema, nor its ancestors, nor its types, nor what a regclass names.  Another transaction can
- *alter those before this one commits, and that reaches the target first.  So names and values are
+ * alter those before this one commits, and that reaches the target first.  So names and values are
  * written under a later snapshot: it has all that committed before this transaction did, and what
  * this one has itself done so far.
  *
  * The server's caches are not flushed for this.  They stay right as long as the plugin reads users'
  * objects only through the view, or else by scanning.  What the decoder itself caches is the
- *changed table, which the transaction has locked.
+ * changed table, which the transaction has locked.
  */
 #include "postgres.h"
 

@@ -3,9 +3,9 @@
  *		Finding ddlgate's own tables, and running its own SQL.
  *
  * The view ddlgate.version is the last thing that the script of version 1.0 makes, so DROP
- *EXTENSION removes it before the rules.  While it is there they can be read, also by the output
- *plugin, which looks into the middle of transactions.  Anyone may make a schema and a view of that
- *name, so pg_extension has the last word; what it said is kept until the view is invalidated.
+ * EXTENSION removes it before the rules.  While it is there they can be read, also by the output
+ * plugin, which looks into the middle of transactions.  Anyone may make a schema and a view of that
+ * name, so pg_extension has the last word; what it said is kept until the view is invalidated.
  */
 #include "postgres.h"
 

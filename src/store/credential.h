@@ -1,7 +1,7 @@
 /*
  * credential.h
  *		Passwords that a replicat's rules refer to: by domain and alias in any letter case, or
- *encrypted.
+ * encrypted.
  */
 #ifndef DDLGATE_STORE_CREDENTIAL_H
 #define DDLGATE_STORE_CREDENTIAL_H

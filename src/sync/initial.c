@@ -15,6 +15,7 @@
 #include "remote/ask.h"
 #include "sync/job/created.h"
 #include "sync/job/progress.h"
+#include "sync/job_run.h"
 #include "sync/rows/copy.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"

@@ -19,6 +19,7 @@
 #include "apply/rows/rows.h"
 #include "store/catalog.h"
 #include "sync/job/progress.h"
+#include "sync/job_run.h"
 #include "sync/rows/copy.h"
 #include "sync/schema/definitions.h"
 #include "sync/sync.h"

@@ -11,9 +11,6 @@
 #include "remote/source.h"
 #include "wire/record.h"
 
-/* Register ddlgate.pg_dump. */
-extern void load_init(void);
-
 /* Raise an error that names the cure, if such a load could not be made.  Needs a transaction. */
 extern void load_check(Source *source, const char *extract, InitialLoad load);
 

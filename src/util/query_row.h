@@ -1,7 +1,7 @@
 /*
  * query_row.h
  *		A row of a query's result, as text.  Both catalog_query and source_query return lists of
- *them.
+ * them.
  */
 #ifndef DDLGATE_UTIL_QUERY_ROW_H
 #define DDLGATE_UTIL_QUERY_ROW_H

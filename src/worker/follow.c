@@ -49,16 +49,16 @@ worker_heed_signals(void)
 static void
 run_tasks(Stream *stream, XLogRecPtr reached)
 {
-	Tasks *tasks = &stream->tasks;
-	uint64 served = tasks->served;
+	Poller *poller = &stream->poller;
+	uint64 served = poller->served;
 
 	dispatch_settle(&stream->dispatcher, reached);
-	tasks_run(tasks);
-	if (tasks->served == served)
+	polling_run(poller, position_applied());
+	if (poller->served == served)
 		return;
 	receiver_acknowledge(&stream->receiver, false);
 	pgstat_report_stat(true);
-	live_sync_served(tasks->served);
+	live_sync_served(poller->served);
 }
 
 static DispatchMode
@@ -74,7 +74,7 @@ begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
 
-	if (tasks_are_due(&stream->tasks, transaction->commit_lsn, now))
+	if (polling_is_due(&stream->poller, transaction->commit_lsn, now))
 		run_tasks(stream, transaction->commit_lsn);
 	dispatch_begin(&stream->dispatcher, batch,
 				   choose_mode(&stream->replay, transaction->commit_lsn, now), now);
@@ -95,7 +95,7 @@ take_batch(Stream *stream, WireBatch *batch)
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (tasks_let_pass(&stream->tasks, &message))
+		if (tasks_let_pass(stream->poller.tasks, &message))
 			dispatch_message(dispatcher, &message);
 	}
 	if (batch->last)
@@ -107,20 +107,20 @@ take_batch(Stream *stream, WireBatch *batch)
 static void
 idle(Stream *stream)
 {
-	Tasks *tasks = &stream->tasks;
+	Poller *poller = &stream->poller;
 	XLogRecPtr reached = stream->receiver.reached;
 	int happened;
 
 	dispatch_settle(&stream->dispatcher, reached);
-	if (tasks_are_due(tasks, reached, GetCurrentTimestamp()))
+	if (polling_is_due(poller, reached, GetCurrentTimestamp()))
 		run_tasks(stream, reached);
 	pgstat_report_activity(STATE_IDLE, NULL);
-	happened = receiver_wait(&stream->receiver, tasks_patience(tasks, GetCurrentTimestamp()));
+	happened = receiver_wait(&stream->receiver, polling_timeout(poller, GetCurrentTimestamp()));
 	if (happened & WL_LATCH_SET)
-		tasks->next_round = 0;
+		poller->next_poll = 0;
 	if (happened & WL_TIMEOUT)
 		pgstat_report_stat(false);
-	if ((happened & WL_TIMEOUT) && !XLogRecPtrIsInvalid(tasks->position))
+	if ((happened & WL_TIMEOUT) && poller->tasks != NIL)
 		receiver_acknowledge(&stream->receiver, true);
 }
 

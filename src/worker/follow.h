@@ -6,10 +6,10 @@
 #define DDLGATE_WORKER_FOLLOW_H
 
 #include "apply/txn/dispatch.h"
+#include "worker/polling.h"
 #include "worker/receiver.h"
-#include "worker/tasks.h"
 
-/* What earlier faults have taught.  Transactions are known by their commit position. */
+/* How to replay what has failed.  Transactions are known by their commit position. */
 typedef struct Replay
 {
 	XLogRecPtr alone_through;
@@ -22,7 +22,7 @@ typedef struct Stream
 {
 	Receiver receiver;
 	Dispatcher dispatcher;
-	Tasks tasks;
+	Poller poller;
 	Replay replay;
 	bool backlog; /* the last transaction had much WAL behind it */
 } Stream;

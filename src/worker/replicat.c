@@ -27,6 +27,7 @@
 #include "apply/txn/position.h"
 #include "remote/connection.h"
 #include "shmem/live.h"
+#include "sync/sync.h"
 #include "worker/abend.h"
 #include "worker/follow.h"
 #include "worker/replicat.h"
@@ -225,7 +226,7 @@ attempt(Worker *worker)
 	}
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
-	tasks_init(&stream->tasks, worker->applier, source);
+	polling_init(&stream->poller, worker->applier, source);
 	receiver_open(&stream->receiver, source, worker->applier->link.replicat, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));
 	live_set_state(LIVE_RUNNING, NULL);

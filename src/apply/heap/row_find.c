@@ -66,11 +66,11 @@ struct RowFinder
 	Bitmapset *compared; /* the columns that the index does not settle */
 	Bitmapset *key;		 /* those and the index's */
 	CommandId spent_since;
-	bool has_twins; /* rows may be alike in the whole key */
-RowGuesser *guesser; /* or NULL */
-RowHash *hash; /* or NULL */
-int64 passed_over; /* rows that searches have looked at in vain */
-int64 worth_a_hash; /* that count is next held against the table's size when it gets here */
+	bool has_duplicates; /* rows may be alike in the whole key */
+	RowGuesser *guesser; /* or NULL */
+	RowHash *hash;		 /* or NULL */
+	int64 passed_over;	 /* rows that searches have looked at in vain */
+	int64 worth_a_hash;	 /* that count is next held against the table's size when it gets here */
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */
@@ -92,7 +92,8 @@ fit_of(Relation index, const IndexInfo *info, Relation table, const Bitmapset *c
 
 		if (column <= 0 || !bms_is_member(column, columns))
 			return fit;
-		nullable |= !TupleDescAttr(table->rd_att, column - 1)->attnotnull || compat_not_null_is_unvalidated(table, column);
+		nullable |= !TupleDescAttr(table->rd_att, column - 1)->attnotnull ||
+					compat_not_null_is_unvalidated(table, column);
 	}
 	fit.identifies = info->ii_Unique && index->rd_index->indimmediate &&
 					 (!nullable || info->ii_NullsNotDistinct);
@@ -156,7 +157,7 @@ row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 	finder->context = CurrentMemoryContext;
 	finder->spent_since = spent_since;
 
-finder->worth_a_hash = ROWS_WORTH_A_HASH;
+	finder->worth_a_hash = ROWS_WORTH_A_HASH;
 	finder->found =
 		MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
 	finder->compared = bms_copy(key->columns);
@@ -167,7 +168,7 @@ finder->worth_a_hash = ROWS_WORTH_A_HASH;
 		finder->fit = best_fit(target, finder->compared);
 	}
 	finder->scan_keys = equality_keys(&finder->fit);
-finder->has_twins = key->whole_row && !finder->fit.identifies;
+	finder->has_duplicates = key->whole_row && !finder->fit.identifies;
 
 	/* With a key of the target's own, the other columns need not be what the source had. */
 	if (finder->fit.identifies && key->whole_row)
@@ -242,7 +243,9 @@ same_text(Oid type, Datum a, Datum b, Likeness likeness)
 	getTypeOutputInfo(type, &output, &varlena);
 	a_text = OidOutputFunctionCall(output, a);
 	b_text = OidOutputFunctionCall(output, b);
-	return strcmp(a_text, b_text) == 0 || (likeness == SAME_BUT_FOR_OIDS && type_holds_object(type) && same_but_for_oids(a_text, b_text));
+	return strcmp(a_text, b_text) == 0 ||
+		   (likeness == SAME_BUT_FOR_OIDS && type_holds_object(type) &&
+			same_but_for_oids(a_text, b_text));
 }
 
 static bool
@@ -264,7 +267,8 @@ same_value(const RowFinder *finder, int column, TupleTableSlot *wanted, Likeness
 static bool
 is_spent(const RowFinder *finder)
 {
-	return finder->spent_since != InvalidCommandId && row_written_since(finder->found, finder->spent_since);
+	return finder->spent_since != InvalidCommandId &&
+		   row_written_since(finder->found, finder->spent_since);
 }
 
 static bool
@@ -344,8 +348,9 @@ static bool
 search(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, Likeness likeness)
 {
 	MemoryContext caller = MemoryContextSwitchTo(finder->context);
-	bool found = finder->fit.index != NULL && likeness != SAME_BUT_FOR_OIDS ? search_index(finder, wanted, snapshot, likeness)
-										   : search_table(finder, wanted, snapshot, likeness);
+	bool found = finder->fit.index != NULL && likeness != SAME_BUT_FOR_OIDS
+					 ? search_index(finder, wanted, snapshot, likeness)
+					 : search_table(finder, wanted, snapshot, likeness);
 
 	MemoryContextSwitchTo(caller);
 	return found;
@@ -364,11 +369,15 @@ key_holds_object(const RowFinder *finder)
 static void
 refuse_second_match(RowFinder *finder, TupleTableSlot *wanted)
 {
-	if (!finder->has_twins && scan_to_end(finder, wanted, SAME_BUT_FOR_OIDS))
-		ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-				errmsg("several rows of table %s have a key that names an object which is gone", row_relation_name(finder->target->relation)),
-				errdetail("Such a key is an OID, which differs from the source's, so the right row is not known."),
-				errhint("Give the wanted row that OID.  REPLICA IDENTITY FULL on the source prevents this."));
+	if (!finder->has_duplicates && scan_to_end(finder, wanted, SAME_BUT_FOR_OIDS))
+		ereport(
+			ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+			errmsg("several rows of table %s have a key that names an object which is gone",
+				   row_relation_name(finder->target->relation)),
+			errdetail(
+				"Such a key is an OID, which differs from the source's, so the right row is not known."),
+			errhint(
+				"Give the wanted row that OID.  REPLICA IDENTITY FULL on the source prevents this."));
 }
 
 /* Some settings make different values print alike. */
@@ -397,7 +406,8 @@ search_thoroughly(RowFinder *finder, TupleTableSlot *wanted, Likeness likeness)
 
 		if (likeness == SAME_BUT_FOR_OIDS)
 			refuse_second_match(finder, wanted);
-		found = table_tuple_fetch_row_version(finder->target->relation, &tid, snapshot, finder->found);
+		found =
+			table_tuple_fetch_row_version(finder->target->relation, &tid, snapshot, finder->found);
 	}
 	end_scan(finder);
 	UnregisterSnapshot(snapshot);
@@ -411,8 +421,9 @@ try_guess(RowFinder *finder, TupleTableSlot *wanted)
 	ItemPointerData tid;
 
 	return row_guess(finder->guesser, wanted, finder->key, &tid) &&
-		table_tuple_fetch_row_version(finder->target->relation, &tid, SnapshotSelf, finder->found) &&
-		is_wanted(finder, finder->key, wanted, SAME_BYTES);
+		   table_tuple_fetch_row_version(finder->target->relation, &tid, SnapshotSelf,
+										 finder->found) &&
+		   is_wanted(finder, finder->key, wanted, SAME_BYTES);
 }
 
 static void
@@ -422,7 +433,7 @@ consider_hash(RowFinder *finder)
 	MemoryContext caller;
 
 	/* Only a heap can be asked for a place where there may be no row. */
-if (finder->passed_over < finder->worth_a_hash || !TTS_IS_BUFFERTUPLE(finder->found))
+	if (finder->passed_over < finder->worth_a_hash || !TTS_IS_BUFFERTUPLE(finder->found))
 		return;
 	finder->worth_a_hash = (int64) RelationGetNumberOfBlocks(target->relation) * ROWS_WORTH_A_HASH;
 	if (finder->passed_over < finder->worth_a_hash)
@@ -442,7 +453,9 @@ search_hash(RowFinder *finder, TupleTableSlot *wanted)
 	row_hash_start(finder->hash, wanted);
 	while (!found && row_hash_next(finder->hash, &tid))
 	{
-		bool is_there = table_tuple_fetch_row_version(finder->target->relation, &tid, SnapshotSelf, finder->found) && !is_spent(finder);
+		bool is_there = table_tuple_fetch_row_version(finder->target->relation, &tid, SnapshotSelf,
+													  finder->found) &&
+						!is_spent(finder);
 
 		found = is_there && is_wanted(finder, finder->key, wanted, SAME_BYTES);
 		if (is_there && !found)
@@ -461,7 +474,7 @@ search_hash(RowFinder *finder, TupleTableSlot *wanted)
 static bool
 search_quickly(RowFinder *finder, TupleTableSlot *wanted)
 {
-if (finder->hash == NULL && !finder->fit.identifies)
+	if (finder->hash == NULL && !finder->fit.identifies)
 		consider_hash(finder);
 	if (finder->hash != NULL)
 		return search_hash(finder, wanted) || search(finder, wanted, SnapshotSelf, SAME_BYTES);
@@ -485,7 +498,10 @@ row_find(RowFinder *finder, TupleTableSlot *wanted, bool thorough)
 {
 	row_flush(finder->target);
 	row_role_enter(finder->target->applier, finder->target->role);
-	if (thorough ? search_thoroughly(finder, wanted, SAME_TEXT) || (key_holds_object(finder) && search_thoroughly(finder, wanted, SAME_BUT_FOR_OIDS)) : search_quickly(finder, wanted))
+	if (thorough
+			? search_thoroughly(finder, wanted, SAME_TEXT) ||
+				  (key_holds_object(finder) && search_thoroughly(finder, wanted, SAME_BUT_FOR_OIDS))
+			: search_quickly(finder, wanted))
 		return finder->found;
 	ExecClearTuple(finder->found);
 	return NULL;

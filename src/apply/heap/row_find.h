@@ -12,7 +12,7 @@ typedef struct RowKey
 {
 	Bitmapset *columns;
 	Bitmapset *literals; /* filled by COLMAP: they count unless the columns alone are unique */
-	bool whole_row;		 /* there is no key, so rows may have twins */
+	bool whole_row;		 /* there is no key, so rows may be identical */
 	const char *lacks;	 /* a key column that the target does not get, so no search can be made */
 } RowKey;
 

@@ -57,9 +57,19 @@ rerouted_mark(Oid relid)
 
 	if (!catalog_is_current())
 		return false;
-	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation::oid NOT IN (SELECT oid FROM pg_class);"
-		"INSERT INTO ddlgate.rerouted_table VALUES ($1::oid) ON CONFLICT DO NOTHING", 1, &id);
+	catalog_execute(
+		"DELETE FROM ddlgate.rerouted_table WHERE relation::oid NOT IN (SELECT oid FROM pg_class);"
+		"INSERT INTO ddlgate.rerouted_table VALUES ($1::oid) ON CONFLICT DO NOTHING",
+		1, &id);
 	return true;
+}
+
+static void
+unmark(Oid relid)
+{
+	const char *id = psprintf("%u", relid);
+
+	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation = $1::oid", 1, &id);
 }
 
 List *
@@ -77,12 +87,15 @@ rerouted_partitions(void)
 static void
 refuse(Oid parent, const char *action)
 {
-	const char *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(parent)), get_rel_name(parent));
+	const char *name = quote_qualified_identifier(get_namespace_name(get_rel_namespace(parent)),
+												  get_rel_name(parent));
 
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("a partition of table %s cannot be %s alone", name, action),
-			errdetail("The table's rows are in other partitions than on the source."),
-			errhint("Do it by hand, skip it, and call ddlgate.reload_table() for the tables that it concerns."));
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("a partition of table %s cannot be %s alone", name, action),
+		errdetail("The table's rows are in other partitions than on the source."),
+		errhint(
+			"Do it by hand, skip it, and call ddlgate.reload_table() for the tables that it concerns."));
 }
 
 static List *
@@ -109,6 +122,8 @@ rerouted_check_truncate(List *truncated)
 
 		if (spared > 0 && spared < list_length(leaves))
 			refuse(linitial_oid(lfirst(cell)), "truncated");
+		if (spared == 0)
+			unmark(linitial_oid(lfirst(cell)));
 	}
 }
 
@@ -120,7 +135,9 @@ rerouted_check_partitions(List *before)
 	foreach (cell, before)
 	{
 		List *family = lfirst(cell);
-		List *now = get_rel_relkind(linitial_oid(family)) ? find_all_inheritors(linitial_oid(family), NoLock, NULL) : family;
+		List *now = get_rel_relkind(linitial_oid(family))
+						? find_all_inheritors(linitial_oid(family), NoLock, NULL)
+						: family;
 
 		if (list_difference_oid(family, now) != NIL)
 			refuse(linitial_oid(family), "dropped or detached");

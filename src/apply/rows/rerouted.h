@@ -3,7 +3,7 @@
  *		Partitioned tables whose rows lie in other partitions than on the source.
  *
  * An enum hashes by its OIDs and text sorts by the database's collation, so equal bounds need not
- * hold equal rows.  The first row that shows this marks the parent, in ddlgate.rerouted_table.  From
+ * hold equal rows.  The first row that shows this marks the parent, in ddlgate.rerouted_table. From
  * then on changes to its partitions are routed from it, and what would treat one of them apart from
  * the others stops the replicat.  No role may be in effect during these calls.
  */
@@ -18,7 +18,8 @@ extern Oid rerouted_ancestor(Oid relid);
 /* False if the catalog is too old to keep the mark. */
 extern bool rerouted_mark(Oid relid);
 
-/* Raise an error if these tables, a list of OIDs, are only some of a marked table's partitions. */
+/* Raise an error if these tables, a list of OIDs, are only some of a marked table's partitions.
+ * If they are all, no row is left to differ, and the mark goes. */
 extern void rerouted_check_truncate(List *truncated);
 
 /* Around a statement: note the marked tables' partitions, and raise an error if one has left. */

@@ -3,7 +3,7 @@
  *		A source table joined to its open target: its changes as rows of the target's.
  *
  * Rows are built in the columns of the table that the rules name, as that table's role.  A column
- * that nothing pairs gets its default in a new row and keeps its value in an old one.
+ * that are not paired gets its default in a new row and keeps its value in an old one.
  */
 #include "postgres.h"
 
@@ -21,8 +21,6 @@
 #include "apply/rows/row_binding.h"
 #include "util/compat.h"
 #include "util/value_text.h"
-
-
 
 static RowTarget *
 root_of(const RowBinding *binding)
@@ -55,7 +53,8 @@ static void
 prepare_columns(const Applier *applier, RowBinding *binding)
 {
 	TupleDesc columns = root_of(binding)->columns;
-	DomainPolicy policy = {binding->table->wire.checks, binding->tree->purpose.refill || applier->link.loading};
+	DomainPolicy policy = {binding->table->wire.checks,
+						   binding->tree->purpose.refill || applier->link.loading};
 	bool *paired = palloc0(columns->natts * sizeof(bool));
 	List *literals = NIL;
 	List *types = NIL;
@@ -97,8 +96,9 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation);
 	table_close(relation, NoLock);
 
-	binding->tree = row_tree_open(applier, relid, (RowPurpose){binding->table->wire.checks, refill});
-binding->tree->rerouted = relid != named;
+	binding->tree =
+		row_tree_open(applier, relid, (RowPurpose){binding->table->wire.checks, refill});
+	binding->tree->rerouted = relid != named;
 	columns = root_of(binding)->columns;
 	binding->tree->key =
 		row_choose_key(binding->table, binding->rules, binding->pairs, columns, NULL);
@@ -119,9 +119,9 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 	Oid relid;
 
 	if (row_table_is_bound(applier, table))
-return table->binding;
+		return table->binding;
 	row_role_leave(applier);
-caller = MemoryContextSwitchTo(row_targets_memory(applier));
+	caller = MemoryContextSwitchTo(row_targets_memory(applier));
 	binding = palloc0(sizeof(RowBinding));
 	binding->applier = applier;
 	binding->table = table;
@@ -130,8 +130,8 @@ caller = MemoryContextSwitchTo(row_targets_memory(applier));
 		open_binding(applier, binding, relid, refill);
 
 	applier->txn.open.bindings = lappend(applier->txn.open.bindings, binding);
-table->binding = binding;
-table->bound_in = applier->txn.open.serial;
+	table->binding = binding;
+	table->bound_in = applier->txn.open.serial;
 	MemoryContextSwitchTo(caller);
 	return binding;
 }
@@ -151,8 +151,9 @@ row_bindings_close(Applier *applier)
 bool
 row_is_misplaced(RowBinding *binding, TupleTableSlot *row, bool only_key)
 {
-	binding->misplaced = binding->table->wire.source->ancestors != NIL && !binding->tree->purpose.refill &&
-		row_tree_excludes(binding->tree, row, only_key);
+	binding->misplaced = binding->table->wire.source->ancestors != NIL &&
+						 !binding->tree->purpose.refill &&
+						 row_tree_excludes(binding->tree, row, only_key);
 	return binding->misplaced;
 }
 
@@ -209,22 +210,24 @@ row_read_key(RowBinding *binding, const WireValue *old_row, const WireValue *new
 {
 	const RowKey *key = &binding->tree->key;
 	TupleTableSlot *slot = binding->wanted;
-List *unchecked = NIL; /* an old value need not meet its domain's constraints */
-int nest_level;
+	List *unchecked = NIL; /* an old value need not meet its domain's constraints */
+	int nest_level;
 
 	refuse_unusable_key(binding);
 	begin_row(binding, slot);
-nest_level = pin_settings(binding);
+	nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
 		const Bitmapset *wanted =
 			reader->pair.literal != NULL && key->literals != NULL ? key->literals : key->columns;
 
-		if (bms_is_member(reader->pair.column, wanted) && !row_read_value(reader, old_row, slot, &unchecked) && !row_read_value(reader, new_row, slot, &unchecked))
-refuse_unsent_key(binding, reader);
-}
-unpin_settings(nest_level);
+		if (bms_is_member(reader->pair.column, wanted) &&
+			!row_read_value(reader, old_row, slot, &unchecked) &&
+			!row_read_value(reader, new_row, slot, &unchecked))
+			refuse_unsent_key(binding, reader);
+	}
+	unpin_settings(nest_level);
 	return ExecStoreVirtualTuple(slot);
 }
 
@@ -244,14 +247,14 @@ fill_defaults(const RowBinding *binding, TupleTableSlot *slot)
 TupleTableSlot *
 row_read_new(RowBinding *binding, const WireValue *new_row)
 {
-TupleTableSlot *slot = binding->row;
-List *unchecked = NIL;
-int nest_level;
+	TupleTableSlot *slot = binding->row;
+	List *unchecked = NIL;
+	int nest_level;
 
-if (binding->runs_code)
+	if (binding->runs_code)
 		row_settle(binding->applier);
 	begin_row(binding, slot);
-nest_level = pin_settings(binding);
+	nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
@@ -259,17 +262,17 @@ nest_level = pin_settings(binding);
 		if (reader->attribute->attgenerated)
 			continue;
 		if (!row_read_value(reader, new_row, slot, &unchecked))
-ereport(ERROR,
+			ereport(ERROR,
 					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					 errmsg("the row is missing, and cannot be inserted without a value for column "
 							"\"%s\"",
 							reader->pair.name),
 					 errdetail("The source does not send a TOAST value that an update left alone."),
 					 errhint("Copy the row to the target.")));
-		}
-unpin_settings(nest_level);
-if (!binding->tree->purpose.refill)
-check_domains(binding, unchecked);
+	}
+	unpin_settings(nest_level);
+	if (!binding->tree->purpose.refill)
+		check_domains(binding, unchecked);
 	if (binding->defaults != NULL)
 		fill_defaults(binding, slot);
 	return ExecStoreVirtualTuple(slot);
@@ -302,7 +305,9 @@ read_changed_value(TupleTableSlot *slot, ValueReader *reader, const WireValue *n
 	List *unchecked = NIL;
 
 	(void) row_read_value(reader, new_row, slot, &unchecked);
-	if (unchecked == NIL || was_null || !datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval, reader->attribute->attlen))
+	if (unchecked == NIL || was_null ||
+		!datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval,
+						reader->attribute->attlen))
 		return unchecked;
 	return NIL;
 }
@@ -322,25 +327,25 @@ TupleTableSlot *
 row_read_over(RowBinding *binding, const WireValue *new_row, const RowRoute *holder,
 			  TupleTableSlot *stored)
 {
-List *unchecked = NIL;
-int nest_level;
+	List *unchecked = NIL;
+	int nest_level;
 
-if (binding->runs_code)
+	if (binding->runs_code)
 		row_settle(binding->applier);
 	row_role_enter(binding->applier, root_of(binding)->role);
 	row_copy_as_root(holder, stored, binding->row);
-nest_level = pin_settings(binding);
+	nest_level = pin_settings(binding);
 	for (int i = 0; i < binding->nreaders; i++)
 	{
 		ValueReader *reader = &binding->readers[i];
 
 		if (!reader->attribute->attgenerated && !bms_is_member(reader->pair.column, binding->kept))
 			unchecked = list_concat(unchecked, read_changed_value(binding->row, reader, new_row));
-}
-unpin_settings(nest_level);
-if (binding->tree->purpose.refill)
-fetch_toasted_values(binding->row);
-else
-check_domains(binding, unchecked);
+	}
+	unpin_settings(nest_level);
+	if (binding->tree->purpose.refill)
+		fetch_toasted_values(binding->row);
+	else
+		check_domains(binding, unchecked);
 	return binding->row;
 }

@@ -18,13 +18,13 @@ typedef struct RowBinding
 	List *pairs;   /* of ColumnPair */
 	int nreaders;
 	ValueReader *readers;
-	List *settings; /* of Setting: those to pin while the readers read */
-ExprState **defaults; /* by column, for those that nothing pairs; NULL if there are none */
+	List *settings;		  /* of Setting: those to pin while the readers read */
+	ExprState **defaults; /* by column, for those that are not paired; NULL if there are none */
 	bool runs_code;		  /* a user's, in a default or a domain */
-	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are fed */
+	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are paired */
 
-	bool misplaced; /* the change in hand was not made: it belongs in another partition */
-AclMode rights;		 /* of run_as, as far as they have been checked */
+	bool misplaced;		 /* the change in hand was not made: it belongs in another partition */
+	AclMode rights;		 /* of run_as, as far as they have been checked */
 	bool under_policies; /* row security applies to run_as */
 
 	/* in the root's columns */
@@ -34,8 +34,6 @@ AclMode rights;		 /* of run_as, as far as they have been checked */
 
 /* A prepared table's binding.  It lasts until row_bindings_close(). */
 extern RowBinding *row_bind(Applier *applier, RowTable *table, bool refill);
-
-
 
 /* Write what waits and close everything, leaving no role in effect and no snapshot active. */
 extern void row_bindings_close(Applier *applier);

@@ -4,8 +4,8 @@
  *
  * A domain's input function enforces every constraint, though an old value need meet none and a new
  * one only some; see publish/checks.h.  A null is never refused: an outer join or an added
- *attribute can put one in any domain.  So an array or a row that holds a domain is taken apart as
- *text, and put together again.  The same is done where it holds a regclass or the like.
+ * attribute can put one in any domain.  So an array or a row that holds a domain is taken apart as
+ * text, and put together again.  The same is done where it holds a regclass or the like.
  */
 #include "postgres.h"
 

@@ -116,6 +116,7 @@ typedef struct Applier
 	/* Of StreamPlace: statements that failed outside a subtransaction, and get one in the replay.
 	 */
 	List *replayed_statements;
+	bool careful_load; /* a load has failed, and is repeated row by row */
 
 	/* Each is emptied before its next use. */
 	MemoryContext change_context;

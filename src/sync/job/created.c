@@ -4,7 +4,7 @@
  *
  * A load that commits in parts lists each part's objects in ddlgate.load_object.  Its snapshot dies
  * with it, so the next attempt drops them, empties the other tables that it filled, and starts
- *over. Roles stay: they belong to the whole server, and the next attempt finds them there.
+ * over. Roles stay: they belong to the whole server, and the next attempt finds them there.
  */
 #include "postgres.h"
 
@@ -31,76 +31,79 @@
 /* In place of a catalog: the rows of a table that was there before. */
 #define ROWS_OF_TABLE InvalidOid
 
-typedef struct MadeObject
+typedef struct CreatedObject
 {
 	Oid classid;
 	Oid objid;
-} MadeObject;
+} CreatedObject;
 
-typedef struct Made
+typedef struct Created
 {
 	HTAB *objects;			/* NULL when no load is running */
 	StringInfoData unsaved; /* "{classid,objid}" for each since the last commit */
 	int locks;
-} Made;
+} Created;
 
-static Made made;
+static Created created;
 static object_access_hook_type next_hook;
 
 static void
 note(Oid classid, Oid objid)
 {
-	MadeObject object = {classid, objid};
+	CreatedObject object = {classid, objid};
 	bool known;
 
-	hash_search(made.objects, &object, HASH_ENTER, &known);
-	made.locks++;
+	hash_search(created.objects, &object, HASH_ENTER, &known);
+	created.locks++;
 	if (!known && (classid == ROWS_OF_TABLE || is_objectclass_supported(classid)) &&
 		!IsSharedRelation(classid))
-		appendStringInfo(&made.unsaved, "%s{%u,%u}", made.unsaved.len ? "," : "", classid, objid);
+		appendStringInfo(&created.unsaved, "%s{%u,%u}", created.unsaved.len ? "," : "", classid,
+						 objid);
 }
 
 static void
 note_creation(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	if (made.objects && access == OAT_POST_CREATE && column == 0)
+	if (created.objects && access == OAT_POST_CREATE && column == 0)
 		note(classid, objid);
 	if (next_hook)
 		next_hook(access, classid, objid, column, argument);
 }
 
 void
+created_init(void)
+{
+	next_hook = object_access_hook;
+	object_access_hook = note_creation;
+}
+
+void
 created_start(MemoryContext context)
 {
-	static bool hooked = false;
+
 	HASHCTL table = {
-		.keysize = sizeof(MadeObject), .entrysize = sizeof(MadeObject), .hcxt = context};
+		.keysize = sizeof(CreatedObject), .entrysize = sizeof(CreatedObject), .hcxt = context};
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
-	if (!hooked)
-	{
-		next_hook = object_access_hook;
-		object_access_hook = note_creation;
-		hooked = true;
-	}
-	initStringInfo(&made.unsaved);
-	made.locks = 0;
-	made.objects = hash_create("ddlgate load", 1024, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	initStringInfo(&created.unsaved);
+	created.locks = 0;
+	created.objects =
+		hash_create("ddlgate load", 1024, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	MemoryContextSwitchTo(caller);
 }
 
 void
 created_stop(void)
 {
-	made.objects = NULL;
+	created.objects = NULL;
 }
 
 bool
 created_by_load(Oid classid, Oid objid)
 {
-	MadeObject object = {classid, objid};
+	CreatedObject object = {classid, objid};
 
-	return hash_search(made.objects, &object, HASH_FIND, NULL) != NULL;
+	return hash_search(created.objects, &object, HASH_FIND, NULL) != NULL;
 }
 
 void
@@ -108,13 +111,13 @@ created_note_rows(Oid relid)
 {
 	if (!created_by_load(RelationRelationId, relid))
 		note(ROWS_OF_TABLE, relid);
-	made.locks += 2;
+	created.locks += 2;
 }
 
 void
 created_note_statement(void)
 {
-	made.locks++;
+	created.locks++;
 }
 
 static int
@@ -126,20 +129,20 @@ lock_budget(void)
 bool
 created_fills_lock_table(void)
 {
-	return made.locks > lock_budget();
+	return created.locks > lock_budget();
 }
 
 void
 created_save(const char *process)
 {
-	const char *args[] = {process, psprintf("{%s}", made.unsaved.data)};
+	const char *args[] = {process, psprintf("{%s}", created.unsaved.data)};
 
 	catalog_execute("INSERT INTO ddlgate.load_object (process, classid, objid)"
 					" SELECT $1, pairs[i][1], pairs[i][2]"
 					" FROM CAST($2 AS oid[]) pairs, generate_subscripts(pairs, 1) i ORDER BY i",
 					lengthof(args), args);
-	resetStringInfo(&made.unsaved);
-	made.locks = 0;
+	resetStringInfo(&created.unsaved);
+	created.locks = 0;
 }
 
 void

@@ -7,6 +7,9 @@
 
 #include "apply/state/applier.h"
 
+/* Install the object hook. */
+extern void created_init(void);
+
 /* Note each object that this process creates from now on, in that context. */
 extern void created_start(MemoryContext context);
 extern void created_stop(void);

@@ -1,6 +1,6 @@
 /*
  * job.c
- *		One attempt at a load or a reload: definitions, rows, and then indexes and constraints.
+ *		The transactions of one attempt at a load or a reload.
  *
  * All of it is one transaction unless it has more objects than the server can lock at once.  Then
  * it commits now and again, between tables, with a list of what it made; see created.c.
@@ -15,10 +15,6 @@
 #include "remote/ask.h"
 #include "sync/job/created.h"
 #include "sync/job/job.h"
-#include "sync/rows/copy.h"
-#include "sync/schema/definitions.h"
-
-static bool careful = false;
 
 LoadJob *
 job_create(Applier *applier)
@@ -56,12 +52,12 @@ job_verify_snapshot(LoadJob *job)
 	ask_source(job->source, "source_verify", job->applier->link.replicat->extract, NULL);
 }
 
-static void
-begin_applying(LoadJob *job)
+void
+job_begin_applying(LoadJob *job)
 {
 	applier_begin(job->applier);
 	job->applier->txn.has_changes = true;
-	job->applier->txn.careful = careful;
+	job->applier->txn.careful = job->applier->careful_load;
 	MemoryContextSwitchTo(job->context);
 }
 
@@ -72,59 +68,5 @@ job_make_room(LoadJob *job)
 		return;
 	created_save(job->applier->name);
 	job_commit(job);
-	begin_applying(job);
-}
-
-static void
-define_and_fill(LoadJob *job)
-{
-	if (!job->reloads)
-		copy_refuse_occupied(job);
-	definitions_apply(job, job->before_rows);
-	copy_tables(job);
-
-	/* The source need not keep its snapshot while indexes are built here. */
-	source_execute(job->source, "COMMIT");
-	definitions_apply(job, job->after_rows);
-}
-
-/* REPERROR needs a subtransaction for each row, which is too slow until a row has failed. */
-static void
-retry_with_care(const Applier *applier)
-{
-	if (careful || !applier->rules->options.tolerates_row_errors || error_is_passing(geterrcode()))
-		return;
-	careful = true;
-	FlushErrorState();
-	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("the load failed, and is repeated row by row for REPERROR to judge"));
-}
-
-static void
-stop_loading(Applier *applier)
-{
-	created_stop();
-	applier->link.loading = false;
-}
-
-void
-job_run(LoadJob *job)
-{
-	job->applier->link.loading = true;
-
-	created_start(job->context);
-	PG_TRY();
-	{
-		begin_applying(job);
-		define_and_fill(job);
-	}
-	PG_CATCH();
-	{
-		stop_loading(job->applier);
-		retry_with_care(job->applier);
-		PG_RE_THROW();
-	}
-	PG_END_TRY();
-	stop_loading(job->applier);
-	careful = false;
+	job_begin_applying(job);
 }

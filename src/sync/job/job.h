@@ -32,8 +32,8 @@ extern void job_verify_snapshot(LoadJob *job);
 extern void job_begin_reading(LoadJob *job);
 extern void job_commit(LoadJob *job);
 
-/* Define and fill, in a transaction that is left open. */
-extern void job_run(LoadJob *job);
+/* Start one that applies definitions and rows. */
+extern void job_begin_applying(LoadJob *job);
 
 /* Between two steps of job_run: commit if the lock table needs it. */
 extern void job_make_room(LoadJob *job);

@@ -126,7 +126,7 @@ apply(LoadJob *job, const Definition *definition, bool previous_applied)
 		return false;
 	set_place(job->applier, definition->source.record->statement.text);
 	created_note_statement();
-	if (guard_apply(job->applier, &definition->source))
+	if (apply_as_owner(job->applier, &definition->source))
 		return true;
 	if (definition->owns_previous && !definition->source.owner_is_superuser)
 		ereport(

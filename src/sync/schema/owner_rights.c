@@ -23,13 +23,13 @@
 #include "sync/schema/owner_rights.h"
 #include "sync/schema/second_try.h"
 
-typedef struct Guard
+typedef struct OwnerRights
 {
-	const LoadRecord *definition; /* NULL outside guard_apply */
+	const LoadRecord *definition; /* NULL outside apply_as_owner */
 	bool keeps_owners;			  /* else run_as owns it all, with its own rights */
 	bool running;				  /* the statement itself, not what apply_record does around it */
 	bool watching;
-} Guard;
+} OwnerRights;
 
 /* The arguments of ProcessUtility. */
 typedef struct Utility
@@ -44,7 +44,7 @@ typedef struct Utility
 	QueryCompletion *completion;
 } Utility;
 
-static Guard guard;
+static OwnerRights rights;
 static object_access_hook_type next_access_hook;
 static ProcessUtility_hook_type next_utility_hook;
 
@@ -79,17 +79,17 @@ role_for(Oid function)
 	ReleaseSysCache(tuple);
 	if (harmless)
 		return InvalidOid;
-	refuse_promotion(guard.definition);
-	if (guard.definition->owner && !guard.definition->owner_is_superuser)
-		return get_role_oid(guard.definition->owner, false);
+	refuse_promotion(rights.definition);
+	if (rights.definition->owner && !rights.definition->owner_is_superuser)
+		return get_role_oid(rights.definition->owner, false);
 	return superuser_arg(role) ? InvalidOid : role;
 }
 
 static void
 step_down(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	Oid role = guard.watching && access == OAT_FUNCTION_EXECUTE && superuser() ? role_for(objid)
-																			   : InvalidOid;
+	Oid role = rights.watching && access == OAT_FUNCTION_EXECUTE && superuser() ? role_for(objid)
+																				: InvalidOid;
 
 	if (OidIsValid(role))
 	{
@@ -116,19 +116,20 @@ run_utility(const void *argument)
 
 /* The server itself refreshes a view as its owner, and an extension's script is trusted. */
 static void
-run_guarded(Utility *call)
+run_watched(Utility *call)
 {
 	const Node *tree = call->plan->utilityStmt;
-	Oid owner = guard.definition->owner ? get_role_oid(guard.definition->owner, true) : InvalidOid;
+	Oid owner =
+		rights.definition->owner ? get_role_oid(rights.definition->owner, true) : InvalidOid;
 	Oid user;
 	int security;
 
 	GetUserIdAndSecContext(&user, &security);
 	call->read_only = true; /* a second try needs the tree as it was */
-	guard.running = true;
-	guard.watching =
-		guard.keeps_owners && !IsA(tree, RefreshMatViewStmt) && !IsA(tree, CreateExtensionStmt);
-	run_with_second_try(run_utility, call, guard.keeps_owners && OidIsValid(owner) ? owner : user);
+	rights.running = true;
+	rights.watching =
+		rights.keeps_owners && !IsA(tree, RefreshMatViewStmt) && !IsA(tree, CreateExtensionStmt);
+	run_with_second_try(run_utility, call, rights.keeps_owners && OidIsValid(owner) ? owner : user);
 	SetUserIdAndSecContext(user, security);
 }
 
@@ -139,53 +140,47 @@ watch_utility(PlannedStmt *plan, const char *text, bool read_only, ProcessUtilit
 {
 	Utility call = {plan, text, read_only, context, params, environment, destination, completion};
 
-	if (guard.definition == NULL || guard.running)
+	if (rights.definition == NULL || rights.running)
 	{
 		run_utility(&call);
 		return;
 	}
 	PG_TRY();
 	{
-		run_guarded(&call);
+		run_watched(&call);
 	}
 	PG_FINALLY();
 	{
-		guard.running = guard.watching = false;
+		rights.running = rights.watching = false;
 	}
 	PG_END_TRY();
 }
 
-static void
-install_hooks(void)
+void
+owner_rights_init(void)
 {
-	static bool installed = false;
-
-	if (installed)
-		return;
 	next_access_hook = object_access_hook;
 	object_access_hook = step_down;
 	next_utility_hook = ProcessUtility_hook;
 	ProcessUtility_hook = watch_utility;
-	installed = true;
 }
 
 bool
-guard_apply(Applier *applier, const LoadRecord *definition)
+apply_as_owner(Applier *applier, const LoadRecord *definition)
 {
 	volatile bool applied = false;
 
-	install_hooks();
-	guard = (Guard){.definition = definition, .keeps_owners = !OidIsValid(applier->run_as)};
+	rights = (OwnerRights){.definition = definition, .keeps_owners = !OidIsValid(applier->run_as)};
 	PG_TRY();
 	{
 		applied = apply_record(applier, definition->record);
 	}
 	PG_FINALLY();
 	{
-		guard.definition = NULL;
+		rights.definition = NULL;
 	}
 	PG_END_TRY();
-	if (applied && guard.keeps_owners)
+	if (applied && rights.keeps_owners)
 		refuse_promotion(definition);
 	return applied;
 }

@@ -9,6 +9,9 @@
 #include "wire/answers.h"
 
 /* apply_record, on behalf of the object's owner. */
-extern bool guard_apply(Applier *applier, const LoadRecord *definition);
+extern bool apply_as_owner(Applier *applier, const LoadRecord *definition);
+
+/* Install the hooks. */
+extern void owner_rights_init(void);
 
 #endif

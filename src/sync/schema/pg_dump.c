@@ -14,7 +14,6 @@
 
 #include "sync/schema/child.h"
 #include "sync/schema/pg_dump.h"
-#include "sync/sync.h"
 #include "util/value_text.h"
 
 #define MAJOR(version) ((version) / 10000)
@@ -22,7 +21,7 @@
 static char *configured_path;
 
 void
-load_init(void)
+pg_dump_init(void)
 {
 	DefineCustomStringVariable("ddlgate.pg_dump", "The pg_dump that an initial load runs.",
 							   "If empty, it is looked for beside the server.", &configured_path,

@@ -7,6 +7,9 @@
 
 #include "remote/source.h"
 
+/* Register ddlgate.pg_dump. */
+extern void pg_dump_init(void);
+
 /* Why a server of that version cannot be dumped from here, and the cure; NULL if it can. */
 extern char *pg_dump_problem(int server_version);
 
