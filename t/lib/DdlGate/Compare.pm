@@ -89,6 +89,9 @@ sub _definitions
 	  or croak 'pg_dump failed on ' . $side->{node}->name;
 	$dump =~ s/^(?:--|\\(?:un)?restrict ).*//mg;
 	$dump =~ s/^ALTER TABLE ONLY [^;]* REPLICA IDENTITY FULL;$//mg;
+
+	# A concurrent detach can leave a constraint that names the former parent by its OID.
+	$dump =~ s/(?<=satisfies_hash_partition[(])'\d+'::oid/parent/g;
 	return grep { length } map { s/\A\s+|\s+\z//agr =~ s/\n\s*/ /agr } split /(?<=;)\n\n/, $dump;
 }
 
