@@ -44,9 +44,12 @@ key_of(HeapTuple tuple)
 	if (!name_looks_chosen(NameStr(constraint->conname)))
 		return pstrdup(NameStr(constraint->conname));
 	initStringInfo(&key);
-	appendStringInfo(&key, "%s %c on", OidIsValid(constraint->conrelid) ? "table" : "domain", constraint->contype);
+	appendStringInfo(&key, "%s %c on", OidIsValid(constraint->conrelid) ? "table" : "domain",
+					 constraint->contype);
 	for (int i = 0; columns && i < ArrayGetNItems(ARR_NDIM(columns), ARR_DIMS(columns)); i++)
-		appendStringInfo(&key, " %s", get_attname(constraint->conrelid, ((int16 *) ARR_DATA_PTR(columns))[i], false));
+		appendStringInfo(
+			&key, " %s",
+			get_attname(constraint->conrelid, ((int16 *) ARR_DATA_PTR(columns))[i], false));
 	return key.data;
 }
 
@@ -72,9 +75,12 @@ find_checks(Oid table, Oid domain)
 	SysScanDesc scan;
 	HeapTuple tuple;
 
-	ScanKeyInit(&keys[0], Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(table));
-	ScanKeyInit(&keys[1], Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(domain));
-	scan = systable_beginscan(catalog, ConstraintRelidTypidNameIndexId, true, NULL, lengthof(keys), keys);
+	ScanKeyInit(&keys[0], Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	ScanKeyInit(&keys[1], Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(domain));
+	scan = systable_beginscan(catalog, ConstraintRelidTypidNameIndexId, true, NULL, lengthof(keys),
+							  keys);
 	while ((tuple = systable_getnext(scan)) != NULL)
 	{
 		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
@@ -83,7 +89,8 @@ find_checks(Oid table, Oid domain)
 		if (!may_fail_lawfully(tuple))
 			continue;
 		check = palloc(sizeof(Check));
-		*check = (Check){pstrdup(NameStr(constraint->conname)), key_of(tuple), constraint->convalidated};
+		*check =
+			(Check){pstrdup(NameStr(constraint->conname)), key_of(tuple), constraint->convalidated};
 		checks = lappend(checks, check);
 	}
 	systable_endscan(scan);

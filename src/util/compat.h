@@ -130,9 +130,12 @@ compat_log_message(const char *prefix, const char *data, size_t length)
 
 #if PG_VERSION_NUM >= 180000
 #define compat_is_enforced(check) ((check)->ccenforced)
-#define compat_not_null_is_unvalidated(relation, column) (TupleDescCompactAttr((relation)->rd_att, (column) - 1)->attnullability == ATTNULLABLE_INVALID)
-#define compat_not_null_name(relid, column) NameStr(((Form_pg_constraint) GETSTRUCT(findNotNullConstraintAttnum(relid, column)))->conname)
-#define compat_portal_run(portal, top_level) PortalRun(portal, FETCH_ALL, top_level, None_Receiver, None_Receiver, NULL)
+#define compat_not_null_is_unvalidated(relation, column)                                           \
+	(TupleDescCompactAttr((relation)->rd_att, (column) -1)->attnullability == ATTNULLABLE_INVALID)
+#define compat_not_null_name(relid, column)                                                        \
+	NameStr(((Form_pg_constraint) GETSTRUCT(findNotNullConstraintAttnum(relid, column)))->conname)
+#define compat_portal_run(portal, top_level)                                                       \
+	PortalRun(portal, FETCH_ALL, top_level, None_Receiver, None_Receiver, NULL)
 #define compat_check_expressions(result) ((result)->ri_CheckConstraintExprs)
 #define compat_expand_virtual_columns(node, relation)                                              \
 	expand_generated_columns_in_expr(node, relation, 1)
@@ -147,7 +150,8 @@ compat_log_message(const char *prefix, const char *data, size_t length)
 #define compat_is_enforced(check) true
 #define compat_not_null_is_unvalidated(relation, column) false
 #define compat_not_null_name(relid, column) ""
-#define compat_portal_run(portal, top_level) PortalRun(portal, FETCH_ALL, top_level, true, None_Receiver, None_Receiver, NULL)
+#define compat_portal_run(portal, top_level)                                                       \
+	PortalRun(portal, FETCH_ALL, top_level, true, None_Receiver, None_Receiver, NULL)
 #define compat_check_expressions(result) ((result)->ri_ConstraintExprs)
 #define compat_expand_virtual_columns(node, relation) (node)
 #define compat_is_virtual(attribute) false

@@ -24,7 +24,8 @@ add_parts(List *parts, Oid type)
 	switch (get_typtype(type))
 	{
 		case TYPTYPE_DOMAIN:
-			return add_parts(parts, GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)));
+			return add_parts(
+				parts, GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)));
 		case TYPTYPE_RANGE:
 			return add_parts(parts, get_range_subtype(type));
 		case TYPTYPE_MULTIRANGE:
@@ -48,9 +49,10 @@ type_parts(Oid type)
 bool
 type_names_object(Oid type)
 {
-	return type == REGCLASSOID || type == REGCOLLATIONOID || type == REGCONFIGOID || type == REGDICTIONARYOID ||
-		type == REGNAMESPACEOID || type == REGOPEROID || type == REGOPERATOROID || type == REGPROCOID ||
-		type == REGPROCEDUREOID || type == REGROLEOID || type == REGTYPEOID;
+	return type == REGCLASSOID || type == REGCOLLATIONOID || type == REGCONFIGOID ||
+		   type == REGDICTIONARYOID || type == REGNAMESPACEOID || type == REGOPEROID ||
+		   type == REGOPERATOROID || type == REGPROCOID || type == REGPROCEDUREOID ||
+		   type == REGROLEOID || type == REGTYPEOID;
 }
 
 bool

@@ -16,14 +16,13 @@
 #include "util/types.h"
 #include "util/value_text.h"
 
-
 /* In place of a type's category. */
 #define NAMES_OBJECT 'o'
 
 static const struct
 {
 	Setting setting;
-	Oid type; /* whose text it shapes */
+	Oid type;	   /* whose text it shapes */
 	char category; /* or a whole category's */
 } pinned[] = {
 	{{"array_nulls", "on"}, .category = TYPCATEGORY_ARRAY},
@@ -64,7 +63,7 @@ bears_on(size_t index, Oid type)
 	if (input >= FirstNormalObjectId)
 		return func_volatile(input) != PROVOLATILE_IMMUTABLE;
 	return pinned[index].type == (type == FLOAT4OID ? FLOAT8OID : type) ||
-		pinned[index].category == (type_names_object(type) ? NAMES_OBJECT : category);
+		   pinned[index].category == (type_names_object(type) ? NAMES_OBJECT : category);
 }
 
 List *
@@ -78,7 +77,8 @@ value_text_differing(List *types)
 		{
 			const Setting *setting = &pinned[i].setting;
 
-			if (bears_on(i, lfirst_oid(cell)) && strcmp(GetConfigOption(setting->name, false, false), setting->value) != 0)
+			if (bears_on(i, lfirst_oid(cell)) &&
+				strcmp(GetConfigOption(setting->name, false, false), setting->value) != 0)
 				settings = list_append_unique_ptr(settings, unconstify(Setting *, setting));
 		}
 	return settings;
@@ -91,7 +91,9 @@ value_text_pin_some(List *settings)
 	ListCell *cell;
 
 	foreach (cell, settings)
-		(void) set_config_option(((Setting *) lfirst(cell))->name, ((Setting *) lfirst(cell))->value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+		(void) set_config_option(((Setting *) lfirst(cell))->name,
+								 ((Setting *) lfirst(cell))->value, PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
 	return nest_level;
 }
 

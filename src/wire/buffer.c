@@ -213,7 +213,8 @@ wire_get_table(WireReader *in)
 	table->database = wire_get_string(in);
 	get_qualified_name(in, &table->name);
 	for (int left = wire_get_count(in); left > 0; left--)
-		table->ancestors = lappend(table->ancestors, get_qualified_name(in, palloc(sizeof(QualifiedName))));
+		table->ancestors =
+			lappend(table->ancestors, get_qualified_name(in, palloc(sizeof(QualifiedName))));
 	return table;
 }
 

@@ -28,7 +28,8 @@ typedef struct WireTable
 	bool has_excepted;	/* COLSEXCEPT keeps some of its columns back */
 	int ncolumns;
 	WireColumn *columns;
-	List *checks; /* of char *: the constraints that only the source can judge; see publish/checks.h */
+	List *checks; /* of char *: the constraints that only the source can judge; see publish/checks.h
+				   */
 } WireTable;
 
 typedef enum WireValueKind

@@ -56,7 +56,6 @@ typedef struct RefillPlan
 	List *refills;
 } RefillPlan;
 
-
 static object_access_hook_type next_access_hook = NULL;
 
 static Refill *
@@ -137,9 +136,9 @@ note_column(RefillPlan *plan, Oid relid, int column, bool added)
 static void
 watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-RefillPlan *plan = MyApplier != NULL ? MyApplier->txn.refill : NULL;
+	RefillPlan *plan = MyApplier != NULL ? MyApplier->txn.refill : NULL;
 
-if (next_access_hook != NULL)
+	if (next_access_hook != NULL)
 		next_access_hook(access, classid, objid, column, argument);
 	if (plan == NULL || classid != RelationRelationId)
 		return;
@@ -166,7 +165,7 @@ add_refill(RefillPlan *plan, Oid relid)
 	if (OidIsValid(run_as) && !compat_owns_table(relid, run_as))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
 	LockRelationOid(relid, AccessExclusiveLock);
-refill->relid = relid;
+	refill->relid = relid;
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
 		refill->leaves = list_make1_oid(relid);
 	else
@@ -230,7 +229,7 @@ plan_table(RefillPlan *plan, const RewrittenTable *rewritten)
 	relid = row_table_locate(all_rules, AccessExclusiveLock, &rules);
 	if (!OidIsValid(relid))
 		return;
-if (rewritten->table->ancestors != NIL && !rewritten->was_unlogged)
+	if (rewritten->table->ancestors != NIL && !rewritten->was_unlogged)
 		relid = rerouted_ancestor(relid);
 	refill = find_refill(plan, relid);
 	if (refill == NULL)
@@ -314,4 +313,3 @@ refill_after(Applier *applier)
 	}
 	return tables;
 }
-

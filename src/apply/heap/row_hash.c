@@ -65,9 +65,14 @@ hash_row(RowHash *hash, TupleTableSlot *row)
 		if (row->tts_isnull[column - 1])
 			sum = hash_combine(sum, 0);
 		else if (OidIsValid(output->fn_oid))
-			sum = hash_combine(sum, datum_image_hash(CStringGetDatum(OutputFunctionCall(output, value)), false, -2));
+			sum = hash_combine(
+				sum,
+				datum_image_hash(CStringGetDatum(OutputFunctionCall(output, value)), false, -2));
 		else
-sum = hash_combine(sum, hash_bytes_uint32((uint32) value ^ (attribute->attlen > 4 ? (uint32) ((uint64) value >> 32) : 0)));
+			sum = hash_combine(
+				sum,
+				hash_bytes_uint32((uint32) value ^
+								  (attribute->attlen > 4 ? (uint32) ((uint64) value >> 32) : 0)));
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(hash->scratch);
@@ -116,7 +121,8 @@ choose_methods(RowHash *hash, TupleDesc columns)
 		bool varlena;
 
 		getTypeOutputInfo(TupleDescAttr(columns, column - 1)->atttypid, &output, &varlena);
-		if (!TupleDescAttr(columns, column - 1)->attbyval || output == F_FLOAT4OUT || output == F_FLOAT8OUT)
+		if (!TupleDescAttr(columns, column - 1)->attbyval || output == F_FLOAT4OUT ||
+			output == F_FLOAT8OUT)
 			fmgr_info(output, &hash->outputs[column - 1]);
 	}
 }
@@ -129,7 +135,8 @@ row_hash_build(Relation relation, const Bitmapset *columns)
 	TupleTableSlot *row = table_slot_create(relation, NULL);
 
 	hash->columns = columns;
-	hash->scratch = AllocSetContextCreate(CurrentMemoryContext, "ddlgate row hash", ALLOCSET_DEFAULT_SIZES);
+	hash->scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate row hash", ALLOCSET_DEFAULT_SIZES);
 	hash->capacity = FIRST_CAPACITY;
 	hash->entries = palloc(FIRST_CAPACITY * sizeof(Entry));
 	hash->buckets = palloc0(FIRST_CAPACITY * sizeof(uint32));

@@ -30,8 +30,6 @@ typedef struct Suspects
 	StringInfoData tids; /* of ItemPointerData */
 } Suspects;
 
-
-
 static bool
 is_enforced(Relation relation, Oid index)
 {
@@ -48,7 +46,7 @@ is_enforced(Relation relation, Oid index)
 static void
 recheck_rows(Relation relation, Oid index, const StringInfoData *tids)
 {
-Trigger trigger = {.tgconstrindid = index};
+	Trigger trigger = {.tgconstrindid = index};
 	TriggerData event = {
 		.type = T_TriggerData,
 		.tg_event = TRIGGER_EVENT_INSERT | TRIGGER_EVENT_ROW,
@@ -134,7 +132,6 @@ row_recheck_later(const RowTarget *target, List *indexes, const ItemPointerData 
 	MemoryContext caller = MemoryContextSwitchTo(target->applier->transaction_context);
 	ListCell *cell;
 
-	
 	foreach (cell, indexes)
 		appendBinaryStringInfo(&suspects_in(target, lfirst_oid(cell))->tids, (const char *) tid,
 							   sizeof(ItemPointerData));

@@ -50,7 +50,7 @@ static RowRoute *
 open_route(RowTree *tree, Oid relid)
 {
 	MemoryContext caller = MemoryContextSwitchTo(row_targets_memory(tree->applier));
-RowRoute *route = palloc0(sizeof(RowRoute));
+	RowRoute *route = palloc0(sizeof(RowRoute));
 
 	route->tree = tree;
 	route->target = row_target_open(tree->applier, relid, tree->purpose);
@@ -66,7 +66,7 @@ RowRoute *route = palloc0(sizeof(RowRoute));
 RowTree *
 row_tree_open(Applier *applier, Oid relid, RowPurpose purpose)
 {
-RowTree *tree = MemoryContextAllocZero(row_targets_memory(applier), sizeof(RowTree));
+	RowTree *tree = MemoryContextAllocZero(row_targets_memory(applier), sizeof(RowTree));
 
 	tree->applier = applier;
 	tree->purpose = purpose;
@@ -279,7 +279,8 @@ row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key)
 	return !ExecPartitionCheck(root->result, row, root->estate, false);
 }
 
-static TupleTableSlot *find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **holder);
+static TupleTableSlot *find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough,
+								  RowRoute **holder);
 
 /* A key that is unique in each of the source's partitions need not be in each of these. */
 static void
@@ -289,10 +290,12 @@ refuse_second_holder(RowRoute *route, TupleTableSlot *wanted)
 
 	for (int i = 0; i < route->partitions->nparts; i++)
 		if (i != route->last_child && find_below(child_of(route, i), wanted, false, &holder))
-			ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
-					errmsg("several partitions of table %s have a row with that key", row_relation_name(route->target->relation)),
-					errdetail("Its rows are in other partitions than on the source."),
-					errhint("Add the partition key to the KEYCOLS of the extract and the replicat."));
+			ereport(
+				ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+				errmsg("several partitions of table %s have a row with that key",
+					   row_relation_name(route->target->relation)),
+				errdetail("Its rows are in other partitions than on the source."),
+				errhint("Add the partition key to the KEYCOLS of the extract and the replicat."));
 }
 
 static TupleTableSlot *
@@ -314,9 +317,9 @@ find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **ho
 			find_below(child_of(route, route->last_child), wanted, thorough, holder);
 
 		if (found != NULL && route->tree->rerouted && !route->tree->key.whole_row)
-refuse_second_holder(route, wanted);
-if (found != NULL)
-return found;
+			refuse_second_holder(route, wanted);
+		if (found != NULL)
+			return found;
 		route->last_child = (route->last_child + 1) % route->partitions->nparts;
 	}
 	return NULL;

@@ -30,8 +30,8 @@ typedef struct RowRoute
 typedef struct RowTree
 {
 	Applier *applier;
-RowPurpose purpose;
-bool rerouted; /* its rows may be in other partitions than on the source */
+	RowPurpose purpose;
+	bool rerouted;		   /* its rows may be in other partitions than on the source */
 	RowKey key;			   /* in the root's columns; set before the first search */
 	CommandId spent_since; /* for row_finder_create */
 	RowRoute *root;

@@ -18,23 +18,23 @@ typedef struct RowTarget
 	EState *estate;
 	ResultRelInfo *result;
 	EPQState epq;
-	ExprState **checks; /* if some constraint is waived, the others; else NULL */
-	Bitmapset *nullable; /* the columns whose NOT NULL is waived */
-	bool runs_code;			 /* a user's, which may look at other rows or change settings */
-	bool defers_triggers;	 /* some that fire here are deferrable */
+	ExprState **checks;			/* if some constraint is waived, the others; else NULL */
+	Bitmapset *nullable;		/* the columns whose NOT NULL is waived */
+	bool runs_code;				/* a user's, which may look at other rows or change settings */
+	bool defers_triggers;		/* some that fire here are deferrable */
 	bool has_transition_tables; /* some that fire here read them */
-	bool defers_constraints; /* it has a deferrable unique or exclusion constraint */
-	char *trigger_states; /* each trigger's tgenabled */
+	bool defers_constraints;	/* it has a deferrable unique or exclusion constraint */
+	char *trigger_states;		/* each trigger's tgenabled */
 	bool checked_identity[2];
 	List *waiting; /* inserts in the buffer */
-	List *hashes; /* of RowHash: each is told of every row that is written */
+	List *hashes;  /* of RowHash: each is told of every row that is written */
 } RowTarget;
 
 /* What a target is opened for. */
 typedef struct RowPurpose
 {
 	List *source_checks; /* as in WireTable */
-	bool refill; /* the rows are those of a rewrite, so no trigger fires */
+	bool refill;		 /* the rows are those of a rewrite, so no trigger fires */
 } RowPurpose;
 
 /*

@@ -18,8 +18,6 @@
 #include "apply/heap/row_triggers.h"
 #include "util/compat.h"
 
-
-
 bool
 row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 {
@@ -39,7 +37,7 @@ row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 static void
 enable_only(RowTarget *target, bool deferrable)
 {
-	
+
 	TriggerDesc *copy = target->result->ri_TrigDesc;
 
 	for (int i = 0; i < copy->numtriggers; i++)
@@ -59,13 +57,16 @@ queue_events(RowTarget *target, ItemPointer old, TupleTableSlot *row, bool with_
 
 	AfterTriggerBeginQuery();
 	if (with_transition_tables)
-		tables = MakeTransitionCaptureState(target->result->ri_TrigDesc, RelationGetRelid(target->relation), row == NULL ? CMD_DELETE : command);
+		tables = MakeTransitionCaptureState(target->result->ri_TrigDesc,
+											RelationGetRelid(target->relation),
+											row == NULL ? CMD_DELETE : command);
 	if (old == NULL)
 		ExecARInsertTriggers(target->estate, target->result, row, NIL, tables);
 	else if (row == NULL)
 		ExecARDeleteTriggers(target->estate, target->result, old, NULL, tables, false);
 	else
-		ExecARUpdateTriggers(target->estate, target->result, NULL, NULL, old, NULL, row, NIL, tables, false);
+		ExecARUpdateTriggers(target->estate, target->result, NULL, NULL, old, NULL, row, NIL,
+							 tables, false);
 	if (tables != NULL)
 		pfree(tables);
 }
@@ -93,7 +94,7 @@ row_triggers_after(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 	{
 		enable_only(target, true);
 		queue_events(target, old, row, false);
-defer_queued_events(target);
+		defer_queued_events(target);
 		enable_only(target, false);
 	}
 	queue_events(target, old, row, target->has_transition_tables);
@@ -111,4 +112,3 @@ row_triggers_fire_deferred(Applier *applier)
 	row_role_leave(applier);
 	applier->txn.deferring_role = InvalidOid;
 }
-

@@ -35,7 +35,8 @@ add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only
 
 	if (target->result->ri_NumIndices == 0)
 		return;
-	suspect = compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
+	suspect =
+		compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
 	if (suspect != NIL)
 		row_recheck_later(target, suspect, &row->tts_tid);
 	list_free(suspect);
@@ -61,7 +62,7 @@ store_waiting_rows(RowTarget *target)
 
 	/* No single row can be blamed for an error here. */
 	target->applier->txn.label = ((WaitingRow *) linitial(target->waiting))->label;
-target->applier->txn.label.nvalues = 0;
+	target->applier->txn.label.nvalues = 0;
 	table_multi_insert(target->relation, slots, count, GetCurrentCommandId(true), 0, NULL);
 }
 
@@ -110,7 +111,7 @@ row_flush_all(Applier *applier)
 void
 row_settle(Applier *applier)
 {
-row_flush_all(applier);
+	row_flush_all(applier);
 	CommandCounterIncrement();
 	PopActiveSnapshot();
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -135,10 +136,12 @@ buffer_row(RowTarget *target, TupleTableSlot *row)
 
 	if (target->waiting == NIL)
 		applier->txn.open.buffered = lappend(applier->txn.open.buffered, target);
-	waiting->slot = MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
+	waiting->slot =
+		MakeSingleTupleTableSlot(target->columns, table_slot_callbacks(target->relation));
 	ExecCopySlot(waiting->slot, row);
 	waiting->label = applier->txn.label;
-	for (WireValue *value = waiting->label.values; value < waiting->label.values + waiting->label.nvalues; value++)
+	for (WireValue *value = waiting->label.values;
+		 value < waiting->label.values + waiting->label.nvalues; value++)
 		if (value->kind == WIRE_VALUE_PRESENT)
 			value->data = memcpy(palloc(value->length + 1), value->data, value->length + 1);
 	target->waiting = lappend(target->waiting, waiting);
@@ -169,10 +172,10 @@ begin_write(RowTarget *target)
 static void
 end_write(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 {
-if (row != NULL)
-add_hash_entries(target, row);
-if (row_has_triggers(target))
-row_triggers_after(target, old, row);
+	if (row != NULL)
+		add_hash_entries(target, row);
+	if (row_has_triggers(target))
+		row_triggers_after(target, old, row);
 }
 
 /* The executor cannot waive a NOT NULL, so it is asked about such a row only to word an error. */
@@ -209,8 +212,9 @@ complete_and_check(RowTarget *target, TupleTableSlot *row)
 	/* As for an insert, since any column may have changed. */
 	if (constraints != NULL && constraints->has_generated_stored)
 		ExecComputeStoredGenerated(target->result, target->estate, row, CMD_INSERT);
-	if (constraints != NULL && (target->nullable == NULL || !passes_but_for_waived_nulls(target, row)))
-ExecConstraints(target->result, row, target->estate);
+	if (constraints != NULL &&
+		(target->nullable == NULL || !passes_but_for_waived_nulls(target, row)))
+		ExecConstraints(target->result, row, target->estate);
 	if (target->relation->rd_rel->relispartition)
 		ExecPartitionCheck(target->result, row, target->estate, true);
 }

@@ -24,8 +24,6 @@ extern void row_settle(Applier *applier);
 /* Undo any settings that such code made, so that they do not reach the next row. */
 extern void row_end_change(Applier *applier);
 
-
-
 /* Whether this transaction wrote a stored row in the given command or a later one. */
 extern bool row_written_since(TupleTableSlot *stored, CommandId command);
 

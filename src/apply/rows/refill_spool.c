@@ -51,7 +51,8 @@ refill_spool_add(Applier *applier, const RowTable *table, const RowChange *chang
 	if (spool == NULL)
 		spool = create_spool(applier, table);
 	if (spool->table->wire.ncolumns != table->wire.ncolumns)
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION), errmsg("the columns of table %s changed in the middle of a rewrite", table->name));
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the columns of table %s changed in the middle of a rewrite", table->name));
 	initStringInfo(&bytes);
 	wire_put_change(&bytes, change);
 	spool_write(spool->file, bytes.data, bytes.len);

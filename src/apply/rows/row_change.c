@@ -23,8 +23,8 @@ row_change_insert(RowBinding *binding, const WireValue *new_row)
 
 	row_require_rights(binding, ACL_INSERT);
 	row = row_read_new(binding, new_row);
-if (row_is_misplaced(binding, row, false))
-return;
+	if (row_is_misplaced(binding, row, false))
+		return;
 	if (binding->under_policies)
 	{
 		row_insert_by_sql(binding, row);
@@ -63,8 +63,8 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 
 	row_require_rights(binding, ACL_UPDATE);
 	row = row_read_over(binding, new_row, holder, stored);
-if (row_is_misplaced(binding, row, false))
-return true;
+	if (row_is_misplaced(binding, row, false))
+		return true;
 	if (binding->under_policies)
 	{
 		row_update_by_sql(binding, holder, stored, row);
@@ -95,8 +95,8 @@ change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row
 		bool done;
 
 		if (stored == NULL && row_is_misplaced(binding, wanted, true))
-return true;
-if (stored == NULL && expected)
+			return true;
+		if (stored == NULL && expected)
 			stored = row_route_find(binding->tree, wanted, true, &holder);
 		if (stored == NULL)
 			return false;

@@ -20,8 +20,6 @@
 #include "shmem/stats.h"
 #include "util/subtransaction.h"
 
-
-
 void
 row_label(Applier *applier, const RowTable *table, const char *optype, const WireValue *row)
 {
@@ -156,7 +154,8 @@ take_blame(Applier *applier, const ErrorData *error)
 	HistoryEntry entry = {0};
 
 	/* A lock timeout delays a row whatever REPERROR says of errors in general. */
-	if (applier->txn.label.table != NULL && !error_is_passing(error->sqlerrcode) && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+	if (applier->txn.label.table != NULL && !error_is_passing(error->sqlerrcode) &&
+		error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		entry = history_entry(applier, error);
 	applier->txn.label.table = NULL;
 	return entry;
@@ -188,12 +187,12 @@ row_guard(Applier *applier, RowWork work, const void *argument)
 	PG_CATCH();
 	{
 		HistoryEntry entry;
-ErrorData *error;
+		ErrorData *error;
 
-MemoryContextSwitchTo(caller);
-error = CopyErrorData();
-FlushErrorState();
-entry = take_blame(applier, error);
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		entry = take_blame(applier, error);
 
 		raise_again(applier, error, &entry);
 	}
@@ -209,9 +208,8 @@ record_tolerated(const Applier *applier, HistoryEntry *entry, const ErrorRule *r
 	entry->outcome = discarded ? OUTCOME_DISCARDED : OUTCOME_IGNORED;
 	entry->rule = rule->text;
 	if (discarded)
-		ereport(WARNING,
-				(errmsg("replicat \"%s\" discarded %s", applier->name, entry->statement),
-				 errdetail_internal("%s", entry->error)));
+		ereport(WARNING, (errmsg("replicat \"%s\" discarded %s", applier->name, entry->statement),
+						  errdetail_internal("%s", entry->error)));
 	PushActiveSnapshot(GetTransactionSnapshot());
 	journal_history(entry);
 	PopActiveSnapshot();
@@ -241,13 +239,13 @@ row_attempt(Applier *applier, RowWork work, const void *argument)
 	for (int retries = 0;; retries++)
 	{
 		ErrorData *error = subtransaction_try(run_attempt, &(Attempt){applier, work, argument});
-HistoryEntry entry;
+		HistoryEntry entry;
 		ErrorRule rule;
 
 		if (error == NULL)
 			return;
 		entry = take_blame(applier, error);
-applier_forget_open_tables(applier);
+		applier_forget_open_tables(applier);
 		if (entry.process == NULL)
 			ReThrowError(error);
 

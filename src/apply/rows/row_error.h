@@ -8,7 +8,8 @@
 #include "apply/rows/row_table.h"
 
 /* Name the change in hand.  row may be NULL, and must outlive the label. */
-extern void row_label(Applier *applier, const RowTable *table, const char *optype, const WireValue *row);
+extern void row_label(Applier *applier, const RowTable *table, const char *optype,
+					  const WireValue *row);
 
 typedef void (*RowWork)(Applier *applier, const void *argument);
 

@@ -75,8 +75,11 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 		const char *name = table->wire.columns[i].name;
 
 		if (strlen(name) >= NAMEDATALEN - MAX_MULTIBYTE_CHAR_LEN && source_column(table, name) != i)
-			ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
-				errmsg("two columns of table %s are named \"%s\" once the target's encoding has shortened them", table->name, name),
+			ereport(
+				ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg(
+					"two columns of table %s are named \"%s\" once the target's encoding has shortened them",
+					table->name, name),
 				errhint("Rename one on the source, and reload the table."));
 		if (!colmap_fills(rules, name))
 			pairs = lappend(pairs, new_pair(name, i, NULL));
@@ -140,7 +143,8 @@ pairs_afresh(const Applier *applier, const PairingMemory *memory, Relation relat
 {
 	const RuleOptions *options = &applier->rules->options;
 
-	if (options->target_ddl_notify || memory->fixed_at == 0 || memory->fixed_in != applier->ddl_serial)
+	if (options->target_ddl_notify || memory->fixed_at == 0 ||
+		memory->fixed_in != applier->ddl_serial)
 		return true;
 	return options->update_metadata && !bms_equal(missing, memory->missing) &&
 		   captured_ddl_since(relation, memory->fixed_at);
@@ -216,11 +220,11 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 				 Relation relation)
 {
 	List *wanted = row_wanted_pairs(table, rules);
-const Bitmapset *left_out;
-List *pairs = NIL;
-ListCell *cell;
+	const Bitmapset *left_out;
+	List *pairs = NIL;
+	ListCell *cell;
 
-Assert(!OidIsValid(applier->txn.role.in_effect));
+	Assert(!OidIsValid(applier->txn.role.in_effect));
 
 	if (table->pairing.rules != rules)
 		table->pairing = (PairingMemory){.rules = rules};

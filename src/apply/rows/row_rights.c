@@ -137,7 +137,7 @@ execute(const RowBinding *binding, const Statement *statement)
 	int result;
 
 	row_settle(binding->applier);
-row_role_enter(binding->applier, binding->tree->root->target->role);
+	row_role_enter(binding->applier, binding->tree->root->target->role);
 	SPI_connect();
 	result = SPI_execute_with_args(statement->text.data, statement->count, statement->types,
 								   statement->values, statement->nulls, false, 0);

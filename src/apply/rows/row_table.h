@@ -12,8 +12,6 @@
 #include "utils/relcache.h"
 #include "wire/changes.h"
 
-
-
 /* A column by which errors name a row. */
 typedef struct ShownColumn
 {
@@ -43,14 +41,14 @@ typedef struct RowTable
 
 	/* set by row_table_prepare */
 	uint64 prepared_for; /* the applier's rules_serial at that time; else 0 */
-	List *rules; /* of TableRules: its own, then its ancestors'; NIL if it is not mapped */
+	List *rules;		 /* of TableRules: its own, then its ancestors'; NIL if it is not mapped */
 	int nshown;
 	ShownColumn shown[ROW_SHOWN_COLUMNS];
 
 	PairingMemory pairing;
 	bool reported_missing;
 	struct RowBinding *binding; /* valid only while the open tables have the serial bound_in */
-uint64 bound_in;
+	uint64 bound_in;
 } RowTable;
 
 /* A copy of a description, in a memory context of its own under parent. */

@@ -240,11 +240,11 @@ row_truncate(Applier *applier, List *tables, bool restart_identity)
 	ListCell *cell;
 
 	Assert(applier->txn.open.context == NULL);
-PushActiveSnapshot(GetTransactionSnapshot());
+	PushActiveSnapshot(GetTransactionSnapshot());
 	add_targets(applier, &truncation, tables);
 	row_label(applier, linitial(tables), "TRUNCATE", NULL);
 	add_referrers(applier, &truncation);
-rerouted_check_truncate(truncation.relids);
+	rerouted_check_truncate(truncation.relids);
 	if (truncation.relations != NIL)
 		empty_tables(applier, &truncation, restart_identity);
 	foreach (cell, truncation.relations)

@@ -29,7 +29,8 @@ shaping_types(Oid type, const WireColumn *source)
 }
 
 void
-row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table, const ColumnPair *pair, TupleDesc columns, DomainPolicy *policy, List **unchecked)
+row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
+				const ColumnPair *pair, TupleDesc columns, DomainPolicy *policy, List **unchecked)
 {
 	Form_pg_attribute attribute = TupleDescAttr(columns, pair->column - 1);
 	const WireColumn *source;
@@ -38,7 +39,10 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 	Oid parameter;
 	bool varlena;
 
-	*reader = (ValueReader){.pair = *pair, .attribute = attribute, .encoding = applier->link.source->encoding, .typmod = attribute->atttypmod};
+	*reader = (ValueReader){.pair = *pair,
+							.attribute = attribute,
+							.encoding = applier->link.source->encoding,
+							.typmod = attribute->atttypmod};
 	reader->type = type_reader_create(attribute->atttypid, attribute->atttypmod, policy);
 	if (pair->literal != NULL)
 	{
@@ -67,10 +71,12 @@ read_present(ValueReader *reader, const WireValue *value, List **unchecked)
 	Datum datum;
 
 	if (!OidIsValid(reader->receive.fn_oid))
-		return type_read(reader->type, pg_any_to_server(value->data, value->length, reader->encoding), unchecked);
+		return type_read(reader->type,
+						 pg_any_to_server(value->data, value->length, reader->encoding), unchecked);
 	datum = ReceiveFunctionCall(&reader->receive, &bytes, InvalidOid, reader->typmod);
 	if (bytes.cursor != bytes.len)
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION), errmsg("malformed binary value for column \"%s\"", reader->pair.name));
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("malformed binary value for column \"%s\"", reader->pair.name));
 	if (OidIsValid(reader->output.fn_oid))
 		return type_read(reader->type, OutputFunctionCall(&reader->output, datum), unchecked);
 	return type_accept(reader->type, datum, unchecked);
@@ -92,6 +98,7 @@ row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot, 
 		return false;
 	value = &row[reader->pair.source];
 	slot->tts_isnull[index] = value->kind == WIRE_VALUE_NULL;
-	slot->tts_values[index] = slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value, unchecked);
+	slot->tts_values[index] =
+		slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value, unchecked);
 	return true;
 }

@@ -72,8 +72,8 @@ copy_require_readable(Source *source, List *tables)
 static WireTable *
 open_table(LoadJob *job, const LoadTable *table, const char **condition)
 {
-	List *answers = ask_source(job->source, "source_open_table", job->applier->link.replicat->extract,
-							   psprintf("%u", table->id));
+	List *answers = ask_source(job->source, "source_open_table",
+							   job->applier->link.replicat->extract, psprintf("%u", table->id));
 
 	*condition = wire_get_string(linitial(answers));
 	return wire_get_description(linitial(answers));
