@@ -30,6 +30,7 @@
 #include "wire/formats.h"
 #include "worker/launcher.h"
 #include "worker/replicat.h"
+#include "worker/standbys.h"
 
 PG_MODULE_MAGIC;
 
@@ -50,6 +51,7 @@ _PG_init(void)
 	pg_dump_init();
 	created_init();
 	replicat_init();
+	standbys_init();
 	launcher_init();
 	capture_init();
 	apply_init();

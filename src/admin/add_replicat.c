@@ -19,6 +19,7 @@
 #include "admin/in_flight.h"
 #include "admin/pending.h"
 #include "admin/setup.h"
+#include "remote/history.h"
 #include "secrets/log_mask.h"
 #include "store/rule_changes.h"
 #include "store/slots.h"
@@ -105,6 +106,8 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	Replicat replicat;
 	const char *params;
 	Source *source;
+	SourceHistory history;
+	XLogRecPtr start;
 
 	log_hide_statement();
 	call_require_manager();
@@ -121,7 +124,9 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	replicat.source_key = source->key_fingerprint;
 	replicat.slot_name = new_slot_name(source, &replicat);
 	in_flight_await(source);
-	pending_origin(replicat.name, create_slot(source, &replicat));
+	history = history_read(source);
+	start = create_slot(source, &replicat);
+	pending_origin(replicat.name, start);
 
 	/* Equal identities mean that one server is a physical clone of the other. */
 	if (strcmp(source->database_identity, database_identity()) == 0)
@@ -129,6 +134,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 
 	process_insert(replicat.name, PROCESS_REPLICAT);
 	replicat_insert(&replicat);
+	saved_position_begin(replicat.name, &history, start);
 	replicat_set_started(replicat.name, PG_GETARG_BOOL(5));
 	rule_store_replace(replicat.name, PROCESS_REPLICAT, params);
 	pending_enter(replicat.name);

@@ -61,7 +61,7 @@ send_batch(Output *output, bool last)
 	WireBatch *batch = &output->batch;
 	int longest = output->format.version >= WIRE_VERSION_WITH_FIELDS ? PIECE_SIZE : messages->len;
 
-	for (int sent = 0; sent < messages->len; sent += longest)
+	for (int sent = 0; sent < messages->len || batch->first; sent += longest)
 	{
 		batch->cut_start = sent > 0;
 		batch->cut_end = messages->len - sent > longest;
@@ -120,7 +120,7 @@ output_add(Output *output, const WireMessage *message)
 void
 output_commit(Output *output, const char *extract)
 {
-	bool empty = output->messages.len == 0;
+	bool empty = output->messages.len == 0 && !output->commits_only;
 
 	OutputPluginUpdateProgress(output->decoding, empty);
 	if (empty)

@@ -13,6 +13,7 @@ typedef struct Output
 {
 	LogicalDecodingContext *decoding;
 	WireFormat format;
+	bool commits_only; /* every transaction is sent, and none of its messages */
 	WireBatch batch;
 	StringInfoData messages;
 	int64 counts[COUNTER_COUNT]; /* of the transaction's changes */

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "commands/defrem.h"
+#include "miscadmin.h"
 #include "replication/walsender.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -90,6 +91,7 @@ on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options, bool 
 		AllocSetContextCreate(decoding->context, "ddlgate change", ALLOCSET_DEFAULT_SIZES);
 	extract_init(&plugin->extract, option(given, WIRE_OPTION_EXTRACT, true));
 	output_init(&plugin->output, decoding, format);
+	plugin->output.commits_only = option(given, WIRE_OPTION_COMMITS_ONLY, false) != NULL;
 	tables_create(&plugin->output);
 	decoding->output_plugin_private = plugin;
 
@@ -97,6 +99,19 @@ on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options, bool 
 	if (am_walsender)
 		SetConfigOption("logical_decoding_work_mem", DEFAULT_DECODING_MEMORY, PGC_USERSET,
 						PGC_S_DYNAMIC_DEFAULT);
+}
+
+/*
+ * pg_upgrade makes each slot anew, once it has seen that the old one had nothing left to send.  The
+ * mark tells a replicat that its slot jumped for that reason, and to where.
+ */
+static void
+on_shutdown(LogicalDecodingContext *decoding)
+{
+	if (IsBinaryUpgrade && IsTransactionState())
+		(void) replorigin_create(psprintf(WIRE_UPGRADE_MARK " %s %X/%X",
+										  NameStr(decoding->slot->data.name),
+										  LSN_FORMAT_ARGS(decoding->slot->data.confirmed_flush)));
 }
 
 static void
@@ -110,6 +125,7 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	MemoryContextReset(plugin->transaction_context);
 	plugin->transaction =
 		(DecodedTransaction){.view = {decoding, txn, plugin->transaction_context}};
+	plugin->transaction.dropped = plugin->output.commits_only;
 	output_begin(&plugin->output, txn);
 	commit_view_enter(&plugin->transaction.view);
 	tables_begin(txn, plugin->extract.rules, rules_changed);
@@ -353,6 +369,7 @@ void
 _PG_output_plugin_init(OutputPluginCallbacks *callbacks)
 {
 	callbacks->startup_cb = on_startup;
+	callbacks->shutdown_cb = on_shutdown;
 	callbacks->filter_by_origin_cb = on_origin;
 	callbacks->begin_cb = on_begin;
 	callbacks->message_cb = on_message;

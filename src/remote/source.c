@@ -56,6 +56,38 @@ source_query(Source *source, const char *sql)
 	return result_rows(connection_execute(source->connection, sql, wal_receiver_timeout));
 }
 
+/* Until the walsender of an earlier connection has gone, the slot is in use. */
+const PGresult *
+source_use_slot(Source *source, const char *command, int timeout)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const PGresult *volatile result = NULL;
+
+	PG_TRY();
+	{
+		result = connection_execute(source->connection, command, timeout);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		if (error->sqlerrcode == ERRCODE_OBJECT_IN_USE)
+			error->sqlerrcode = ERRCODE_CONNECTION_FAILURE;
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+	return result;
+}
+
+List *
+source_query_slot(Source *source, const char *sql)
+{
+	return result_rows(source_use_slot(source, sql, CONNECTION_WAIT_FOREVER));
+}
+
 /* For a query that always gives one row, with no NULL in it. */
 static const QueryRow *
 whole_row(List *rows)

@@ -10,6 +10,7 @@
 
 #include "access/xlogdefs.h"
 #include "crypto/key.h"
+#include "libpq-fe.h"
 
 #include "util/query_row.h"
 #include "util/value_text.h"
@@ -46,6 +47,11 @@ extern Source *source_connect_again(const Source *source);
 
 /* A list of QueryRow. */
 extern List *source_query(Source *source, const char *sql);
+
+/* The same for a command that takes a slot, and may run long.  A slot in use is a passing fault. */
+extern const PGresult *source_use_slot(Source *source, const char *command, int timeout);
+extern List *source_query_slot(Source *source, const char *sql);
+
 extern void source_execute(Source *source, const char *sql);
 
 /*

@@ -132,6 +132,8 @@ process_delete(const char *name)
 					  GUC_ACTION_SAVE, true, 0, false);
 	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &name);
 	journal_delete(name);
+	if (catalog_is_current())
+		catalog_execute("DELETE FROM ddlgate.saved_position WHERE name = $1", 1, &name);
 	catalog_execute("DELETE FROM ddlgate.index_intent WHERE process = $1;"
 					"DELETE FROM ddlgate.replicat_skip WHERE name = $1;"
 					"DELETE FROM ddlgate.replicat_state WHERE name = $1;"

@@ -109,7 +109,7 @@ complete(LoadJob *job, XLogRecPtr start)
 	created_keep(replicat->name);
 	replicat_set_loaded(replicat->name);
 	MemoryContextSwitchTo(job->context);
-	position_commit(job->applier, start, GetCurrentTimestamp());
+	position_commit(job->applier, &(SourceCommit){.end_lsn = start, .time = GetCurrentTimestamp()});
 	replicat->pending_load = LOAD_NONE;
 }
 

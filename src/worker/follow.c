@@ -45,6 +45,13 @@ worker_heed_signals(void)
 	}
 }
 
+static void
+save_progress(Applier *applier)
+{
+	if (position_saved(applier) < applier->link.position.passed)
+		position_save(applier);
+}
+
 /* By the time wait_for_sync returns, the source has been told and the status shows no lag. */
 static void
 run_tasks(Stream *stream, XLogRecPtr reached)
@@ -53,9 +60,10 @@ run_tasks(Stream *stream, XLogRecPtr reached)
 	uint64 served = poller->served;
 
 	dispatch_settle(&stream->dispatcher, reached);
-	polling_run(poller, position_applied());
+	polling_run(poller, poller->applier->link.position.passed);
 	if (poller->served == served)
 		return;
+	save_progress(poller->applier);
 	receiver_acknowledge(&stream->receiver, false);
 	pgstat_report_stat(true);
 	live_sync_served(poller->served);
@@ -109,13 +117,21 @@ idle(Stream *stream)
 {
 	Poller *poller = &stream->poller;
 	XLogRecPtr reached = stream->receiver.reached;
+	long timeout;
 	int happened;
 
 	dispatch_settle(&stream->dispatcher, reached);
 	if (polling_is_due(poller, reached, GetCurrentTimestamp()))
 		run_tasks(stream, reached);
+
+	/* A source that shuts down asks until all is acknowledged, and takes no more queries. */
+	if (stream->receiver.was_asked)
+		save_progress(poller->applier);
+	stream->receiver.was_asked = false;
+	timeout = idle_progress_save(&stream->idle, poller->applier, poller->source);
 	pgstat_report_activity(STATE_IDLE, NULL);
-	happened = receiver_wait(&stream->receiver, polling_timeout(poller, GetCurrentTimestamp()));
+	timeout = Min(timeout, polling_timeout(poller, GetCurrentTimestamp()));
+	happened = receiver_wait(&stream->receiver, timeout);
 	if (happened & WL_LATCH_SET)
 		poller->next_poll = 0;
 	if (happened & WL_TIMEOUT)

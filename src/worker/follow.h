@@ -6,6 +6,7 @@
 #define DDLGATE_WORKER_FOLLOW_H
 
 #include "apply/txn/dispatch.h"
+#include "worker/idle_progress.h"
 #include "worker/polling.h"
 #include "worker/receiver.h"
 
@@ -23,6 +24,7 @@ typedef struct Stream
 	Receiver receiver;
 	Dispatcher dispatcher;
 	Poller poller;
+	IdleProgress idle;
 	Replay replay;
 	bool backlog; /* the last transaction had much WAL behind it */
 } Stream;

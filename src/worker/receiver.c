@@ -2,8 +2,8 @@
  * receiver.c
  *		The stream as it comes from the source's walsender, and the answers that go back.
  *
- * The only position ever acknowledged is the origin's, after the commit that set it has been
- * flushed.  Commits do not wait for the disk, so one flush serves all those since the last.
+ * A position is acknowledged only once the target's WAL has it on disk, and on the standbys that
+ * must have it.  Commits do not wait for the disk, so one flush serves all those since the last.
  *
  * A replicat that is busy with one statement cannot answer, and after wal_sender_timeout the source
  * hangs up.  That is left so, since a walsender with no timeout would hold up its server's
@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "libpq/pqformat.h"
 #include "replication/walreceiver.h"
 #include "storage/latch.h"
@@ -36,53 +37,32 @@
 #define DATA_HEADER_LENGTH (1 + 3 * (int) sizeof(int64))
 #define KEEPALIVE_LENGTH (2 + 2 * (int) sizeof(int64))
 
-/* Until the walsender of an earlier connection has gone, the slot is in use. */
-static void
-start_streaming(Source *source, const char *command)
-{
-	MemoryContext caller = CurrentMemoryContext;
-
-	PG_TRY();
-	{
-		if (PQresultStatus(connection_execute(source->connection, command, wal_receiver_timeout)) !=
-			PGRES_COPY_BOTH)
-			wire_corrupt("it did not start");
-	}
-	PG_CATCH();
-	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		if (error->sqlerrcode == ERRCODE_OBJECT_IN_USE)
-			error->sqlerrcode = ERRCODE_CONNECTION_FAILURE;
-		ReThrowError(error);
-	}
-	PG_END_TRY();
-}
-
 void
-receiver_open(Receiver *receiver, Source *source, const Replicat *replicat, const char *identity)
+receiver_open(Receiver *receiver, Applier *applier, Source *source, const char *identity)
 {
-	XLogRecPtr start = position_flush();
+	const Replicat *replicat = applier->link.replicat;
+	XLogRecPtr start = applier->link.position.passed;
+	const char *command =
+		psprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (" WIRE_OPTION_VERSION
+				 " '%d', " WIRE_OPTION_CAPABILITIES " '%s', " WIRE_OPTION_EXTRACT
+				 " %s, " WIRE_OPTION_DESTINATION " %s)",
+				 quote_identifier(replicat->slot_name), LSN_FORMAT_ARGS(start),
+				 source->format.version, wire_capability_names(source->format.capabilities),
+				 quote_literal_cstr(replicat->extract), quote_literal_cstr(identity));
 
-	*receiver = (Receiver){
-		.source = source, .context = CurrentMemoryContext, .start = start, .reached = start};
-
-	start_streaming(
-		source, psprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (" WIRE_OPTION_VERSION
-						 " '%d', " WIRE_OPTION_CAPABILITIES " '%s', " WIRE_OPTION_EXTRACT
-						 " %s, " WIRE_OPTION_DESTINATION " %s)",
-						 quote_identifier(replicat->slot_name), LSN_FORMAT_ARGS(start),
-						 source->format.version, wire_capability_names(source->format.capabilities),
-						 quote_literal_cstr(replicat->extract), quote_literal_cstr(identity)));
+	*receiver = (Receiver){.applier = applier,
+						   .source = source,
+						   .context = CurrentMemoryContext,
+						   .start = start,
+						   .reached = start};
+	if (PQresultStatus(source_use_slot(source, command, wal_receiver_timeout)) != PGRES_COPY_BOTH)
+		wire_corrupt("it did not start");
 }
 
 bool
 receiver_got_further(const Receiver *receiver)
 {
-	return receiver->source && position_applied() > receiver->start;
+	return receiver->source && receiver->applier->link.position.passed > receiver->start;
 }
 
 static void
@@ -102,23 +82,41 @@ receiver_close(Receiver *receiver)
 	*receiver = (Receiver){0};
 }
 
+/*
+ * A source that shuts down waits until the flushed position is all that it sent, or the written one
+ * if it is told of no other.  So it is told of none while a standby of the target holds that back.
+ */
 void
 receiver_acknowledge(Receiver *receiver, bool ask_for_position)
 {
+	const Position *position = &receiver->applier->link.position;
+	XLogRecPtr saved = position_saved(receiver->applier);
+	XLogRecPtr before = receiver->acknowledged;
+	bool is_held;
 	StringInfoData status;
 
-	receiver->acknowledged = position_flush();
-	receiver->acknowledged_at = GetCurrentTimestamp();
-	receiver->answer_is_due = false;
+	XLogFlush(position->local);
+	receiver->reported = position->passed;
+	receiver->acknowledged = standbys_release(&receiver->unacknowledged, saved, position->local);
+	is_held = receiver->acknowledged < saved && receiver->acknowledged == before;
 	initStringInfo(&status);
 	pq_sendbyte(&status, MESSAGE_STATUS);
-	pq_sendint64(&status, receiver->acknowledged); /* written */
-	pq_sendint64(&status, receiver->acknowledged); /* flushed */
-	pq_sendint64(&status, receiver->acknowledged); /* applied */
+	pq_sendint64(&status, receiver->reported);
+	pq_sendint64(&status, is_held ? InvalidXLogRecPtr : receiver->acknowledged);
+	pq_sendint64(&status, receiver->reported);
+	receiver->acknowledged_at = GetCurrentTimestamp();
 	pq_sendint64(&status, receiver->acknowledged_at);
 	pq_sendbyte(&status, ask_for_position);
 	connection_send(receiver->source->connection, status.data, status.len);
 	pfree(status.data);
+	receiver->answer_is_due = false;
+}
+
+static bool
+has_news(const Receiver *receiver)
+{
+	return receiver->applier->link.position.passed > receiver->reported ||
+		   position_saved(receiver->applier) > receiver->acknowledged;
 }
 
 /* Inside a transaction the walsender's request for an answer may be stuck behind its data. */
@@ -127,7 +125,7 @@ receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now)
 {
 	if (receiver->answer_is_due ||
 		(TimestampDifferenceExceeds(receiver->acknowledged_at, now, ACKNOWLEDGE_MILLISECONDS) &&
-		 (receiver->in_transaction || position_applied() > receiver->acknowledged)))
+		 (receiver->in_transaction || has_news(receiver))))
 		receiver_acknowledge(receiver, false);
 }
 
@@ -140,7 +138,8 @@ note_keepalive(Receiver *receiver, StringInfo message)
 	sent = pq_getmsgint64(message);
 	if (!receiver->in_transaction)
 		receiver->reached = Max(receiver->reached, sent);
-	receiver->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
+	if (message->data[KEEPALIVE_LENGTH - 1] != 0)
+		receiver->answer_is_due = receiver->was_asked = true;
 }
 
 /* A transaction that came twice would be applied twice. */
@@ -196,6 +195,19 @@ join_piece(Receiver *receiver, WireBatch *piece)
 	return true;
 }
 
+/* A walsender ends the stream in good order only when its server shuts down. */
+static void
+report_end(Receiver *receiver)
+{
+	if (!IsTransactionState() && receiver->acknowledged == receiver->reached)
+	{
+		receiver->applier->link.position.saved.source_drained = true;
+		position_save(receiver->applier);
+		XLogFlush(receiver->applier->link.position.local);
+	}
+	ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE), errmsg("the source ended the stream"));
+}
+
 /* The next batch from the network, if all of it has come. */
 static bool
 receive(Receiver *receiver, WireBatch *batch)
@@ -226,7 +238,7 @@ receive(Receiver *receiver, WireBatch *batch)
 		receiver_acknowledge_if_due(receiver, GetCurrentTimestamp());
 	}
 	if (raw.len == COPY_ENDED)
-		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE), errmsg("the source ended the stream"));
+		report_end(receiver);
 	return false;
 }
 
@@ -284,11 +296,11 @@ receiver_wait(Receiver *receiver, long timeout)
 	int happened;
 
 	/* Such commits are on disk already, and the source's own may be waiting to hear of them. */
-	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && position_applied() > receiver->acknowledged)
+	if (synchronous_commit != SYNCHRONOUS_COMMIT_OFF && has_news(receiver))
 		receiver->answer_is_due = true;
 	receiver_acknowledge_if_due(receiver, start);
 	timeout = Min(timeout, quiet - before % quiet);
-	if (position_applied() > receiver->acknowledged)
+	if (has_news(receiver))
 		timeout = Min(timeout, ACKNOWLEDGE_MILLISECONDS);
 	happened = connection_wait(receiver->source->connection, timeout);
 	receiver->silence =

@@ -5,13 +5,15 @@
 #ifndef DDLGATE_WORKER_RECEIVER_H
 #define DDLGATE_WORKER_RECEIVER_H
 
-#include "store/process.h"
-#include "remote/source.h"
 #include "storage/buffile.h"
+
+#include "apply/state/applier.h"
 #include "wire/stream.h"
+#include "worker/standbys.h"
 
 typedef struct Receiver
 {
+	Applier *applier;
 	Source *source;
 	MemoryContext context;
 	XLogRecPtr start;
@@ -23,14 +25,17 @@ typedef struct Receiver
 	BufFile *held;		   /* the rest of the transaction, if it was read ahead */
 	int64 held_batches;
 
-	XLogRecPtr acknowledged;
+	XLogRecPtr reported;	 /* as written and applied */
+	XLogRecPtr acknowledged; /* as flushed, which moves the slot */
+	HeldPositions unacknowledged;
 	TimestampTz acknowledged_at;
 	bool answer_is_due;
-	long silence; /* milliseconds spent waiting since anything came */
+	bool was_asked; /* by the source, since the caller cleared this */
+	long silence;	/* milliseconds spent waiting since anything came */
 } Receiver;
 
-/* Stream from the origin's position.  The receiver's memory is the current context's. */
-extern void receiver_open(Receiver *receiver, Source *source, const Replicat *replicat,
+/* Stream from the applier's position.  The receiver's memory is the current context's. */
+extern void receiver_open(Receiver *receiver, Applier *applier, Source *source,
 						  const char *identity);
 
 /* Whether anything has been applied, or passed over, since it was opened. */
@@ -49,7 +54,7 @@ extern bool receiver_next(Receiver *receiver, WireBatch *batch);
  */
 extern void receiver_hold(Receiver *receiver, WireBatch *batch);
 
-/* Tell the source the origin's position: now, or if it is time to. */
+/* Tell the source the position: now, or if it is time to. */
 extern void receiver_acknowledge(Receiver *receiver, bool ask_for_position);
 extern void receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now);
 

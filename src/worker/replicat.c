@@ -29,6 +29,7 @@
 #include "shmem/live.h"
 #include "sync/sync.h"
 #include "worker/abend.h"
+#include "worker/continuity.h"
 #include "worker/follow.h"
 #include "worker/replicat.h"
 
@@ -46,7 +47,8 @@ typedef struct Worker
 	Applier *applier;
 	const char *identity; /* of this database */
 	Stream stream;
-	int walsender; /* the process that last streamed to this worker */
+	int walsender;			 /* the process that last streamed to this worker */
+	NameData source_started; /* when the server of that process did; empty after a passing fault */
 	long delay;
 } Worker;
 
@@ -143,7 +145,7 @@ connect_to_source(Worker *worker)
 	applier_reset_link(applier, worker->attempt_context);
 	applier->link.replicat = read_replicat(worker->name);
 	worker->identity = database_identity();
-	position_acquire(applier);
+	(void) position_acquire(applier);
 	source = source_connect(applier->link.replicat->conninfo, worker->name,
 							applier->link.replicat->extract);
 	check_key(applier->link.replicat, source);
@@ -159,6 +161,7 @@ static void
 load(Worker *worker, Source *source)
 {
 	live_set_state(LIVE_LOADING, NULL);
+	continuity_restart(worker->applier, source);
 	position_engage(worker->applier);
 	worker->applier->link.loading = true;
 	load_initial(worker->applier, source);
@@ -180,34 +183,18 @@ dismiss_walsender(Worker *worker, Source *source)
 							  quote_literal_cstr(worker->applier->link.replicat->slot_name)));
 }
 
-/* The source would start from its slot's position without a word if that were the later. */
+/* Reconnecting for a replay is common, and need not search a WAL that was just being read. */
 static void
 check_position(Worker *worker, Source *source)
 {
-	const Replicat *replicat = worker->applier->link.replicat;
-	XLogRecPtr slot = source_slot_position(source, replicat->slot_name);
-	XLogRecPtr applied = position_applied();
-	bool exact;
+	Dispatcher *dispatcher = &worker->stream.dispatcher;
+	const char *started = single_value(source_query(source, "SELECT pg_postmaster_start_time()"));
 
-	begin_in(worker->attempt_context);
-	exact = position_is_exact(replicat);
-	commit(worker);
-	if (exact && slot > applied)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("replication slot \"%s\" is at %X/%X, past the replicat's position %X/%X",
-					   replicat->slot_name, LSN_FORMAT_ARGS(slot), LSN_FORMAT_ARGS(applied)),
-				errdetail("It was made anew, advanced, or read by someone else."),
-				errhint("Drop the replicat and add it again, with an initial load."));
-	worker->stream.dispatcher.source_end = source_sync_point(source);
-	if (applied > worker->stream.dispatcher.source_end)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the source's WAL ends before the replicat's position %X/%X",
-					   LSN_FORMAT_ARGS(applied)),
-				errdetail("The source has gone back in time, as after a restore."),
-				errhint("Drop the replicat and add it again, with an initial load."));
-	position_pass(slot);
+	dispatcher->source_end = continuity_establish(
+		worker->applier, source, namestrcmp(&worker->source_started, started) == 0);
+	namestrcpy(&worker->source_started, started);
 	position_engage(worker->applier);
-	live_set_progress(position_applied(), worker->stream.dispatcher.source_end, 0);
+	live_set_progress(worker->applier->link.position.passed, dispatcher->source_end, 0);
 }
 
 static void
@@ -227,8 +214,13 @@ attempt(Worker *worker)
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
 	polling_init(&stream->poller, worker->applier, source);
-	receiver_open(&stream->receiver, source, worker->applier->link.replicat, worker->identity);
+	receiver_open(&stream->receiver, worker->applier, source, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));
+
+	/* Until now, someone else could have moved the slot. */
+	continuity_check_slot(
+		worker->applier,
+		source_slot_position(stream->poller.source, worker->applier->link.replicat->slot_name));
 	live_set_state(LIVE_RUNNING, NULL);
 	stream_follow(stream);
 }
@@ -330,6 +322,7 @@ prepare_retry(Worker *worker, const Fault *fault, bool got_further)
 		worker->stream.replay.hold = fault->place.commit_lsn;
 		worker->stream.replay.alone_through = fault->place.commit_lsn;
 	}
+	namestrcpy(&worker->source_started, "");
 	live_set_state(LIVE_RETRYING, description);
 	ereport(LOG, errmsg("ddlgate replicat \"%s\" will try again in %ld ms: %s", worker->name,
 						worker->delay, description));

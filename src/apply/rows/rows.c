@@ -235,6 +235,8 @@ rows_apply(Applier *applier, const RowChange *change)
 	check_change(work.table, change);
 	if (takes_action(applier, row_table_prepare(applier, work.table), change->action))
 	{
+		applier->txn.left_out = false;
+
 		/* No error rule may drop a row of a rewrite: the table is about to be emptied. */
 		if (change->action != ROW_REWRITE)
 			run(applier, apply_and_count, &work);
@@ -272,6 +274,7 @@ rows_truncate(Applier *applier, const WireTruncate *truncate)
 	}
 	if (work.tables != NIL)
 	{
+		applier->txn.left_out = false;
 		row_guard(applier, finish_rows, NULL);
 		run(applier, truncate_and_count, &work);
 	}

@@ -15,9 +15,19 @@
 #include "shmem/stats.h"
 #include "store/journal.h"
 #include "store/process.h"
+#include "store/saved_position.h"
 #include "util/subtransaction.h"
 #include "wire/changes.h"
 #include "wire/provenance.h"
+
+/* See position.c. */
+typedef struct Position
+{
+	SavedPosition saved;
+	bool has_row;	   /* else the origin is all there is */
+	XLogRecPtr passed; /* all that the source committed before it is dealt with */
+	XLogRecPtr local;  /* the end of the local WAL that holds saved, and the origin */
+} Position;
 
 /* What lasts for one connection to the source. */
 typedef struct ApplyLink
@@ -25,6 +35,7 @@ typedef struct ApplyLink
 	MemoryContext context;
 	Replicat *replicat;
 	const Source *source;
+	Position position;
 	Provenance *provenance; /* of the work in hand */
 	bool loading;			/* that work is a load or a reload */
 
@@ -76,6 +87,7 @@ typedef struct ApplyTransaction
 	TransactionId xid; /* of the same */
 	bool careful;	   /* it failed once and is being replayed alone, row by row */
 	bool has_changes;
+	bool left_out;			  /* so far it has only rows, and the rules took none of them */
 	TransactionId marked_xid; /* the local transaction whose provenance is in WAL */
 
 	/* rows */

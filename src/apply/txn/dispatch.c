@@ -28,10 +28,10 @@ end_group(Dispatcher *dispatcher)
 {
 	if (dispatcher->members == 0)
 		return;
-	position_commit(dispatcher->applier, dispatcher->end_lsn, dispatcher->commit_time);
+	position_commit(dispatcher->applier, &dispatcher->last);
 	dispatcher->members = 0;
 	dispatcher->operations = 0;
-	live_set_progress(dispatcher->end_lsn, dispatcher->source_end, dispatcher->commit_time);
+	live_set_progress(dispatcher->last.end_lsn, dispatcher->source_end, dispatcher->last.time);
 	pgstat_report_stat(false);
 }
 
@@ -47,13 +47,16 @@ open_group(Dispatcher *dispatcher, const WireTransaction *transaction)
 	applier_begin(applier);
 	MemoryContextSwitchTo(caller);
 	dispatcher->opened = GetCurrentStatementStartTimestamp();
-	live_set_progress(position_applied(), dispatcher->source_end, transaction->commit_time);
+	applier->txn.left_out = true;
+	live_set_progress(applier->link.position.passed, dispatcher->source_end,
+					  transaction->commit_time);
 	pgstat_report_activity(STATE_RUNNING, NULL);
 }
 
 static void
-record_skip(const Applier *applier)
+record_skip(Applier *applier)
 {
+	applier->txn.left_out = false;
 	journal_history(&(HistoryEntry){.process = applier->name,
 									.source_lsn = applier->txn.place.commit_lsn,
 									.outcome = OUTCOME_SKIPPED,
@@ -81,8 +84,8 @@ dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode
 	dispatcher->in_hand = true;
 	dispatcher->alone = alone;
 	dispatcher->skipping = skipping;
-	dispatcher->end_lsn = transaction->end_lsn;
-	dispatcher->commit_time = transaction->commit_time;
+	dispatcher->last = (SourceCommit){transaction->commit_lsn, transaction->end_lsn,
+									  transaction->commit_time, transaction->xid};
 	applier->txn.place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
 	applier->txn.xid = transaction->xid;
 	applier->txn.careful = mode == DISPATCH_CAREFUL;
@@ -98,6 +101,7 @@ dispatch_ddl(Dispatcher *dispatcher, const WireMessage *message)
 	MemoryContext caller = CurrentMemoryContext;
 
 	dispatcher->alone = true;
+	applier->txn.left_out = false;
 	rows_release(applier);
 	if (message->kind == WIRE_FACTS)
 		apply_facts(applier, message->facts);
@@ -156,10 +160,9 @@ void
 dispatch_settle(Dispatcher *dispatcher, XLogRecPtr reached)
 {
 	end_group(dispatcher);
-	position_pass(reached);
-
+	position_pass(dispatcher->applier, reached);
 	dispatcher->source_end = Max(dispatcher->source_end, reached);
-	live_set_progress(position_applied(), dispatcher->source_end, 0);
+	live_set_progress(dispatcher->applier->link.position.passed, dispatcher->source_end, 0);
 }
 
 void

@@ -21,11 +21,10 @@ typedef enum DispatchMode
 typedef struct Dispatcher
 {
 	Applier *applier;
-	bool in_hand;  /* a source transaction has begun and is not yet complete */
-	bool alone;	   /* its group ends with it */
-	bool skipping; /* skip_transaction named it: pass in none of its messages */
-	XLogRecPtr end_lsn;
-	TimestampTz commit_time;
+	bool in_hand;	   /* a source transaction has begun and is not yet complete */
+	bool alone;		   /* its group ends with it */
+	bool skipping;	   /* skip_transaction named it: pass in none of its messages */
+	SourceCommit last; /* the one in hand, or else the one before */
 	XLogRecPtr source_end;
 
 	/* of the group */

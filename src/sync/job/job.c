@@ -43,7 +43,7 @@ void
 job_commit(LoadJob *job)
 {
 	MemoryContextSwitchTo(job->context);
-	position_commit(job->applier, InvalidXLogRecPtr, 0);
+	position_commit(job->applier, NULL);
 }
 
 void
