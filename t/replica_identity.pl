@@ -54,6 +54,30 @@ $other->quit;
 is(sql($source, q{SELECT to_regclass('y')}), 'y', 'remembering it causes no serialization failure');
 same_ok($source, $target, 'rows arrive through every change of identity');
 
+# The application writes two tables in the other order than a call locks them.
+sub gives_way
+{
+	my ($call, $expected) = @_;
+	my $application = $source->background_psql('app', on_error_stop => 0);
+	my $manager     = $source->background_psql('app', on_error_stop => 0);
+
+	$application->query_safe(q{SET deadlock_timeout = '10s'; BEGIN; INSERT INTO aside.two VALUES (1)});
+	$manager->query_until(qr/begun/, "SET deadlock_timeout = '1h';\n\\echo begun\nSELECT ddlgate.$call;\n");
+	wait_until($source, q{SELECT NOT granted FROM pg_locks WHERE relation = 'aside.two'::regclass AND mode ~ 'ShareRow'});
+	is($application->query(q{INSERT INTO aside.one VALUES (1); COMMIT; SELECT 'done'}), 'done',
+		'the application goes on beside ' . $call =~ s/[(].*//r);
+	$_->quit for $application, $manager;
+	return is(sql($source, q{SELECT string_agg(relreplident, '') FROM pg_class WHERE relname IN ('one', 'two')}),
+		$expected, 'and the call succeeds');
+}
+
+sql($source, 'CREATE TABLE aside.one (n int); CREATE TABLE aside.two (n int)');
+gives_way(q{add_extract('more', 'TABLE aside.*;')}, 'ff');
+gives_way(q{set_params('more', 'TABLE aside.u;')},  'dd');
+sql($source, q{SELECT ddlgate.set_params('more', 'TABLE aside.*;')});
+gives_way(q{drop_extract('more')}, 'dd');
+is(sql($source, 'SELECT count(*) FROM aside.one NATURAL JOIN aside.two'), 9, 'none of its transactions was lost');
+
 sql($target, q{SELECT ddlgate.drop_replicat('rep')});
 identity_is(q{DROP TABLE t; SELECT ddlgate.drop_extract('ext')}, 'v', 'n', 'drop_extract undoes it');
 is(sql($source, 'SELECT count(*) FROM ddlgate.forced_identities'), 0, 'and nothing is remembered');

@@ -64,7 +64,6 @@ void
 follow_up_identities(const Frame *frame)
 {
 	List *touched = list_copy(frame->touched);
-	ListCell *cell;
 
 	if (moves_other_tables(frame))
 		identity_review_all();
@@ -76,7 +75,5 @@ follow_up_identities(const Frame *frame)
 		touched = lappend_oid(touched, relid);
 	}
 
-	touched = tables_behind(frame, touched);
-	foreach (cell, touched)
-		identity_review(lfirst_oid(cell));
+	identity_review(tables_behind(frame, touched));
 }

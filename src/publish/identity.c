@@ -18,7 +18,6 @@
 #include "access/xact.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_class.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -31,6 +30,7 @@
 #include "publish/publish.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "util/table_locks.h"
 
 #define Anum_forced_relation 1
 #define Anum_forced_previous 2
@@ -212,18 +212,12 @@ identity_clause(Oid relid, char identity)
 							 : "DEFAULT";
 }
 
-void
-identity_review(Oid relid)
+static void
+review_locked(Oid relid)
 {
 	char current;
 	char wanted = wanted_identity(relid, &current);
 
-	if (wanted == current)
-		return;
-
-	/* Wait for those who are writing under the old identity, and look again. */
-	LockRelationOid(relid, ShareRowExclusiveLock);
-	wanted = wanted_identity(relid, &current);
 	if (wanted == current)
 		return;
 
@@ -251,13 +245,33 @@ identity_review(Oid relid)
 }
 
 void
+identity_review(const List *tables)
+{
+	List *wrong = NIL;
+	ListCell *cell;
+	char current;
+
+	foreach (cell, tables)
+	{
+		char wanted = wanted_identity(lfirst_oid(cell), &current);
+
+		if (wanted != current)
+			wrong = lappend_oid(wrong, lfirst_oid(cell));
+	}
+
+	/* Wait for those who are writing under the old identities, and look again. */
+	lock_tables_giving_way(wrong, ShareRowExclusiveLock);
+	foreach (cell, wrong)
+		review_locked(lfirst_oid(cell));
+}
+
+void
 identity_review_all(void)
 {
 	List *tables = NIL;
 	Relation pg_class;
 	SysScanDesc scan;
 	HeapTuple tuple;
-	ListCell *cell;
 
 	CommandCounterIncrement();
 	pg_class = table_open(RelationRelationId, AccessShareLock);
@@ -274,6 +288,5 @@ identity_review_all(void)
 	table_close(pg_class, AccessShareLock);
 
 	list_sort(tables, list_oid_cmp);
-	foreach (cell, tables)
-		identity_review(lfirst_oid(cell));
+	identity_review(tables);
 }

@@ -7,11 +7,13 @@
 #ifndef DDLGATE_PUBLISH_IDENTITY_H
 #define DDLGATE_PUBLISH_IDENTITY_H
 
+#include "nodes/pg_list.h"
+
 /* Give or take it back for every table, after an extract or its rules came, changed or went. */
 extern void identity_review_all(void);
 
-/* The same for one table, which may be gone. */
-extern void identity_review(Oid relid);
+/* The same for a list of tables' OIDs.  Some may be gone. */
+extern void identity_review(const List *tables);
 
 /* The owner has chosen an identity, so there is no longer one to go back to. */
 extern void identity_forget(Oid relid);

@@ -152,12 +152,9 @@ sub _load
 
 	$workload->start('reorders');
 	$self->_await('something to load', sub { ($workload->tally->{transaction} // 0) >= 25 * $self->{seconds} });
-
-	# add_extract locks each keyless table, and would deadlock with the clients.
-	$workload->stop;
+	$workload->leave_out('ddl');
 	$self->_link(1);
 	$workload->remark('the initial load begins');
-	$workload->start('ddl');
 	$self->_await('the initial load', sub { _ledger($self->{servers}[1]) });
 	$workload->remark('the initial load is done');
 	return $workload->leave_out;
