@@ -18,6 +18,7 @@
 #include "capture/capture.h"
 #include "crypto/key.h"
 #include "plugin/backlog.h"
+#include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/password.h"
 #include "shmem/shared.h"
@@ -57,6 +58,7 @@ _PG_init(void)
 	apply_init();
 	tables_init();
 	backlog_init();
+	standby_wait_init();
 
 	/* The later is called first: a dropped process is forgotten after its last counts are added. */
 	pending_init();

@@ -60,8 +60,8 @@ require_no_reader(const char *extract)
 				errmsg("extract \"%s\" is read by replication slot \"%s\"", extract,
 					   (char *) linitial(slots)),
 				errhint("Call ddlgate.drop_replicat on its target.  If the target is gone, run "
-						"SELECT pg_drop_replication_slot('%s') here.",
-						(char *) linitial(slots)));
+						"%s here.",
+						slot_removal_query(linitial(slots))));
 }
 
 Datum

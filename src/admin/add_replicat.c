@@ -20,6 +20,7 @@
 #include "admin/pending.h"
 #include "admin/setup.h"
 #include "remote/history.h"
+#include "remote/named_slot.h"
 #include "secrets/log_mask.h"
 #include "store/rule_changes.h"
 #include "store/slots.h"
@@ -35,7 +36,7 @@ static Source *
 connect_source(const Replicat *replicat)
 {
 	MemoryContext context = MemoryContextSwitchTo(TopTransactionContext);
-	Source *source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+	Source *source = source_connect(replicat);
 
 	MemoryContextSwitchTo(context);
 	return source;
@@ -57,30 +58,64 @@ require_role(const char *role)
 		get_role_oid(role, false);
 }
 
-/*
- * Returns where the stream starts.  A load makes its own slot, so until then a physical one, which
- * waits for nothing and holds no WAL, keeps the place and shows the source that it has a reader.
- */
-static XLogRecPtr
-create_slot(Source *source, const Replicat *replicat)
+static void
+require_no_write(const Source *source, const Replicat *replicat)
 {
-	XLogRecPtr start = InvalidXLogRecPtr;
-
-	if (replicat->pending_load != LOAD_NONE)
-		source_execute(source, psprintf("SELECT pg_create_physical_replication_slot(%s)",
-										quote_literal_cstr(replicat->slot_name)));
-	else if (source->same_server && TransactionIdIsValid(GetTopTransactionIdIfAny()))
+	if (source->same_server && TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				errmsg("cannot add replicat \"%s\" in a transaction that has already written",
 					   replicat->name),
 				errdetail("The source is on this server, where making a slot would wait for this "
 						  "transaction to end."),
 				errhint("Commit, then call add_replicat on its own."));
-	else
-		start = source_create_slot(source, replicat->slot_name, false, false);
+}
 
-	pending_slot(source, replicat->slot_name);
+/* Returns whether the slot exists. */
+static bool
+claim_slot(Source *source, const Replicat *replicat)
+{
+	if (named_slot_claim(source, replicat))
+		pending_claim(source, replicat->slot_name);
+	return named_slot_check(source, replicat->slot_name);
+}
+
+/*
+ * Returns where the stream starts.  A load makes its own slot, so until then a physical one, which
+ * waits for nothing and holds no WAL, keeps the place and shows the source that it has a reader.
+ * For a named slot the claim does that.
+ */
+static XLogRecPtr
+create_slot(Source *source, const Replicat *replicat)
+{
+	bool is_named = slot_is_named(replicat->slot_name);
+	bool existed = is_named && claim_slot(source, replicat);
+	XLogRecPtr start = InvalidXLogRecPtr;
+
+	if (replicat->pending_load == LOAD_NONE)
+	{
+		require_no_write(source, replicat);
+		start = is_named ? named_slot_start(source, replicat->slot_name, false)
+						 : source_create_slot(source, replicat->slot_name, false, false);
+	}
+	else if (is_named)
+		return start;
+	else
+		source_execute(source, psprintf("SELECT pg_create_physical_replication_slot(%s)",
+										quote_literal_cstr(replicat->slot_name)));
+	if (!existed)
+		pending_slot(source, replicat->slot_name);
 	return start;
+}
+
+/* The function of catalog 1.0 lacks the argument. */
+static const char *
+given_slot_name(FunctionCallInfo fcinfo)
+{
+	const char *slot = PG_NARGS() > 7 ? call_optional_text(fcinfo, 7) : NULL;
+
+	if (slot != NULL)
+		slot_name_check(slot);
+	return slot;
 }
 
 static Replicat
@@ -105,6 +140,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 {
 	Replicat replicat;
 	const char *params;
+	const char *slot;
 	Source *source;
 	SourceHistory history;
 	XLogRecPtr start;
@@ -114,6 +150,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	replicat = replicat_from_arguments(fcinfo);
 	params = call_text(fcinfo, 3, "params");
 	call_require_argument(fcinfo, 5, "start");
+	slot = given_slot_name(fcinfo);
 	rule_store_check(replicat.name, PROCESS_REPLICAT, params);
 	setup_require_target(PG_GETARG_BOOL(5));
 
@@ -122,7 +159,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 		load_check(source, replicat.extract, replicat.pending_load);
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
-	replicat.slot_name = new_slot_name(source, &replicat);
+	replicat.slot_name = slot ? slot : new_slot_name(source, &replicat);
 	in_flight_await(source);
 	history = history_read(source);
 	start = create_slot(source, &replicat);
@@ -214,26 +251,37 @@ require_place_in_stream(Source *source, const ReplicatState *state)
 				errhint("Drop the replicat and add it again, with an initial load."));
 }
 
+static void
+copy_slot(Source *source, const char *original, const char *copy)
+{
+	source_execute(source, psprintf("SELECT pg_copy_logical_replication_slot(%s, %s)",
+									quote_literal_cstr(original), quote_literal_cstr(copy)));
+	pending_slot(source, copy);
+}
+
 void
 replicat_adopt(const ReplicatState *state)
 {
 	Replicat *replicat = replicat_read(state->name);
 	Source *source = connect_source(replicat);
+	bool is_named = slot_is_named(state->slot_name);
 
-	replicat->slot_name = new_slot_name(source, replicat);
+	if (!is_named)
+		replicat->slot_name = new_slot_name(source, replicat);
 	if (state->loading)
 		create_slot(source, replicat);
 	else
 	{
 		require_place_in_stream(source, state);
-		source_execute(source, psprintf("SELECT pg_copy_logical_replication_slot(%s, %s)",
-										quote_literal_cstr(state->slot_name),
-										quote_literal_cstr(replicat->slot_name)));
-		pending_slot(source, replicat->slot_name);
+		if (is_named)
+			claim_slot(source, replicat);
+		else
+			copy_slot(source, state->slot_name, replicat->slot_name);
 	}
 	replicat_set_slot(state->name, replicat->slot_name);
 	pending_origin(state->name, state->loading ? InvalidXLogRecPtr : state->stopped_at);
-	slot_warn_left(state->slot_name, state->source);
+	if (!is_named)
+		slot_warn_left(state->slot_name, state->source);
 }
 
 typedef struct Removal

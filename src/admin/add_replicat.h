@@ -9,7 +9,8 @@
 
 /*
  * Give it an origin at its saved position, and a copy of the slot, since the original may live on.
- * Raises an error if that would lose or repeat a change.
+ * A named slot is taken over instead, once the original's claim is released.  Raises an error if
+ * that would lose or repeat a change.
  */
 extern void replicat_adopt(const ReplicatState *state);
 

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "admin/pending.h"
+#include "remote/named_slot.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
@@ -26,6 +27,7 @@ typedef enum ActionKind
 	ACTION_ENTER,
 	ACTION_ORIGIN,
 	ACTION_SLOT,
+	ACTION_CLAIM,
 	ACTION_DROP_SLOT,
 	ACTION_HALT,
 	ACTION_DROP
@@ -127,7 +129,10 @@ try_drop_slot(const Action *action)
 
 	PG_TRY();
 	{
-		source_drop_slot(action->source, action->name);
+		if (slot_is_named(action->name))
+			named_slot_drop(action->source, action->name);
+		else
+			source_drop_slot(action->source, action->name);
 	}
 	PG_CATCH();
 	{
@@ -146,6 +151,14 @@ drop_new_slot(const Action *action)
 	if (!source_try_drop_slot(action->source, action->name))
 		ereport(WARNING, errmsg("could not drop the new slot \"%s\" on the source", action->name),
 				errhint("Run SELECT pg_drop_replication_slot('%s') there.", action->name));
+}
+
+static void
+release_claim(const Action *action)
+{
+	if (!named_slot_try_release(action->source, action->name))
+		ereport(WARNING, errmsg("could not release slot \"%s\" on the source", action->name),
+				errhint("Run SELECT ddlgate.release_slot('%s') there.", action->name));
 }
 
 static void
@@ -186,6 +199,8 @@ roll_back_from(SubTransactionId first)
 			worker_want(action->database, action->name);
 		if (action->kind == ACTION_SLOT)
 			drop_new_slot(action);
+		if (action->kind == ACTION_CLAIM)
+			release_claim(action);
 	}
 }
 
@@ -265,6 +280,12 @@ void
 pending_slot(Source *source, const char *slot)
 {
 	add_action(ACTION_SLOT, MyDatabaseId, slot)->source = source;
+}
+
+void
+pending_claim(Source *source, const char *slot)
+{
+	add_action(ACTION_CLAIM, MyDatabaseId, slot)->source = source;
 }
 
 void

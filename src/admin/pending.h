@@ -30,6 +30,9 @@ extern bool pending_has_origin(const char *name);
 /* A slot has been made: a rollback drops it.  The source must last as long as the transaction. */
 extern void pending_slot(Source *source, const char *slot);
 
+/* The same for the claim on a named slot. */
+extern void pending_claim(Source *source, const char *slot);
+
 /*
  * Drop a replicat's slot as the last step before the commit, since nothing can bring it back.  With
  * force a failure is a warning.  The source must last as long as the transaction.

@@ -80,7 +80,7 @@ ddlgate_reload_table(PG_FUNCTION_ARGS)
 	const ReplicatState *state = call_lock_replicat(fcinfo);
 	QualifiedName name = read_name(call_text(fcinfo, 1, "table_name"));
 	const Replicat *replicat = replicat_read(state->name);
-	Source *source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+	Source *source = source_connect(replicat);
 	const char *args[] = {state->name, name.schema, name.name, find_on_source(source, name)};
 
 	require_replicated(source, replicat, name);

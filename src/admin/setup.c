@@ -81,6 +81,28 @@ check_origins(void)
 						 count_of("SELECT count(*) FROM pg_replication_origin_status"));
 }
 
+/* Without its primary's key, a promoted standby could not serve its replicats. */
+static const char *
+check_key(void)
+{
+	const char *problem = key_problem();
+	const char *fingerprint;
+
+	if (!RecoveryInProgress())
+		return problem;
+	if (problem != NULL)
+		return psprintf("%s.  Copy ddlgate.key from the primary's data directory before this "
+						"standby is promoted.",
+						problem);
+	fingerprint = key_fingerprint();
+	if (catalog_is_current() &&
+		catalog_query("SELECT FROM ddlgate.key_fingerprint WHERE fingerprint <> $1", 1,
+					  &fingerprint) != NIL)
+		return "This standby has another key than its primary.  Copy ddlgate.key from the "
+			   "primary's data directory, and restart this server.";
+	return NULL;
+}
+
 /* Each row has a publication's name. */
 static List *
 publications_of_our_tables(void)
@@ -204,20 +226,22 @@ add_table_items(ReturnSetInfo *result)
 static void
 add_slot_items(ReturnSetInfo *result)
 {
-	add_items(result,
-			  "SELECT 'slot ' || slot_name AS item, CASE"
-			  " WHEN wal_status = 'lost' THEN 'It was invalidated.  Drop its replicat and add it"
-			  " again, with an initial load; raise max_slot_wal_keep_size.'"
-			  " WHEN extract_name NOT IN (SELECT name FROM ddlgate.process)"
-			  " THEN format('Its extract is gone.  Run SELECT pg_drop_replication_slot(%L).',"
-			  " slot_name)"
-			  " WHEN held > pg_size_bytes(current_setting('max_wal_size'))"
-			  " THEN format('It holds %s of WAL.  Start its replicat, or if that is gone run SELECT"
-			  " pg_drop_replication_slot(%L).', pg_size_pretty(held), slot_name) END AS hint"
-			  " FROM pg_replication_slots, ddlgate.slot_extract(slot_name, datoid) extract_name,"
-			  " pg_wal_lsn_diff(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
-			  " ELSE pg_current_wal_lsn() END, restart_lsn) held"
-			  " WHERE extract_name IS NOT NULL ORDER BY 1");
+	add_items(
+		result,
+		"SELECT 'slot ' || slot_name AS item, CASE"
+		" WHEN wal_status = 'lost' THEN 'It was invalidated.  Drop its replicat and add it"
+		" again, with an initial load; raise max_slot_wal_keep_size.'"
+		" WHEN extract_name IS NOT NULL AND extract_name NOT IN (SELECT name FROM ddlgate.process)"
+		" THEN format('Its extract is gone.  Run SELECT pg_drop_replication_slot(%L).',"
+		" slot_name)"
+		" WHEN held > pg_size_bytes(current_setting('max_wal_size'))"
+		" THEN format('It holds %s of WAL.  Start its replicat, or if that is gone run SELECT"
+		" pg_drop_replication_slot(%L).', pg_size_pretty(held), slot_name) END AS hint"
+		" FROM pg_replication_slots, ddlgate.slot_extract(slot_name, datoid) extract_name,"
+		" pg_wal_lsn_diff(CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()"
+		" ELSE pg_current_wal_lsn() END, restart_lsn) held"
+		" WHERE extract_name IS NOT NULL OR plugin = 'ddlgate' AND NOT temporary"
+		" AND database = current_database() ORDER BY 1");
 }
 
 static void
@@ -269,12 +293,16 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 
 	is_source = count_of("SELECT count(*) FROM ddlgate.process WHERE kind = 'e'") > 0;
 	is_target = count_of("SELECT count(*) FROM ddlgate.process WHERE kind = 'r'") > 0;
-	add_item(result, "server key", key_problem());
+	add_item(result, "server key", check_key());
 	if (is_source || !is_target)
 		add_source_items(result);
 	if (is_target || !is_source)
 		add_target_items(result);
 	add_slot_items(result);
+	if (is_source && catalog_is_current())
+		add_items(result, "TABLE ddlgate.source_failover_checks");
+	if (is_target && catalog_is_current())
+		add_items(result, "TABLE ddlgate.target_failover_checks");
 	add_publication_items(result);
 	PG_RETURN_VOID();
 }

@@ -19,6 +19,7 @@
 #include "plugin/backlog.h"
 #include "plugin/commit_view.h"
 #include "plugin/extract_rules.h"
+#include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/publish.h"
 #include "publish/wal_message.h"
@@ -122,6 +123,7 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 
 	if (XLogRecPtrIsInvalid(plugin->catalog_commit))
 		plugin->catalog_commit = txn->final_lsn;
+	standby_wait(txn->end_lsn);
 	MemoryContextReset(plugin->transaction_context);
 	plugin->transaction =
 		(DecodedTransaction){.view = {decoding, txn, plugin->transaction_context}};

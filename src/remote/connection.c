@@ -16,6 +16,7 @@
 #include "utils/wait_event.h"
 
 #include "remote/connection.h"
+#include "remote/hosts.h"
 
 /* How long the source may take over what is done for a command that has already failed. */
 #define CLEANUP_TIMEOUT_MS 3000
@@ -23,6 +24,7 @@
 struct Connection
 {
 	PGconn *libpq;
+	const char *conninfo; /* leads to this server alone */
 	PGresult *result;
 	char *received;
 	MemoryContextCallback on_delete;
@@ -44,6 +46,18 @@ report_loss(const Connection *connection)
 		errmsg("lost the connection to the source: %s", pchomp(PQerrorMessage(connection->libpq))));
 }
 
+/*
+ * A walsender that waits for synchronized_standby_slots gives up when its server shuts down, with
+ * a SQLSTATE that does not say that the fault will pass.
+ */
+static bool
+gave_up_on_standbys(const PGresult *result)
+{
+	const char *function = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+
+	return function && strcmp(function, "StandbySlotsHaveCaughtup") == 0;
+}
+
 static void
 report_result(const Connection *connection)
 {
@@ -52,7 +66,8 @@ report_result(const Connection *connection)
 	const char *detail = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_DETAIL);
 	const char *hint = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_HINT);
 
-	if (code == NULL || strlen(code) != 5 || message == NULL)
+	if (code == NULL || strlen(code) != 5 || message == NULL ||
+		gave_up_on_standbys(connection->result))
 		report_loss(connection);
 	else
 		ereport(ERROR, errcode(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4])),
@@ -131,29 +146,6 @@ connection_close(Connection *connection)
 	release(connection);
 }
 
-/* libpq's complaint quotes the string, so it is shown only if that can hold no password. */
-static int
-check_conninfo(const char *conninfo)
-{
-	char *complaint = NULL;
-	PQconninfoOption *options = PQconninfoParse(conninfo, &complaint);
-	bool showable = complaint && !strstr(conninfo, "pass") && !strstr(conninfo, "://");
-	const char *detail = showable ? pchomp(complaint) : NULL;
-	int timeout = wal_receiver_timeout;
-
-	PQfreemem(complaint);
-	if (options == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("invalid connection string"),
-			detail ? errdetail_internal("%s", detail) : 0,
-			errhint("Write it as \"host=db1 dbname=shop user=name\" or as a postgresql:// URI."));
-	for (const PQconninfoOption *option = options; option->keyword; option++)
-		if (option->val && strcmp(option->keyword, "connect_timeout") == 0)
-			timeout = (int) Min(Max(strtol(option->val, NULL, 10), 0), PG_INT32_MAX / 1000) * 1000;
-	PQconninfoFree(options);
-	return timeout;
-}
-
 static void
 ignore_notice(void *arg, const char *message)
 {
@@ -192,24 +184,73 @@ polled_event(PostgresPollingStatusType status)
 	return status == PGRES_POLLING_READING ? WL_SOCKET_READABLE : WL_SOCKET_WRITEABLE;
 }
 
+/* In ms, for each address. */
+static int
+connect_timeout(PGconn *libpq)
+{
+	const char *seconds = hosts_option(libpq, "connect_timeout");
+
+	if (seconds[0] == '\0')
+		return wal_receiver_timeout;
+	return (int) Min(Max(strtol(seconds, NULL, 10), 0), PG_INT32_MAX / 1000) * 1000;
+}
+
+/* False if the address that libpq is at has used up its time. */
+static bool
+finish_connecting(Connection *connection, const char *conninfo, int timeout)
+{
+	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	TimestampTz deadline = 0;
+
+	while (status != PGRES_POLLING_OK && PQstatus(connection->libpq) != CONNECTION_BAD)
+	{
+		const char *current = hosts_only_current(conninfo, connection->libpq);
+		TimestampTz now = GetCurrentTimestamp();
+		int happened;
+
+		if (connection->conninfo == NULL || strcmp(current, connection->conninfo) != 0)
+			deadline = TimestampTzPlusMilliseconds(now, timeout);
+		connection->conninfo = current;
+		happened = wait_for(connection, polled_event(status),
+							timeout > 0 ? TimestampDifferenceMilliseconds(now, deadline) : -1);
+		if (happened & polled_event(status))
+			status = PQconnectPoll(connection->libpq);
+		else if (happened & WL_TIMEOUT)
+			return false;
+	}
+	return true;
+}
+
 Connection *
 connection_open(const char *conninfo, const char *name, bool replication, char **refusal)
 {
-	int timeout = check_conninfo(conninfo);
-	Connection *connection = start_connecting(conninfo, name, replication);
-	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
+	const char *hosts = hosts_spell_out(conninfo);
+	Connection *connection = start_connecting(hosts, name, replication);
+	int timeout = connect_timeout(connection->libpq);
+	const char *silent = "";
 
-	while (status != PGRES_POLLING_OK && status != PGRES_POLLING_FAILED &&
-		   PQstatus(connection->libpq) != CONNECTION_BAD)
+	while (!finish_connecting(connection, hosts, timeout))
 	{
-		await_socket(connection, polled_event(status), timeout);
-		status = PQconnectPoll(connection->libpq);
+		hosts = hosts_except_current(hosts, connection->libpq);
+		if (hosts == NULL)
+			connection_report_silence(timeout);
+		silent = psprintf("%sserver \"%s\" has not answered for %d ms\n", silent,
+						  PQhost(connection->libpq), timeout);
+		connection_close(connection);
+		connection = start_connecting(hosts, name, replication);
 	}
-	if (status == PGRES_POLLING_OK && PQsetnonblocking(connection->libpq, true) == 0)
+	if (PQstatus(connection->libpq) == CONNECTION_OK &&
+		PQsetnonblocking(connection->libpq, true) == 0)
 		return connection;
-	*refusal = pchomp(PQerrorMessage(connection->libpq));
+	*refusal = psprintf("%s%s", silent, pchomp(PQerrorMessage(connection->libpq)));
 	connection_close(connection);
 	return NULL;
+}
+
+const char *
+connection_conninfo(const Connection *connection)
+{
+	return connection->conninfo;
 }
 
 PGconn *
@@ -337,40 +378,6 @@ connection_try(Connection *connection, const char *sql)
 	return PQsendQuery(connection->libpq, sql) && finish_briefly(connection->libpq, deadline);
 }
 
-/* An ordinary connection to the very server that another has reached, of all those it may name. */
-static PGconn *
-start_beside(PGconn *libpq)
-{
-	const char *const overrides[][2] = {{"host", PQhost(libpq)},
-										{"hostaddr", PQhostaddr(libpq)},
-										{"port", PQport(libpq)},
-										{"target_session_attrs", "any"},
-										{"replication", "false"}};
-	PQconninfoOption *options = PQconninfo(libpq);
-	const char **keys;
-	const char **values;
-	int count = 0;
-	PGconn *beside;
-
-	if (options == NULL)
-		return NULL;
-	while (options[count].keyword)
-		count++;
-	keys = palloc0((count + 1) * sizeof(char *));
-	values = palloc0((count + 1) * sizeof(char *));
-	for (int i = 0; i < count; i++)
-	{
-		keys[i] = options[i].keyword;
-		values[i] = options[i].val;
-		for (size_t j = 0; j < lengthof(overrides); j++)
-			if (strcmp(keys[i], overrides[j][0]) == 0)
-				values[i] = overrides[j][1];
-	}
-	beside = PQconnectStartParams(keys, values, false);
-	PQconninfoFree(options);
-	return beside;
-}
-
 /*
  * libpq before version 17 can send a cancel request only by blocking, so a second connection asks
  * for it in SQL.  A proxy may lead that to another server, where the process id is a stranger's.
@@ -385,7 +392,10 @@ connection_cancel(Connection *connection)
 				 " (%d, session_user, current_database(), current_setting('application_name'))"
 				 " AND pid <> pg_backend_pid()",
 				 PQbackendPID(connection->libpq));
-	PGconn *beside = start_beside(connection->libpq);
+	const char *const keys[] = {"dbname", "replication", "application_name", NULL};
+	const char *const values[] = {connection->conninfo, "false",
+								  PQparameterStatus(connection->libpq, "application_name"), NULL};
+	PGconn *beside = PQconnectStartParams(keys, values, true);
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
 
 	PQsetNoticeProcessor(beside, ignore_notice, NULL);

@@ -16,13 +16,17 @@ typedef struct Connection Connection;
 
 /*
  * Returns NULL and the reason if the peer refuses.  The connection is closed when the current
- * memory context goes, if not before.
+ * memory context goes, if not before.  Each address that conninfo names gets connect_timeout, or
+ * else wal_receiver_timeout.
  */
 extern Connection *connection_open(const char *conninfo, const char *name, bool replication,
 								   char **refusal);
 extern void connection_close(Connection *connection);
 
 extern PGconn *connection_libpq(const Connection *connection);
+
+/* A connection string for the one address that it has reached.  In clear: never show it. */
+extern const char *connection_conninfo(const Connection *connection);
 
 /* The last result of sql, which lasts until the next call.  timeout is of silence, in ms. */
 extern const PGresult *connection_execute(Connection *connection, const char *sql, int timeout);

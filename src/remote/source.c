@@ -14,13 +14,15 @@
 #include "remote/connection.h"
 #include "remote/source.h"
 #include "shmem/shared.h"
-#include "store/process.h"
+#include "store/slots.h"
 #include "wire/stream.h"
 
 #define SESSION_SETTINGS                                                                            \
 	"SET statement_timeout = 0; SET lock_timeout = 0; SET idle_in_transaction_session_timeout = 0;" \
 	"SET idle_session_timeout = 0; SET default_transaction_isolation = 'read committed'"
 
+#define FIRST_VERSION_DECODING_ON_STANDBY 160000
+#define FIRST_VERSION_WITH_FAILOVER_SLOTS 170000
 #define FIRST_VERSION_WITH_TRANSACTION_TIMEOUT 170000
 
 #define START_AFRESH                                                                               \
@@ -131,6 +133,7 @@ try_connecting(Source *source, bool replication)
 	char *name = psprintf("ddlgate %s", source->replicat);
 	char *refusal = NULL;
 	const char *settings = SESSION_SETTINGS;
+	const QueryRow *server;
 	ListCell *cell;
 
 	source->connection = connection_open(source->conninfo, name, replication, &refusal);
@@ -142,7 +145,11 @@ try_connecting(Source *source, bool replication)
 	foreach (cell, value_text_settings())
 		settings = psprintf("%s; SET %s = '%s'", settings, ((Setting *) lfirst(cell))->name,
 							((Setting *) lfirst(cell))->value);
-	connection_execute(source->connection, settings, wal_receiver_timeout);
+	server = whole_row(source_query(
+		source, psprintf("%s; SELECT pg_postmaster_start_time(), pg_is_in_recovery()", settings)));
+	source->conninfo = connection_conninfo(source->connection);
+	source->started_at = column_text(server, "pg_postmaster_start_time");
+	source->is_standby = column_is_true(server, "pg_is_in_recovery");
 	return NULL;
 }
 
@@ -220,35 +227,74 @@ explain_refusal(Source *source, const char *refusal)
 				   "room for one more.");
 }
 
+const QueryRow *
+source_find_slot(Source *source, const char *slot)
+{
+	return first_row(
+		source_query(source, psprintf("SELECT *%s FROM pg_replication_slots WHERE slot_name = %s",
+									  source->server_version < FIRST_VERSION_WITH_FAILOVER_SLOTS
+										  ? ", false AS failover"
+										  : "",
+									  quote_literal_cstr(slot))));
+}
+
+/*
+ * A standby serves only a slot that was made on it.  A failover slot there is a copy of its
+ * primary's, or is left from when it was the primary; a named one is Patroni's copy.  Whatever else
+ * such a server lacks, such as the key or the extract, may be mended by the time it is promoted, so
+ * this is asked first.
+ */
+static void
+check_standby(Source *source, const Replicat *replicat)
+{
+	const QueryRow *slot =
+		replicat->slot_name ? source_find_slot(source, replicat->slot_name) : NULL;
+	bool makes_slot = replicat->slot_name == NULL || replicat->pending_load != LOAD_NONE;
+
+	if (source->server_version < FIRST_VERSION_DECODING_ON_STANDBY ||
+		(replicat->slot_name && slot_is_named(replicat->slot_name)) ||
+		(slot ? column_is_true(slot, "failover") : !makes_slot))
+		ereport(ERROR, errcode(ERRCODE_CANNOT_CONNECT_NOW),
+				errmsg("the source is a standby that cannot serve replicat \"%s\"", replicat->name),
+				errhint("Promote it, or give a connection string that leads to its primary."));
+}
+
 Source *
-source_connect(const char *conninfo, const char *replicat, const char *extract)
+source_connect(const Replicat *replicat)
 {
 	Source *source = palloc0(sizeof(Source));
 	char *refusal;
 
-	source->conninfo = pstrdup(conninfo);
-	source->replicat = pstrdup(replicat);
+	source->conninfo = replicat->conninfo;
+	source->replicat = pstrdup(replicat->name);
 	refusal = try_connecting(source, true);
 	if (refusal)
 		explain_refusal(source, refusal);
-	if (extract)
+	if (source->is_standby)
+		check_standby(source, replicat);
+	if (replicat->extract)
 	{
 		check_basics(source);
-		greet(source, extract);
+		greet(source, replicat->extract);
 	}
 	return source;
 }
 
 Source *
-source_connect_again(const Source *source)
+source_connect_again(const Source *source, bool replication)
 {
 	Source *again = palloc(sizeof(Source));
 	char *refusal;
 
 	*again = *source;
-	refusal = try_connecting(again, false);
+	refusal = try_connecting(again, replication);
+	if (refusal && replication)
+		explain_refusal(again, refusal);
 	if (refusal)
 		report_refusal(refusal, "A replicat needs an ordinary connection beside its stream.");
+	if (strcmp(again->started_at, source->started_at) != 0)
+		report_refusal("a second connection to its address has reached another server",
+					   "Have the proxy lead every connection to the primary.");
 	return again;
 }
 
@@ -258,7 +304,10 @@ source_disconnect(Source *source)
 	connection_close(source->connection);
 }
 
-/* Left alone, a walsender that waits for running transactions would make the slot after all. */
+/*
+ * Left alone, a walsender that waits for running transactions would make the slot after all.  If
+ * Patroni has just made a slot of that name, the next attempt will take it.
+ */
 static const PGresult *
 execute_or_cancel(Source *source, const char *command)
 {
@@ -272,10 +321,18 @@ execute_or_cancel(Source *source, const char *command)
 	{
 		if (PQtransactionStatus(connection_libpq(source->connection)) == PQTRANS_ACTIVE)
 			connection_cancel(source->connection);
+		if (geterrcode() == ERRCODE_DUPLICATE_OBJECT)
+			errcode(ERRCODE_T_R_SERIALIZATION_FAILURE);
 		PG_RE_THROW();
 	}
 	PG_END_TRY();
 	return result;
+}
+
+static bool
+has_failover_slots(const Source *source)
+{
+	return source->server_version >= FIRST_VERSION_WITH_FAILOVER_SLOTS && !source->is_standby;
 }
 
 XLogRecPtr
@@ -287,9 +344,10 @@ source_create_slot(Source *source, const char *slot, bool temporary, bool use_sn
 	if (use_snapshot)
 		source_execute(source, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
 	result = execute_or_cancel(
-		source, psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s')",
+		source, psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s'%s)",
 						 quote_identifier(slot), temporary ? "TEMPORARY" : "",
-						 use_snapshot ? "use" : "nothing"));
+						 use_snapshot ? "use" : "nothing",
+						 !temporary && has_failover_slots(source) ? ", FAILOVER true" : ""));
 	row = first_row(result_rows(result));
 	if (row == NULL || column_text(row, "consistent_point") == NULL)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
@@ -297,20 +355,34 @@ source_create_slot(Source *source, const char *slot, bool temporary, bool use_sn
 	return column_lsn(row, "consistent_point");
 }
 
-/* Its confirmed position and its wal_status, or NULL. */
-static const QueryRow *
-find_slot(Source *source, const char *slot)
+void
+source_require_idle(const QueryRow *slot)
 {
-	return first_row(
-		source_query(source, psprintf("SELECT confirmed_flush_lsn, wal_status"
-									  " FROM pg_replication_slots WHERE slot_name = %s",
-									  quote_literal_cstr(slot))));
+	if (column_text(slot, "active_pid"))
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("on the source: replication slot \"%s\" is active for PID %s",
+					   column_text(slot, "slot_name"), column_text(slot, "active_pid")));
+}
+
+/* ALTER_REPLICATION_SLOT would wait for as long as the slot is in use. */
+void
+source_enable_failover(Source *source, const char *slot)
+{
+	const QueryRow *row = has_failover_slots(source) ? source_find_slot(source, slot) : NULL;
+
+	if (row == NULL || column_is_true(row, "failover"))
+		return;
+	source_require_idle(row);
+	connection_execute(
+		source->connection,
+		psprintf("ALTER_REPLICATION_SLOT %s (FAILOVER true)", quote_identifier(slot)),
+		wal_receiver_timeout);
 }
 
 void
 source_drop_slot(Source *source, const char *slot)
 {
-	if (find_slot(source, slot))
+	if (source_find_slot(source, slot))
 		execute_or_cancel(source,
 						  psprintf("DROP_REPLICATION_SLOT %s WAIT", quote_identifier(slot)));
 }
@@ -327,7 +399,7 @@ source_try_drop_slot(Source *source, const char *slot)
 XLogRecPtr
 source_slot_position(Source *source, const char *slot)
 {
-	const QueryRow *row = find_slot(source, slot);
+	const QueryRow *row = source_find_slot(source, slot);
 	const char *status;
 
 	if (row == NULL)

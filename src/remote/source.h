@@ -12,6 +12,7 @@
 #include "crypto/key.h"
 #include "libpq-fe.h"
 
+#include "store/process.h"
 #include "util/query_row.h"
 #include "util/value_text.h"
 #include "wire/formats.h"
@@ -19,7 +20,7 @@
 typedef struct Source
 {
 	struct Connection *connection;
-	const char *conninfo; /* in clear: never show it */
+	const char *conninfo; /* leads to this server alone.  In clear: never show it */
 	const char *replicat;
 	const char *database;
 	const char *database_identity;
@@ -28,22 +29,25 @@ typedef struct Source
 	WireFormat format;
 	int encoding;
 	int server_version;
+	const char *started_at; /* tells the server from others behind one address */
+	bool is_standby;		/* when it was reached */
 	bool same_server;
 } Source;
 
 /*
  * Connect, and check that the source can serve the extract, naming what to mend if not.  With
- * extract NULL nothing is checked or filled in, which is enough to drop a slot.  Needs a
+ * extract NULL nothing is asked of the extension, which is enough to drop a slot.  A standby that
+ * cannot serve the replicat's slot until it is promoted is a passing fault.  Needs a
  * transaction; the result lives in the current memory context, and is disconnected with it.
  *
  * The connection has the target's encoding, the settings of util/value_text.h, and no
  * statement, lock or idle timeout.
  */
-extern Source *source_connect(const char *conninfo, const char *replicat, const char *extract);
+extern Source *source_connect(const Replicat *replicat);
 extern void source_disconnect(Source *source);
 
-/* Another connection to the same source, for queries alone: it takes up no walsender. */
-extern Source *source_connect_again(const Source *source);
+/* Another connection to the very same server.  One for queries alone takes up no walsender. */
+extern Source *source_connect_again(const Source *source, bool replication);
 
 /* A list of QueryRow. */
 extern List *source_query(Source *source, const char *sql);
@@ -67,6 +71,15 @@ extern int source_copy_row(Source *source, char **data);
  */
 extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temporary,
 									 bool use_snapshot);
+
+/* Its row of pg_replication_slots, or NULL.  Every version has the column failover. */
+extern const QueryRow *source_find_slot(Source *source, const char *slot);
+
+/* Raises a passing error if that row's slot is in use. */
+extern void source_require_idle(const QueryRow *slot);
+
+/* Have the server's standbys keep copies of the slot, if it can do that and does not yet. */
+extern void source_enable_failover(Source *source, const char *slot);
 
 /* Waits for its walsender to leave.  No error if it is not there. */
 extern void source_drop_slot(Source *source, const char *slot);

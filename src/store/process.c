@@ -120,6 +120,22 @@ process_insert(const char *name, ProcessKind kind)
 {
 	execute_with("INSERT INTO ddlgate.process VALUES ($1, $2::\"char\")", name,
 				 kind == PROCESS_EXTRACT ? "e" : "r");
+	process_note_key();
+}
+
+void
+process_note_key(void)
+{
+	const char *fingerprint;
+
+	if (!catalog_is_current() || key_problem() != NULL)
+		return;
+	fingerprint = key_fingerprint();
+	catalog_execute("DELETE FROM ddlgate.key_fingerprint WHERE fingerprint <> $1;"
+					"INSERT INTO ddlgate.key_fingerprint SELECT $1"
+					" WHERE EXISTS (TABLE ddlgate.process)"
+					" AND NOT EXISTS (TABLE ddlgate.key_fingerprint) ON CONFLICT DO NOTHING",
+					1, &fingerprint);
 }
 
 void

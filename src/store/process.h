@@ -85,6 +85,9 @@ extern bool replicat_enrol(const ReplicatState *state);
 extern bool process_exists(const char *name);
 extern void process_insert(const char *name, ProcessKind kind);
 
+/* Record the server key's fingerprint, if there are processes, for standbys to compare. */
+extern void process_note_key(void);
+
 /* With its rules, history and report. */
 extern void process_delete(const char *name);
 

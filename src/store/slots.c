@@ -2,10 +2,11 @@
  * slots.c
  *		Replicats' slots, as their source sees them.
  *
- * The source keeps no list of its readers: a slot's name says which extract it reads.  The name is
- * ddlgate_<extract>_<replicat>_LLDDDRRRRRRRR.  In hex, L is the length of the extract's name, which
- * may itself have underscores, and R is random.  D is the end of the source database's OID, for the
- * physical slot that keeps a replicat's place until its initial load begins.
+ * A slot that a user has named is listed in ddlgate.slot_claim.  Any other's name says which
+ *extract it reads.  It is ddlgate_<extract>_<replicat>_LLDDDRRRRRRRR.  In hex, L is the length of
+ *the extract's name, which may itself have underscores, and R is random.  D is the end of the
+ *source database's OID, for the physical slot that keeps a replicat's place until its initial load
+ *begins.
  */
 #include "postgres.h"
 
@@ -17,6 +18,7 @@
 #include "utils/varlena.h"
 
 #include "shmem/shared.h"
+#include "store/catalog.h"
 #include "store/slots.h"
 
 #define SLOT_PREFIX "ddlgate_"
@@ -42,19 +44,40 @@ hex_value(const char *digits, size_t count)
 	return strtoul(pnstrdup(digits, count), NULL, 16);
 }
 
-char *
-slot_extract(const char *slot, Oid slot_database)
+bool
+slot_is_named(const char *slot)
 {
-	const char *names;
 	const char *suffix;
-	size_t length;
 
 	if (strncmp(slot, SLOT_PREFIX, strlen(SLOT_PREFIX)) != 0)
-		return NULL;
-	names = slot + strlen(SLOT_PREFIX);
+		return true;
 	suffix = strrchr(slot, '_') + 1;
-	if (strlen(suffix) != SUFFIX_DIGITS || strspn(suffix, "0123456789abcdef") != SUFFIX_DIGITS)
-		return NULL;
+	return strlen(suffix) != SUFFIX_DIGITS || strspn(suffix, "0123456789abcdef") != SUFFIX_DIGITS;
+}
+
+void
+slot_name_check(const char *slot)
+{
+	size_t length = strlen(slot);
+
+	if (length == 0 || length >= NAMEDATALEN ||
+		strspn(slot, "abcdefghijklmnopqrstuvwxyz0123456789_") != length)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("invalid slot_name \"%s\"", slot),
+			errhint("Use 1 to %d lower-case letters, digits and underscores.", NAMEDATALEN - 1));
+	if (!slot_is_named(slot))
+		ereport(ERROR, errcode(ERRCODE_RESERVED_NAME),
+				errmsg("slot_name \"%s\" has the form of the names that ddlgate chooses", slot),
+				errhint("Choose one that does not begin with \"" SLOT_PREFIX "\"."));
+}
+
+/* For a name that slot_name_make has made. */
+static char *
+extract_in_name(const char *slot, Oid slot_database)
+{
+	const char *names = slot + strlen(SLOT_PREFIX);
+	const char *suffix = strrchr(slot, '_') + 1;
+	size_t length;
 
 	if (OidIsValid(slot_database)
 			? slot_database != MyDatabaseId
@@ -66,23 +89,62 @@ slot_extract(const char *slot, Oid slot_database)
 																	  : NULL;
 }
 
+char *
+slot_extract(const char *slot, Oid slot_database)
+{
+	if (!slot_is_named(slot))
+		return extract_in_name(slot, slot_database);
+	if (slot_database != MyDatabaseId || !catalog_is_current())
+		return NULL;
+	return single_value(catalog_query(
+		"SELECT extract_name FROM ddlgate.slot_claim WHERE slot_name = $1", 1, &slot));
+}
+
+/* With extract NULL the claims may be gone, so a named slot is known by its plugin. */
+static bool
+reads(const ReplicationSlotPersistentData *slot, const char *extract)
+{
+	const char *read;
+
+	if (slot_is_named(NameStr(slot->name)))
+		return extract == NULL && slot->database == MyDatabaseId &&
+			   slot->persistency == RS_PERSISTENT && strcmp(NameStr(slot->plugin), "ddlgate") == 0;
+	read = extract_in_name(NameStr(slot->name), slot->database);
+	return read != NULL && (extract == NULL || strcmp(read, extract) == 0);
+}
+
 List *
 slots_reading(const char *extract)
 {
 	List *names = NIL;
+	List *claims = NIL;
+	ListCell *cell;
 
 	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
 	for (int i = 0; i < max_replication_slots; i++)
 	{
 		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
-		const char *name = NameStr(slot->data.name);
-		const char *read = slot->in_use ? slot_extract(name, slot->data.database) : NULL;
 
-		if (read != NULL && (extract == NULL || strcmp(read, extract) == 0))
-			names = lappend(names, pstrdup(name));
+		if (slot->in_use && reads(&slot->data, extract))
+			names = lappend(names, pstrdup(NameStr(slot->data.name)));
 	}
 	LWLockRelease(ReplicationSlotControlLock);
+
+	if (extract != NULL && catalog_is_current())
+		claims = catalog_query("SELECT slot_name FROM ddlgate.slot_claim WHERE extract_name = $1",
+							   1, &extract);
+	foreach (cell, claims)
+		names = lappend(names, column_text(lfirst(cell), "slot_name"));
 	return names;
+}
+
+char *
+slot_removal_query(const char *slot)
+{
+	if (slot_is_named(slot))
+		return psprintf("SELECT ddlgate.release_slot('%s'); SELECT pg_drop_replication_slot('%s')",
+						slot, slot);
+	return psprintf("SELECT pg_drop_replication_slot('%s')", slot);
 }
 
 void
@@ -90,9 +152,7 @@ slot_warn_left(const char *slot, const char *source)
 {
 	ereport(WARNING, errmsg("replication slot \"%s\" is left on the source", slot),
 			errdetail("The source is \"%s\".  The slot keeps its WAL from being removed.", source),
-			errhint("If no other database reads it, run SELECT pg_drop_replication_slot('%s') "
-					"there.",
-					slot));
+			errhint("If no other database reads it, run %s there.", slot_removal_query(slot)));
 }
 
 static void

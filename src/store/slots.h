@@ -12,6 +12,13 @@
 /* A name that no other slot has. */
 extern char *slot_name_make(const char *extract, const char *replicat, Oid source_database);
 
+/* Whether a user chose the name.  The check raises an error if a user may not choose it. */
+extern bool slot_is_named(const char *slot);
+extern void slot_name_check(const char *slot);
+
+/* For hints: the SQL that removes a slot by hand. */
+extern char *slot_removal_query(const char *slot);
+
 /* The extract of this database that a slot reads, or NULL.  A physical slot has no database. */
 extern char *slot_extract(const char *slot, Oid slot_database);
 

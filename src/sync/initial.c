@@ -2,7 +2,7 @@
  * initial.c
  *		The initial load.
  *
- * The slot is made anew for each attempt, and everything is read under its snapshot, so the stream
+ * Each attempt makes a slot anew, and everything is read under its snapshot, so the stream
  * starts exactly where the load ends.  The last commit marks the load done and sets the position.
  */
 #include "postgres.h"
@@ -13,6 +13,8 @@
 
 #include "apply/txn/position.h"
 #include "remote/ask.h"
+#include "remote/named_slot.h"
+#include "store/slots.h"
 #include "sync/job/created.h"
 #include "sync/job/progress.h"
 #include "sync/job_run.h"
@@ -113,6 +115,15 @@ complete(LoadJob *job, XLogRecPtr start)
 	replicat->pending_load = LOAD_NONE;
 }
 
+static XLogRecPtr
+take_snapshot(Source *source, const char *slot)
+{
+	if (slot_is_named(slot))
+		return named_slot_start(source, slot, true);
+	source_drop_slot(source, slot);
+	return source_create_slot(source, slot, false, true);
+}
+
 void
 load_initial(Applier *applier, Source *source)
 {
@@ -130,9 +141,8 @@ load_initial(Applier *applier, Source *source)
 	job->source = source;
 	latest = job->context;
 
-	source_drop_slot(source, replicat->slot_name);
 	created_undo(applier);
-	start = source_create_slot(source, replicat->slot_name, false, true);
+	start = take_snapshot(source, replicat->slot_name);
 	sequences_forget();
 	sequences = sequences_read(applier, source);
 	plan(job, replicat->pending_load, ++attempts > ATTEMPTS_WITHOUT_LOCKS);

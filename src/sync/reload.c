@@ -148,7 +148,6 @@ XLogRecPtr
 reload_begin(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	const Replicat *replicat = applier->link.replicat;
 	LoadJob *job;
 	XLogRecPtr position;
 
@@ -161,7 +160,7 @@ reload_begin(Applier *applier)
 
 	job_begin_reading(job);
 	reload.requests = read_requests(applier);
-	job->source = source_connect(replicat->conninfo, replicat->name, replicat->extract);
+	job->source = source_connect_again(applier->link.source, true);
 	job_commit(job);
 	position = source_create_slot(
 		job->source,

@@ -35,7 +35,7 @@ polling_init(Poller *poller, Applier *applier, const Source *source)
 {
 	*poller = (Poller){
 		.applier = applier,
-		.source = source_connect_again(source),
+		.source = source_connect_again(source, false),
 		.context =
 			AllocSetContextCreate(CurrentMemoryContext, "ddlgate tasks", ALLOCSET_DEFAULT_SIZES),
 	};

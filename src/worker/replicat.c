@@ -26,7 +26,9 @@
 
 #include "apply/txn/position.h"
 #include "remote/connection.h"
+#include "remote/named_slot.h"
 #include "shmem/live.h"
+#include "store/slots.h"
 #include "sync/sync.h"
 #include "worker/abend.h"
 #include "worker/continuity.h"
@@ -146,10 +148,11 @@ connect_to_source(Worker *worker)
 	applier->link.replicat = read_replicat(worker->name);
 	worker->identity = database_identity();
 	(void) position_acquire(applier);
-	source = source_connect(applier->link.replicat->conninfo, worker->name,
-							applier->link.replicat->extract);
+	source = source_connect(applier->link.replicat);
 	check_key(applier->link.replicat, source);
 	check_identity(worker, source);
+	if (slot_is_named(applier->link.replicat->slot_name))
+		named_slot_claim(source, applier->link.replicat);
 	commit(worker);
 	applier->link.source = source;
 	applier_refresh_rules(applier);
@@ -213,6 +216,7 @@ attempt(Worker *worker)
 	}
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
+	source_enable_failover(source, worker->applier->link.replicat->slot_name);
 	polling_init(&stream->poller, worker->applier, source);
 	receiver_open(&stream->receiver, worker->applier, source, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));

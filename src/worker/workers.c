@@ -165,6 +165,7 @@ ddlgate_maintenance_main(Datum database)
 	{
 		enrol_replicats();
 		enrol_extracts();
+		process_note_key();
 		journal_expire();
 	}
 	CommitTransactionCommand();

@@ -47,8 +47,7 @@ static List *
 dump(const Fetch *fetch, List *options)
 {
 	LoadJob *job = fetch->job;
-	Dump result =
-		pg_dump_run(job->source, job->applier->link.replicat->conninfo, fetch->snapshot, options);
+	Dump result = pg_dump_run(job->source, fetch->snapshot, options);
 
 	if (result.error)
 	{

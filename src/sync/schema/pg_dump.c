@@ -7,11 +7,11 @@
  */
 #include "postgres.h"
 
-#include "libpq-fe.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
 
+#include "remote/hosts.h"
 #include "sync/schema/child.h"
 #include "sync/schema/pg_dump.h"
 #include "util/value_text.h"
@@ -96,24 +96,10 @@ pg_dump_require(int server_version)
 	return program;
 }
 
-static void
-append_option(StringInfo out, const char *keyword, const char *value)
-{
-	appendStringInfo(out, " %s='", keyword);
-	for (; *value; value++)
-	{
-		if (*value == '\'' || *value == '\\')
-			appendStringInfoChar(out, '\\');
-		appendStringInfoChar(out, *value);
-	}
-	appendStringInfoChar(out, '\'');
-}
-
-/* Of two options with one keyword, libpq takes the later. */
 static char *
-dbname_argument(const Source *source, const char *conninfo, const char **password)
+dbname_argument(const Source *source, const char **password)
 {
-	PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+	PQconninfoOption *options = PQconninfoParse(source->conninfo, NULL);
 	const char *settings = "";
 	const char *secret = NULL;
 	ListCell *cell;
@@ -132,7 +118,7 @@ dbname_argument(const Source *source, const char *conninfo, const char **passwor
 		else if (option->dispchar[0] == '*')
 			secret = pstrdup(option->keyword);
 		else
-			append_option(&out, option->keyword, option->val);
+			conninfo_append(&out, option->keyword, option->val);
 	}
 	PQconninfoFree(options);
 	if (secret)
@@ -140,23 +126,22 @@ dbname_argument(const Source *source, const char *conninfo, const char **passwor
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("connection option \"%s\" cannot be kept off pg_dump's command line", secret),
 			errhint("Put it in a connection service file, and name the service in conninfo."));
-	append_option(&out, "dbname", source->database);
-	append_option(&out, "replication", "false");
+	conninfo_append(&out, "dbname", source->database);
+	conninfo_append(&out, "replication", "false");
 	foreach (cell, value_text_settings())
 		settings = psprintf("%s -c %s=%s", settings, ((Setting *) lfirst(cell))->name,
 							((Setting *) lfirst(cell))->value);
-	append_option(&out, "options", settings);
+	conninfo_append(&out, "options", settings);
 	return out.data;
 }
 
 Dump
-pg_dump_run(const Source *source, const char *conninfo, const char *snapshot, List *options)
+pg_dump_run(const Source *source, const char *snapshot, List *options)
 {
 	const char *password = NULL;
-	List *arguments = list_make4(pstrdup(pg_dump_require(source->server_version)),
-								 dbname_argument(source, conninfo, &password),
-								 psprintf("--snapshot=%s", snapshot),
-								 psprintf("--encoding=%s", GetDatabaseEncodingName()));
+	List *arguments = list_make4(
+		pstrdup(pg_dump_require(source->server_version)), dbname_argument(source, &password),
+		psprintf("--snapshot=%s", snapshot), psprintf("--encoding=%s", GetDatabaseEncodingName()));
 	ChildResult result;
 
 	arguments =

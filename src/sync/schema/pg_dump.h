@@ -23,7 +23,6 @@ typedef struct Dump
 } Dump;
 
 /* The definitions that an exported snapshot sees.  options is a list of more arguments. */
-extern Dump pg_dump_run(const Source *source, const char *conninfo, const char *snapshot,
-						List *options);
+extern Dump pg_dump_run(const Source *source, const char *snapshot, List *options);
 
 #endif

@@ -16,7 +16,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(new_server discard_server alarms_in_log);
+our @EXPORT_OK = qw(new_server discard_server alarms_in_log watch_log);
 
 # A server recovers from a crash so quickly that a test might pass in spite of one. Tests kill
 # with signals 3 and 9 only, so any other is a fault.
@@ -27,7 +27,7 @@ my $LEAK = join '|', 'not closed', '\bleak(?:ed)?\b', 'still active', 'snapshots
   'non-empty SPI stack', 'skipping cleanup for portal', 'own a lock of type', 'lock held at commit',
   'Transaction while in \w+ state', 'problem in (?:alloc set|slab|Generation|Bump)', 'write past chunk end';
 
-my @servers;
+my (@servers, @watched);
 
 # The superuser's name must not depend on who runs the tests.
 INIT { $ENV{PGUSER} = 'postgres' }    ## no critic (RequireLocalizedPunctuationVars)
@@ -136,9 +136,18 @@ sub discard_server
 	return $node;
 }
 
+# Has a crash or leak fail the file, on a server that new_server() did not make.
+sub watch_log
+{
+	my ($node) = @_;
+
+	push @watched, $node;
+	return;
+}
+
 END
 {
-	for my $node (@servers)
+	for my $node (@servers, @watched)
 	{
 		my @alarms = alarms_in_log($node) or next;
 
