@@ -9,9 +9,7 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -26,6 +24,7 @@
 #include "ddl/resolved_names.h"
 #include "ddl/tokens.h"
 #include "publish/session.h"
+#include "util/catalog_rows.h"
 
 typedef struct NamedSchema
 {
@@ -37,12 +36,11 @@ typedef struct NamedSchema
 static void
 find_pending_detach(Frame *frame)
 {
-	Relation pg_inherits = table_open(InheritsRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(pg_inherits, InvalidOid, false, NULL, 0, NULL);
-	HeapTuple tuple;
+	ListCell *cell;
 
-	while ((tuple = systable_getnext(scan)) != NULL)
+	foreach (cell, catalog_rows(InheritsRelationId, InvalidOid, 0, InvalidOid))
 	{
+		HeapTuple tuple = lfirst(cell);
 		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
 
 		if (link->inhdetachpending &&
@@ -52,8 +50,6 @@ find_pending_detach(Frame *frame)
 			frame->detach_partition = link->inhrelid;
 		}
 	}
-	systable_endscan(scan);
-	table_close(pg_inherits, AccessShareLock);
 }
 
 static char *

@@ -18,6 +18,7 @@
 #include "ddl/literal.h"
 #include "ddl/resolve.h"
 #include "ddl/words.h"
+#include "util/text.h"
 
 typedef struct Binder
 {

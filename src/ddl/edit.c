@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "ddl/edit.h"
-#include "ddl/outline.h"
 #include "ddl/tokens.h"
 
 /* The index of the next keyword or symbol of that value outside parentheses, or the count. */
@@ -99,8 +98,7 @@ has_just(const DdlStatement *narrowed, const DdlStatement *statement, const Bitm
 
 		position = bms_next_member(kept, position);
 		wanted = list_nth(statement->objects, position);
-		if (!same_name(object->name.schema, wanted->name.schema) ||
-			!same_name(object->name.name, wanted->name.name))
+		if (!same_qualified_name(object->name, wanted->name))
 			return false;
 	}
 	return true;

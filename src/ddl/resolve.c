@@ -7,9 +7,7 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
@@ -39,16 +37,15 @@
 #include "foreign/foreign.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
-#include "ddl/literal.h"
 #include "ddl/lookup.h"
 #include "ddl/resolve.h"
 #include "ddl/shape.h"
 #include "ddl/words.h"
+#include "util/catalog_rows.h"
 #include "util/compat.h"
 
 static const Oid catalogs[NAME_KINDS] = {
@@ -133,23 +130,13 @@ relation_name(Oid relid)
 static Oid
 partition_parent(Oid relid)
 {
-	Oid parent = InvalidOid;
-	Relation pg_inherits;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	List *links = get_rel_relispartition(relid)
+					  ? catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+									 Anum_pg_inherits_inhrelid, relid)
+					  : NIL;
 
-	if (!get_rel_relispartition(relid))
-		return InvalidOid;
-	pg_inherits = table_open(InheritsRelationId, AccessShareLock);
-	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(pg_inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		parent = ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent;
-	systable_endscan(scan);
-	table_close(pg_inherits, AccessShareLock);
-	return parent;
+	return links ? ((Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(links)))->inhparent
+				 : InvalidOid;
 }
 
 List *
@@ -393,6 +380,7 @@ resolve_name(const NameSlot *slot, const NameKey *key, const SearchPath *path)
 {
 	NameEntry *entry = palloc0(sizeof(NameEntry));
 
+	Assert(!KIND_IS_MEMBER(slot->kind) || slot->owner->entry != NULL);
 	entry->key = *key;
 	entry->missing = true;
 	if (KIND_IS_SEARCHED(slot->kind))

@@ -66,12 +66,3 @@ resolved_add(ResolvedNames *resolved, NameEntry *entry)
 	if (!found)
 		resolved->entries = lappend(resolved->entries, entry);
 }
-
-int
-name_position(const List *names, const char *name)
-{
-	for (int i = 0; i < list_length(names); i++)
-		if (same_name(list_nth(names, i), name))
-			return i;
-	return -1;
-}

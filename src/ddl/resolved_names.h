@@ -89,7 +89,4 @@ typedef struct NameEntry
 extern const NameEntry *resolved_find(const ResolvedNames *resolved, const NameKey *key);
 extern void resolved_add(ResolvedNames *resolved, NameEntry *entry);
 
-/* The index of a name in a list of strings, or -1. */
-extern int name_position(const List *names, const char *name);
-
 #endif

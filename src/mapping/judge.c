@@ -260,8 +260,6 @@ narrow(const Verdict *verdict)
 		if (judged->included)
 			kept = lappend(kept, unconstify(DdlObject *, judged->source));
 	}
-	if (list_length(kept) == list_length(verdict->objects))
-		return verdict->statement;
 	return ddl_narrow(verdict->statement, kept);
 }
 

@@ -20,6 +20,7 @@
 #include "ddl/tokens.h"
 #include "mapping/mapping.h"
 #include "mapping/mapping_place.h"
+#include "util/text.h"
 
 #define BY_HAND "Make the change on the target, then use skip_ddl()."
 
@@ -83,7 +84,7 @@ overloads_of(const NameSlot *slot)
 static List *
 add_schema(List *path, const char *schema)
 {
-	if (!schema || strcmp(schema, TEMP_SCHEMA) == 0 || name_position(path, schema) >= 0)
+	if (!schema || strcmp(schema, TEMP_SCHEMA) == 0 || text_is_listed(path, schema))
 		return path;
 	return lappend(path, pstrdup(schema));
 }
@@ -172,7 +173,7 @@ reaches(const Writer *writer, const NameSlot *slot, const char *schema)
 		return true;
 	found = lookup_first_schema(slot, writer->searched);
 	if (!OidIsValid(found))
-		return name_position(writer->path, schema) >= 0;
+		return text_is_listed(writer->path, schema);
 	return found == lookup_schema(schema);
 }
 
@@ -243,8 +244,7 @@ needs_alias(const Writer *writer, const NameSlot *table)
 
 	if (!(table->in_from || table->names_column) || strcmp(name, table->name) == 0)
 		return false;
-	if (table->kind != NAME_RELATION || table->whole_row ||
-		name_position(outline->aliases, name) >= 0)
+	if (table->kind != NAME_RELATION || table->whole_row || text_is_listed(outline->aliases, name))
 		return true;
 	foreach (cell, outline->slots)
 	{
@@ -261,7 +261,7 @@ needs_alias(const Writer *writer, const NameSlot *table)
 static bool
 has_column(const Outline *outline, Oid relid, const char *name)
 {
-	return name_position(outline->new_columns, name) >= 0 ||
+	return text_is_listed(outline->new_columns, name) ||
 		   get_attnum(relid, name) != InvalidAttrNumber;
 }
 

@@ -51,7 +51,7 @@ read_rules(Extract *extract)
 bool
 extract_refresh(Extract *extract, const ReorderBufferTXN *txn)
 {
-	uint64 generation = rule_store_generation();
+	uint64 generation = catalog_generation();
 	bool began_after;
 
 	if (extract->rules == NULL || generation != extract->generation)
@@ -73,7 +73,7 @@ extract_catch_up(Extract *extract, const ReorderBufferTXN *txn)
 {
 	Snapshot snapshot = GetCatalogSnapshot(InvalidOid);
 
-	if (rule_store_generation() == extract->generation && snapshot->xmin == extract->read_xmin &&
+	if (catalog_generation() == extract->generation && snapshot->xmin == extract->read_xmin &&
 		snapshot->xcnt == extract->read_commits)
 		return false;
 	return extract_refresh(extract, txn);

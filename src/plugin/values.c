@@ -12,7 +12,6 @@
 
 #include "access/detoast.h"
 #include "access/htup_details.h"
-#include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "port/pg_bswap.h"
 #include "storage/lwlock.h"

@@ -7,21 +7,19 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
-#include "access/table.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "ddl/shape.h"
 #include "publish/checks.h"
+#include "util/catalog_rows.h"
 #include "util/text.h"
 #include "util/types.h"
 
@@ -69,20 +67,17 @@ may_fail_lawfully(HeapTuple tuple)
 static List *
 find_checks(Oid table, Oid domain)
 {
-	Relation catalog = table_open(ConstraintRelationId, AccessShareLock);
+	List *constraints = OidIsValid(table)
+							? catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+										   Anum_pg_constraint_conrelid, table)
+							: catalog_rows(ConstraintRelationId, ConstraintTypidIndexId,
+										   Anum_pg_constraint_contypid, domain);
 	List *checks = NIL;
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&keys[0], Anum_pg_constraint_conrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(table));
-	ScanKeyInit(&keys[1], Anum_pg_constraint_contypid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(domain));
-	scan = systable_beginscan(catalog, ConstraintRelidTypidNameIndexId, true, NULL, lengthof(keys),
-							  keys);
-	while ((tuple = systable_getnext(scan)) != NULL)
+	foreach (cell, constraints)
 	{
+		HeapTuple tuple = lfirst(cell);
 		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
 		Check *check;
 
@@ -93,8 +88,6 @@ find_checks(Oid table, Oid domain)
 			(Check){pstrdup(NameStr(constraint->conname)), key_of(tuple), constraint->convalidated};
 		checks = lappend(checks, check);
 	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
 	return checks;
 }
 

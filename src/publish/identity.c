@@ -30,6 +30,7 @@
 #include "publish/publish.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "util/catalog_rows.h"
 #include "util/table_locks.h"
 
 #define Anum_forced_relation 1
@@ -107,18 +108,13 @@ set_identity(Oid relid, char identity)
 static Bitmapset *
 key_columns(Oid relid, char identity)
 {
-	Relation pg_index = table_open(IndexRelationId, AccessShareLock);
 	Bitmapset *columns = NULL;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&key, Anum_pg_index_indrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(pg_index, IndexIndrelidIndexId, true, NULL, 1, &key);
-	while ((tuple = systable_getnext(scan)) != NULL)
+	foreach (cell,
+			 catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, relid))
 	{
-		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
+		Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
 
 		if (index->indisvalid && index->indimmediate &&
 			((identity == REPLICA_IDENTITY_DEFAULT && index->indisprimary) ||
@@ -126,8 +122,6 @@ key_columns(Oid relid, char identity)
 			for (int i = 0; i < index->indnkeyatts; i++)
 				columns = bms_add_member(columns, index->indkey.values[i]);
 	}
-	systable_endscan(scan);
-	table_close(pg_index, AccessShareLock);
 	return columns;
 }
 

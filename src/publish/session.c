@@ -112,12 +112,7 @@ session_record(DdlRecord *record, Oid role)
 int
 session_write_portably(void)
 {
-	static const Setting pinned[] = {
-		{"DateStyle", "ISO"}, {"IntervalStyle", "iso_8601"}, {"extra_float_digits", "3"}};
-	int nest_level = NewGUCNestLevel();
-
-	for (size_t i = 0; i < lengthof(pinned); i++)
-		(void) set_config_option(pinned[i].name, pinned[i].value, PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
-	return nest_level;
+	return value_text_pin_some(list_make3(&((Setting){"DateStyle", "ISO"}),
+										  &((Setting){"IntervalStyle", "iso_8601"}),
+										  &((Setting){"extra_float_digits", "3"})));
 }

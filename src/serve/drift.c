@@ -107,7 +107,7 @@ stale_rows_of(Oid catalog_id, Oid index, AttrNumber column, Oid value)
 	return stale;
 }
 
-/* Whether the relation that a stale row of pg_class describes has kept its name and shape. */
+/* Whether the relation that a stale row of pg_class describes has kept its name and columns. */
 static bool
 is_same_relation(HeapTuple row, bool and_storage)
 {

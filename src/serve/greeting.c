@@ -39,7 +39,7 @@ transport_key_in_hex(void)
 }
 
 static Datum
-greeting(TupleDesc shape)
+greeting(TupleDesc columns)
 {
 	Datum values[] = {
 		Int32GetDatum(WIRE_OLDEST_VERSION),		  Int32GetDatum(GetDatabaseEncoding()),
@@ -47,20 +47,20 @@ greeting(TupleDesc shape)
 		CStringGetTextDatum(key_fingerprint()),	  transport_key_in_hex()};
 	bool nulls[lengthof(values)] = {0};
 
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(shape), values, nulls));
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls));
 }
 
 Datum
 ddlgate_greet_replicat(PG_FUNCTION_ARGS)
 {
-	TupleDesc shape;
+	TupleDesc columns;
 
 	answer_require_replication();
 	catalog_require();
 	answer_extract(text_to_cstring(PG_GETARG_TEXT_PP(0)));
 	plugin_require();
-	get_call_result_type(fcinfo, NULL, &shape);
-	return greeting(shape);
+	get_call_result_type(fcinfo, NULL, &columns);
+	return greeting(columns);
 }
 
 /* The insert position lies past the header of a page that is still empty; no record ends there. */

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "ddl/lookup.h"
 #include "serve/answer.h"
 #include "store/catalog.h"
 #include "store/user_rows.h"
@@ -24,18 +25,6 @@
  * The lock that nextval() takes.  It keeps out a RESTART, which would replace the sequence's file.
  */
 #define READING_LOCK RowExclusiveLock
-
-static Oid
-owning_table(Oid sequence)
-{
-	Oid table;
-	int32 column;
-
-	if (sequenceIsOwned(sequence, DEPENDENCY_AUTO, &table, &column) ||
-		sequenceIsOwned(sequence, DEPENDENCY_INTERNAL, &table, &column))
-		return table;
-	return InvalidOid;
-}
 
 static bool
 is_captured(const RuleSet *extract, const SourceTable *sequence, const SourceTable *table)
@@ -49,7 +38,7 @@ static void
 answer_value(FunctionCallInfo fcinfo, const RuleSet *extract, Relation sequence)
 {
 	Oid relid = RelationGetRelid(sequence);
-	Oid table = owning_table(relid);
+	Oid table = lookup_owning_table(relid);
 	SequenceValue value = {.sequence = ddl_source_table(relid),
 						   .table = OidIsValid(table) ? ddl_source_table(table) : NULL,
 						   .storage = sequence->rd_rel->relfilenode};
@@ -86,7 +75,7 @@ answer_sequence(FunctionCallInfo fcinfo, const RuleSet *extract, Oid relid)
 	{
 		SourceTable *named = name_unlocked(relid);
 
-		if (named && is_captured(extract, named, name_unlocked(owning_table(relid))))
+		if (named && is_captured(extract, named, name_unlocked(lookup_owning_table(relid))))
 			answer_add(fcinfo, NULL);
 		return;
 	}

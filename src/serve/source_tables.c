@@ -7,7 +7,6 @@
 #include "access/relation.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
-#include "utils/rel.h"
 #include "utils/rls.h"
 #include "utils/varlena.h"
 

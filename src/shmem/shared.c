@@ -171,6 +171,7 @@ shared_set_text(char field[SHARED_TEXT_SIZE], const char *text)
 {
 	int length = text ? pg_mbcliplen(text, (int) strlen(text), SHARED_TEXT_SIZE - 1) : 0;
 
+	Assert(LWLockHeldByMeInMode(shared->lock, LW_EXCLUSIVE));
 	strlcpy(field, text ? text : "", length + 1);
 }
 

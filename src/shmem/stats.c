@@ -13,7 +13,6 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "shmem/shared.h"
 #include "shmem/shared_internal.h"
 #include "shmem/stats.h"
 

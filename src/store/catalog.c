@@ -12,7 +12,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
@@ -29,6 +28,7 @@
 
 #include "shmem/shared.h"
 #include "store/catalog.h"
+#include "util/value_text.h"
 
 typedef struct Installation
 {
@@ -226,9 +226,7 @@ become_owner(void)
 	GetUserIdAndSecContext(&caller.user, &caller.security_context);
 	SetUserIdAndSecContext(installation.owner,
 						   caller.security_context | SECURITY_LOCAL_USERID_CHANGE);
-	caller.guc_level = NewGUCNestLevel();
-	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
+	caller.guc_level = setting_override("search_path", "pg_catalog, pg_temp");
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
 	return caller;

@@ -48,7 +48,7 @@ extern void catalog_hide(bool hide);
 /* Have every connection and output plugin read the extension's version and its rules afresh. */
 extern void catalog_invalidate(void);
 
-/* Goes up whenever that may have been asked for. */
+/* Goes up whenever that may have been asked for, and so whenever the rules may have changed. */
 extern uint64 catalog_generation(void);
 
 /* What to do about a catalog that is installed but not current. */

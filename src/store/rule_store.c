@@ -56,12 +56,6 @@ static struct
 	List *rule_sets;
 } extracts;
 
-uint64
-rule_store_generation(void)
-{
-	return catalog_generation();
-}
-
 static Relation
 open_table(const char *name)
 {
@@ -237,7 +231,7 @@ rule_store_require(const char *process)
 static void
 reload_extracts(void)
 {
-	uint64 wanted = rule_store_generation();
+	uint64 wanted = catalog_generation();
 	MemoryContext context =
 		AllocSetContextCreate(CurTransactionContext, "ddlgate rules", ALLOCSET_START_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
@@ -257,7 +251,7 @@ rule_store_extracts(void)
 {
 	if (!catalog_installed())
 		return NIL;
-	if (extracts.generation != rule_store_generation())
+	if (extracts.generation != catalog_generation())
 		reload_extracts();
 	return extracts.rule_sets;
 }

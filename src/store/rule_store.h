@@ -19,9 +19,6 @@ extern RuleSet *rule_store_require(const char *process);
 /* That error. */
 extern void process_report_missing(const char *name) __attribute__((noreturn));
 
-/* Goes up whenever the rules may have changed. */
-extern uint64 rule_store_generation(void);
-
 /*
  * Every extract's RuleSet, cached; NIL if there is none or ddlgate is not installed here.  They
  * last until the transaction ends, so a command that commits on its own must ask again.

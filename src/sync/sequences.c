@@ -20,15 +20,12 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
-#include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
-#include "store/rule_store.h"
 #include "sync/sync.h"
 #include "wire/answers.h"
 
@@ -69,10 +66,12 @@ sequences_read(Applier *applier, Source *source)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	HASHCTL hashes = {.keysize = sizeof(uint64), .entrysize = sizeof(uint64)};
-	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = rule_store_generation()};
+	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = catalog_generation()};
 	List *answers = ask_source(source, "source_sequences", applier->link.replicat->extract, NULL);
 	List *values = NIL;
 	ListCell *cell;
+
+	Assert(!IsTransactionState());
 
 	/* Converting a name's encoding may read the catalogs. */
 	StartTransactionCommand();
@@ -226,7 +225,10 @@ set_position(const Applier *applier, Relation sequence, SequencePosition positio
 						Int64GetDatum(position.last_value), BoolGetDatum(position.is_called));
 }
 
-/* The second look keeps nextval() out, which could else pass the new position and be set back. */
+/*
+ * It is checked again under a lock that blocks nextval().  Otherwise nextval() could pass the new
+ * position meanwhile, and the sequence would be set back.
+ */
 static void
 advance(const Applier *applier, const SequenceValue *value)
 {
@@ -249,6 +251,7 @@ sequences_advance(Applier *applier, List *values)
 {
 	MemoryContext caller = CurrentMemoryContext;
 
+	Assert(!IsTransactionState());
 	for (int done = 0; done < list_length(values);)
 	{
 		int end = Min(done + SEQUENCES_PER_TRANSACTION, list_length(values));

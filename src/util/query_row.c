@@ -2,7 +2,7 @@
  * query_row.c
  *		Reading a query's result by the names of its columns.
  *
- * The result may come from another server, so its shape is checked rather than asserted.
+ * The result may come from another server, so its columns are checked rather than asserted.
  */
 #include "postgres.h"
 

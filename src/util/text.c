@@ -14,19 +14,16 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 
+#include "util/qualified_name.h"
 #include "util/text.h"
 
-bool
-text_is_listed(List *words, const char *word)
+int
+name_position(const List *names, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, words)
-	{
-		if (strcmp(lfirst(cell), word) == 0)
-			return true;
-	}
-	return false;
+	for (int i = 0; i < list_length(names); i++)
+		if (same_name(list_nth(names, i), name))
+			return i;
+	return -1;
 }
 
 static pg_wchar

@@ -7,8 +7,10 @@
 
 #include "nodes/pg_list.h"
 
-/* Whether a list of char * has one that is exactly the word. */
-extern bool text_is_listed(List *words, const char *word);
+/* The index of a name in a list of strings, or -1. */
+extern int name_position(const List *names, const char *name);
+
+#define text_is_listed(words, word) (name_position(words, word) >= 0)
 
 /* In lower case, with every character at the offset that it had. */
 extern char *text_fold(const char *text);

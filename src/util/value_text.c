@@ -22,7 +22,7 @@
 static const struct
 {
 	Setting setting;
-	Oid type;	   /* whose text it shapes */
+	Oid type;	   /* whose text depends on it */
 	char category; /* or a whole category's */
 } pinned[] = {
 	{{"array_nulls", "on"}, .category = TYPCATEGORY_ARRAY},
@@ -38,6 +38,16 @@ static const struct
 	{{"timezone_abbreviations", "Default"}, .category = TYPCATEGORY_DATETIME},
 	{{"xmloption", "content"}, .type = XMLOID},
 };
+
+int
+setting_override(const char *name, const char *value)
+{
+	int nest_level = NewGUCNestLevel();
+
+	(void) set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+							 false);
+	return nest_level;
+}
 
 List *
 value_text_settings(void)

@@ -13,6 +13,9 @@ typedef struct Setting
 	const char *value;
 } Setting;
 
+/* Give one setting a value, until AtEOXact_GUC() ends the nest level that is returned. */
+extern int setting_override(const char *name, const char *value);
+
 /* Of Setting. */
 extern List *value_text_settings(void);
 

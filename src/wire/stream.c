@@ -3,7 +3,7 @@
  *		The stream: batches of messages.
  *
  * A batch is its version, its flags, the transaction's id, the rest of the transaction if it is the
- * first, and the counted bytes of its messages.  The count gives away a batch that lost its end.
+ * first, and the counted bytes of its messages.  The count reveals a batch that was cut short.
  * Version 1 has the id in the first batch only, and no fields for the transaction.
  */
 #include "postgres.h"

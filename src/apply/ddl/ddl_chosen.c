@@ -126,7 +126,7 @@ chosen_adopt(const Applier *applier, List *names)
 	{
 		const ChosenName *chosen = lfirst(cell);
 		QualifiedName table = mapped_table(applier->rules, chosen->table);
-		Oid relid = get_relname_relid(table.name, get_namespace_oid(table.schema, true));
+		Oid relid = relation_named(table);
 		ObjectAddress *object = palloc(sizeof(ObjectAddress));
 
 		ObjectAddressSet(*object, chosen->catalog,

@@ -9,7 +9,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xact.h"
@@ -18,15 +17,16 @@
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 
 #include "apply/ddl/ddl_detach.h"
 #include "ddl/clauses.h"
+#include "util/catalog_rows.h"
 #include "util/compat.h"
 
 static void
@@ -34,16 +34,12 @@ mark_pending(Relation parent, Relation partition)
 {
 	Relation pg_inherits = table_open(InheritsRelationId, RowExclusiveLock);
 	HeapTuple own = NULL;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationGetRelid(parent)));
-	scan = systable_beginscan(pg_inherits, InheritsParentIndexId, true, NULL, 1, &key);
-	while ((tuple = systable_getnext(scan)) != NULL)
+	foreach (cell, catalog_rows(InheritsRelationId, InheritsParentIndexId,
+								Anum_pg_inherits_inhparent, RelationGetRelid(parent)))
 	{
-		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell));
 
 		if (link->inhdetachpending)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -51,9 +47,8 @@ mark_pending(Relation parent, Relation partition)
 						   RelationGetRelationName(parent), get_rel_name(link->inhrelid)),
 					errhint("Finalize that detach on the target."));
 		if (link->inhrelid == RelationGetRelid(partition))
-			own = heap_copytuple(tuple);
+			own = lfirst(cell);
 	}
-	systable_endscan(scan);
 	if (own == NULL || !partition->rd_rel->relispartition)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table \"%s\" has no partition \"%s\"", RelationGetRelationName(parent),
@@ -68,17 +63,12 @@ mark_pending(Relation parent, Relation partition)
 static void
 check_unreferenced(Relation partition)
 {
-	Relation pg_constraint = table_open(ConstraintRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&key, Anum_pg_constraint_confrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(RelationGetRelid(partition)));
-	scan = systable_beginscan(pg_constraint, InvalidOid, false, NULL, 1, &key);
-	while ((tuple = systable_getnext(scan)) != NULL)
+	foreach (cell, catalog_rows(ConstraintRelationId, InvalidOid, Anum_pg_constraint_confrelid,
+								RelationGetRelid(partition)))
 	{
-		Form_pg_constraint foreign_key = (Form_pg_constraint) GETSTRUCT(tuple);
+		Form_pg_constraint foreign_key = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
 		Trigger trigger = {.tgname = NameStr(foreign_key->conname),
 						   .tgconstrrelid = foreign_key->confrelid,
 						   .tgconstraint = foreign_key->oid};
@@ -90,8 +80,6 @@ check_unreferenced(Relation partition)
 		RI_PartitionRemove_Check(&trigger, referring, partition);
 		table_close(referring, NoLock);
 	}
-	systable_endscan(scan);
-	table_close(pg_constraint, AccessShareLock);
 }
 
 /* The rows are known to satisfy the bound.  name is NULL at the top, and then is inherited. */
@@ -133,6 +121,7 @@ detach_begin(const Node *tree, bool adds_check, bool loading)
 	Relation partition;
 	Oid relid;
 
+	Assert(InLocalUserIdChange());
 	if (command == NULL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("the first step of a concurrent detach has become another statement"),

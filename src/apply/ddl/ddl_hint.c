@@ -70,14 +70,14 @@ cause_of(const DdlJob *job, const ErrorData *error)
 		   "rule of the extract excluded it.";
 }
 
-/* Call after the rollback. */
+/* It reads the history, so call it once the statement has been rolled back. */
 char *
 hint_for(const DdlJob *job, const ErrorData *error)
 {
 	const char *name = job->applier->name;
-	const char *cause = cause_of(job, error);
 
+	Assert(job->applier->txn.session == NULL);
 	return psprintf("%s Then call ddlgate.start_replicat('%s'), or go on without this statement by "
 					"ddlgate.skip_ddl('%s').",
-					cause, name, name);
+					cause_of(job, error), name, name);
 }

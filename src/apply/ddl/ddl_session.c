@@ -14,11 +14,9 @@
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "miscadmin.h"
-#include "tcop/pquery.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 
 #include "apply/ddl/ddl_job.h"
 #include "ddl/clauses.h"

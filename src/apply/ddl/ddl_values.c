@@ -10,6 +10,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "parser/parse_type.h"
 #include "utils/guc.h"
 #include "utils/partcache.h"
@@ -139,6 +140,7 @@ values_make_readable(const char *text, Node *tree, const DdlRecord *record, cons
 {
 	if (facts->values == NIL && facts->bound == NULL)
 		return;
+	Assert(InLocalUserIdChange());
 	require_monetary_locale(tree, record, facts);
 	allow_null_elements(text, facts);
 

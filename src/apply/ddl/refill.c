@@ -11,15 +11,12 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "access/table.h"
-#include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/syscache.h"
 
 #include "apply/ddl/refill.h"
@@ -30,6 +27,7 @@
 #include "apply/rows/row_truncate.h"
 #include "publish/publish.h"
 #include "util/compat.h"
+#include "util/text.h"
 
 /* One target, which takes the rows of several source tables if they are its partitions there. */
 typedef struct Refill
@@ -93,14 +91,7 @@ write_refill(RefillPlan *plan, Refill *refill)
 static Oid
 rewritten_table(Oid relid)
 {
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-	Oid table;
-
-	if (!HeapTupleIsValid(tuple))
-		return InvalidOid;
-	table = ((Form_pg_class) GETSTRUCT(tuple))->relrewrite;
-	ReleaseSysCache(tuple);
-	return table;
+	return GetSysCacheOid1(RELOID, Anum_pg_class_relrewrite, ObjectIdGetDatum(relid));
 }
 
 static void
@@ -192,12 +183,7 @@ is_given_back(RefillPlan *plan, Form_pg_attribute attribute, List *pairs)
 		if (namestrcmp(&attribute->attname, ((ColumnPair *) lfirst(cell))->name) == 0)
 			return ((ColumnPair *) lfirst(cell))->literal == NULL;
 	}
-	foreach (cell, plan->dropped)
-	{
-		if (namestrcmp(&attribute->attname, lfirst(cell)) == 0)
-			return true;
-	}
-	return false;
+	return text_is_listed(plan->dropped, NameStr(attribute->attname));
 }
 
 static bool

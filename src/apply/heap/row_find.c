@@ -24,7 +24,6 @@
 #include "storage/bufmgr.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_find.h"
@@ -70,7 +69,7 @@ struct RowFinder
 	RowGuesser *guesser; /* or NULL */
 	RowHash *hash;		 /* or NULL */
 	int64 passed_over;	 /* rows that searches have looked at in vain */
-	int64 worth_a_hash;	 /* that count is next held against the table's size when it gets here */
+	int64 worth_a_hash;	 /* when passed_over gets here, a hash is considered */
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */

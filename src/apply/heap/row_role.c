@@ -15,10 +15,10 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/memutils.h"
 
 #include "apply/heap/row_role.h"
 #include "util/compat.h"
+#include "util/value_text.h"
 
 #define PATH_PREFIX "search_path="
 
@@ -139,10 +139,8 @@ row_role_enter(Applier *applier, Oid role)
 	GetUserIdAndSecContext(&state->outer_user, &state->outer_security);
 	SetUserIdAndSecContext(role, state->outer_security | SECURITY_LOCAL_USERID_CHANGE |
 									 SECURITY_RESTRICTED_OPERATION);
-	state->nest_level = NewGUCNestLevel();
+	state->nest_level = setting_override("search_path", path);
 	state->in_effect = role;
-	set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-					  false);
 }
 
 void

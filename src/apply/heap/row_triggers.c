@@ -10,9 +10,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "catalog/pg_trigger.h"
 #include "miscadmin.h"
-#include "utils/snapmgr.h"
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_triggers.h"

@@ -15,7 +15,6 @@
 #include "utils/memutils.h"
 
 #include "apply/heap/row_role.h"
-#include "apply/heap/row_write.h"
 #include "apply/rows/refill_write.h"
 #include "apply/rows/row_change.h"
 #include "util/compat.h"

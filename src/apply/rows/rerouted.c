@@ -10,6 +10,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -55,6 +56,7 @@ rerouted_mark(Oid relid)
 {
 	const char *id = psprintf("%u", relid);
 
+	Assert(!InSecurityRestrictedOperation());
 	if (!catalog_is_current())
 		return false;
 	catalog_execute(
@@ -69,7 +71,8 @@ unmark(Oid relid)
 {
 	const char *id = psprintf("%u", relid);
 
-	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation = $1::oid", 1, &id);
+	Assert(!InSecurityRestrictedOperation());
+	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation =  $1::oid", 1, &id);
 }
 
 List *

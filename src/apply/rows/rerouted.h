@@ -5,7 +5,7 @@
  * An enum hashes by its OIDs and text sorts by the database's collation, so equal bounds need not
  * hold equal rows.  The first row that shows this marks the parent, in ddlgate.rerouted_table. From
  * then on changes to its partitions are routed from it, and what would treat one of them apart from
- * the others stops the replicat.  No role may be in effect during these calls.
+ * the others stops the replicat.  No role may be in effect when a mark is made or removed.
  */
 #ifndef DDLGATE_APPLY_ROWS_REROUTED_H
 #define DDLGATE_APPLY_ROWS_REROUTED_H

@@ -3,7 +3,7 @@
  *		A source table joined to its open target: its changes as rows of the target's.
  *
  * Rows are built in the columns of the table that the rules name, as that table's role.  A column
- * that are not paired gets its default in a new row and keeps its value in an old one.
+ * that is not paired gets its default in a new row and keeps its value in an old one.
  */
 #include "postgres.h"
 
@@ -12,7 +12,6 @@
 #include "storage/lmgr.h"
 #include "utils/datum.h"
 #include "utils/guc.h"
-#include "utils/memutils.h"
 #include "utils/rls.h"
 
 #include "apply/heap/row_role.h"
@@ -66,7 +65,7 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 		ValueReader *reader = &binding->readers[binding->nreaders++];
 
 		row_reader_init(reader, applier, binding->table, lfirst(cell), columns, &policy, &literals);
-		types = list_concat_unique_oid(types, reader->shaping_types);
+		types = list_concat_unique_oid(types, reader->text_types);
 		paired[reader->pair.column - 1] = true;
 	}
 	binding->runs_code = policy.runs_code;

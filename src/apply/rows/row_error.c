@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -176,7 +175,7 @@ raise_again(Applier *applier, ErrorData *error, const HistoryEntry *entry)
 }
 
 void
-row_guard(Applier *applier, RowWork work, const void *argument)
+row_run_labeled(Applier *applier, RowWork work, const void *argument)
 {
 	MemoryContext caller = CurrentMemoryContext;
 

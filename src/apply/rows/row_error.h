@@ -14,7 +14,7 @@ extern void row_label(Applier *applier, const RowTable *table, const char *optyp
 typedef void (*RowWork)(Applier *applier, const void *argument);
 
 /* Do work.  Its errors name the change in hand and the next step, and are noted for the history. */
-extern void row_guard(Applier *applier, RowWork work, const void *argument);
+extern void row_run_labeled(Applier *applier, RowWork work, const void *argument);
 
 /* The same in a subtransaction, under REPERROR.   */
 extern void row_attempt(Applier *applier, RowWork work, const void *argument);

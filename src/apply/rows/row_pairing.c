@@ -8,9 +8,7 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "mb/pg_wchar.h"
-#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "apply/rows/row_pairing.h"
@@ -242,11 +240,11 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 
 /* The column that a source column fills: its namesake, if it fills several. */
 static AttrNumber
-column_fed_by(List *pairs, int source)
+column_filled_by(List *pairs, int source)
 {
 	ListCell *cell;
 
-	/* Feeds by name come first. */
+	/* Pairs made by name come before those of COLMAP. */
 	foreach (cell, pairs)
 	{
 		const ColumnPair *pair = lfirst(cell);
@@ -271,7 +269,7 @@ column_named(const RowTable *table, List *pairs, const char *name)
 		if (strcmp(pair->name, name) == 0)
 			return pair->column;
 	}
-	return source >= 0 ? column_fed_by(pairs, source) : InvalidAttrNumber;
+	return source >= 0 ? column_filled_by(pairs, source) : InvalidAttrNumber;
 }
 
 static void
@@ -294,7 +292,7 @@ declared_key(const RowTable *table, const TableRules *rules, List *pairs)
 	for (int i = 0; rules->keycols == NIL && i < table->wire.ncolumns; i++)
 	{
 		if (table->wire.columns[i].key)
-			add_key_column(&key, column_fed_by(pairs, i), table->wire.columns[i].name);
+			add_key_column(&key, column_filled_by(pairs, i), table->wire.columns[i].name);
 	}
 	return key;
 }

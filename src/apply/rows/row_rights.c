@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/objectaddress.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "miscadmin.h"

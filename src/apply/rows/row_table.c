@@ -8,7 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/relation.h"
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
@@ -26,50 +25,22 @@ typedef struct DescribedTable
 	RowTable *table;
 } DescribedTable;
 
-static QualifiedName
-copy_name(const QualifiedName *name)
-{
-	return (QualifiedName){pstrdup(name->schema), pstrdup(name->name)};
-}
-
-static SourceTable *
-copy_source(const SourceTable *source)
-{
-	SourceTable *copy = palloc0(sizeof(SourceTable));
-	ListCell *cell;
-
-	copy->database = pstrdup(source->database);
-	copy->name = copy_name(&source->name);
-	foreach (cell, source->ancestors)
-	{
-		QualifiedName *ancestor = palloc(sizeof(QualifiedName));
-
-		*ancestor = copy_name(lfirst(cell));
-		copy->ancestors = lappend(copy->ancestors, ancestor);
-	}
-	return copy;
-}
-
+/* The copy is made by writing the description and reading it back, so it misses no field. */
 RowTable *
 row_table_create(const WireTable *wire, MemoryContext parent)
 {
 	MemoryContext context = AllocSetContextCreate(parent, "ddlgate table", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	RowTable *table = palloc0(sizeof(RowTable));
-	ListCell *cell;
+	StringInfoData bytes;
+	WireReader in;
 
+	initStringInfo(&bytes);
+	wire_put_description(&bytes, wire);
+	in = wire_reader(&bytes);
+	table->wire = *wire_get_description(&in);
+	pfree(bytes.data);
 	table->context = context;
-	table->wire = *wire;
-	table->wire.source = copy_source(wire->source);
-	table->wire.columns = palloc(wire->ncolumns * sizeof(WireColumn));
-	for (int i = 0; i < wire->ncolumns; i++)
-	{
-		table->wire.columns[i] = wire->columns[i];
-		table->wire.columns[i].name = pstrdup(wire->columns[i].name);
-	}
-	table->wire.checks = NIL;
-	foreach (cell, wire->checks)
-		table->wire.checks = lappend(table->wire.checks, pstrdup(lfirst(cell)));
 	table->name = quote_qualified_identifier(wire->source->name.schema, wire->source->name.name);
 	MemoryContextSwitchTo(caller);
 	return table;
@@ -145,9 +116,7 @@ row_table_rules(const Applier *applier, const SourceTable *source)
 	all = list_make1(rules);
 	while (ancestor.ancestors != NIL)
 	{
-		ancestor.name = *(QualifiedName *) linitial(ancestor.ancestors);
-		ancestor.ancestors = list_copy_tail(ancestor.ancestors, 1);
-		rules = rules_for_table(applier->rules, &ancestor);
+		rules = rules_for_table(applier->rules, table_step_up(&ancestor));
 		if (rules != NULL)
 			all = lappend(all, rules);
 	}

@@ -17,7 +17,7 @@
 
 /* A date or time that keeps its type is written in full, and is read alike under any setting. */
 static List *
-shaping_types(Oid type, const WireColumn *source)
+text_types(Oid type, const WireColumn *source)
 {
 	List *types = type_parts(type);
 	ListCell *cell;
@@ -52,7 +52,7 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 	source = &table->wire.columns[pair->source];
 	base = getBaseTypeAndTypmod(attribute->atttypid, &reader->typmod);
 	if (!source->binary || source->type != base)
-		reader->shaping_types = shaping_types(base, source);
+		reader->text_types = text_types(base, source);
 	if (!source->binary)
 		return;
 	getTypeBinaryInputInfo(source->type, &function, &parameter);

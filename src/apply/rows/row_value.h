@@ -13,12 +13,12 @@ typedef struct ValueReader
 	ColumnPair pair;
 	Form_pg_attribute attribute;
 	TypeReader *type;
-	int encoding;		 /* of text */
-	int32 typmod;		 /* of the base type */
-	FmgrInfo receive;	 /* of the source's type, if that comes in binary */
-	FmgrInfo output;	 /* of the same, if the column has another */
-	Datum literal;		 /* COLMAP's, if the pair has one */
-	List *shaping_types; /* OIDs of those whose text may depend on a setting */
+	int encoding;	  /* of text */
+	int32 typmod;	  /* of the base type */
+	FmgrInfo receive; /* of the source's type, if that comes in binary */
+	FmgrInfo output;  /* of the same, if the column has another */
+	Datum literal;	  /* COLMAP's, if the pair has one */
+	List *text_types; /* OIDs of those whose text may depend on a setting */
 } ValueReader;
 
 extern void row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *table,
@@ -27,7 +27,7 @@ extern void row_reader_init(ValueReader *reader, const Applier *applier, const R
 
 /*
  * Read its value from a row into its column of the slot's arrays, under the settings that
- * shaping_types need.  False if it was not sent.  unchecked is as for type_read().
+ * text_types need.  False if it was not sent.  unchecked is as for type_read().
  */
 extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot,
 						   List **unchecked);

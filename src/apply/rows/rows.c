@@ -81,7 +81,7 @@ static void
 unbind(Applier *applier, const RowTable *table)
 {
 	if (table != NULL && row_table_is_bound(applier, table))
-		row_guard(applier, close_tables, NULL);
+		row_run_labeled(applier, close_tables, NULL);
 }
 
 void
@@ -223,7 +223,7 @@ run(Applier *applier, RowWork work, const void *argument)
 	if (applier->txn.careful)
 		row_attempt(applier, work, argument);
 	else
-		row_guard(applier, work, argument);
+		row_run_labeled(applier, work, argument);
 }
 
 void
@@ -241,7 +241,7 @@ rows_apply(Applier *applier, const RowChange *change)
 		if (change->action != ROW_REWRITE)
 			run(applier, apply_and_count, &work);
 		else if (change->failure != NULL)
-			row_guard(applier, apply_and_count, &work);
+			row_run_labeled(applier, apply_and_count, &work);
 		else
 			refill_spool_add(applier, work.table, change);
 	}
@@ -275,7 +275,7 @@ rows_truncate(Applier *applier, const WireTruncate *truncate)
 	if (work.tables != NIL)
 	{
 		applier->txn.left_out = false;
-		row_guard(applier, finish_rows, NULL);
+		row_run_labeled(applier, finish_rows, NULL);
 		run(applier, truncate_and_count, &work);
 	}
 	MemoryContextSwitchTo(caller);
@@ -286,7 +286,7 @@ rows_release(Applier *applier)
 {
 	MemoryContext caller = begin_change(applier);
 
-	row_guard(applier, finish_rows, NULL);
+	row_run_labeled(applier, finish_rows, NULL);
 	for (int counter = 0; counter < COUNTER_COUNT; counter++)
 	{
 		if (applier->txn.counts[counter] > 0)

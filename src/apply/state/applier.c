@@ -18,6 +18,7 @@
 
 #include "apply/state/applier.h"
 #include "publish/wal_message.h"
+#include "store/catalog.h"
 #include "store/rule_store.h"
 
 Applier *MyApplier = NULL;
@@ -38,7 +39,7 @@ find_run_as(const Replicat *replicat)
 static RuleSet *
 read_rules(Applier *applier, MemoryContext *home)
 {
-	uint64 generation = rule_store_generation();
+	uint64 generation = catalog_generation();
 	MemoryContext caller;
 	RuleSet *rules;
 
@@ -87,6 +88,7 @@ applier_create(const Replicat *replicat)
 	MemoryContext home;
 	RuleSet *rules;
 
+	Assert(IsTransactionState());
 	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
 	if (GetConfigOption("transaction_timeout", true, false))
 		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
@@ -121,7 +123,7 @@ applier_reset_transaction(Applier *applier, bool rolled_back)
 {
 	if (rolled_back)
 	{
-		/* A rollback goes back to the last commit, which may be one inside a CONCURRENTLY command.
+		/* The last commit may have been inside a CONCURRENTLY command, under its role and settings.
 		 */
 		SetUserIdAndSecContext(GetSessionUserId(), 0);
 		ResetAllOptions();
@@ -146,7 +148,7 @@ bool
 applier_rules_are_stale(const Applier *applier)
 {
 	AcceptInvalidationMessages();
-	return applier->rules_generation != rule_store_generation();
+	return applier->rules_generation != catalog_generation();
 }
 
 static bool

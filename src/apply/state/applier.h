@@ -125,8 +125,7 @@ typedef struct Applier
 	uint64 ddl_serial;	/* goes up when the replicat runs DDL, and when that is rolled back */
 	uint64 open_serial; /* goes up when tables are opened */
 
-	/* Of StreamPlace: statements that failed outside a subtransaction, and get one in the replay.
-	 */
+	/* Of StreamPlace: statements that failed with no subtransaction, and get one when replayed. */
 	List *replayed_statements;
 	bool careful_load; /* a load has failed, and is repeated row by row */
 

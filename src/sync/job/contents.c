@@ -12,7 +12,6 @@
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "ddl/statement.h"

@@ -178,7 +178,7 @@ take_back(Oid classid, Oid objid)
 	CommandCounterIncrement();
 }
 
-/* The newest first, so that little is left to cascade.  A part of an object goes with the whole. */
+/* Drops the newest objects first, so that little cascades.  A part is dropped with its whole. */
 static bool
 undo_some(const char *process)
 {
@@ -209,6 +209,7 @@ created_undo(Applier *applier)
 	MemoryContext caller = CurrentMemoryContext;
 	bool more = true;
 
+	Assert(!IsTransactionState());
 	while (more)
 	{
 		applier_begin(applier);

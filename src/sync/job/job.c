@@ -35,6 +35,7 @@ job_create(Applier *applier)
 void
 job_begin_reading(LoadJob *job)
 {
+	Assert(!IsTransactionState());
 	StartTransactionCommand();
 	MemoryContextSwitchTo(job->context);
 }

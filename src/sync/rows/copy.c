@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
@@ -33,6 +34,7 @@ copy_list_tables(Source *source, const char *extract)
 	List *tables = ask_source(source, "source_tables", extract, NULL);
 	ListCell *cell;
 
+	Assert(IsTransactionState());
 	foreach (cell, tables)
 		lfirst(cell) = wire_get_load_table(lfirst(cell));
 	return tables;
@@ -170,7 +172,7 @@ copy_table(LoadJob *job, const LoadTable *table)
 	progress_copying(job, table, 0);
 	description = open_table(job, table, &condition);
 
-	/* Under no OID of the source's, so that the stream's descriptions stay as they are. */
+	/* Under the source's OID, it would replace the description that the stream has sent. */
 	description->id = InvalidOid;
 	reader = copy_reader_start(job->source, what_to_copy(description, condition), description);
 	description->source = table->source;
@@ -188,7 +190,7 @@ require_right_to_delete(const Applier *applier, Oid target)
 					   get_rel_name(target));
 }
 
-/* All before the first copy, because several tables may share a target. */
+/* All targets are emptied before the first copy, because several tables may share one. */
 static void
 empty_targets(LoadJob *job)
 {

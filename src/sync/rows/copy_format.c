@@ -96,8 +96,10 @@ read_text(char *line, int length, RowChange *change)
 	return true;
 }
 
-/* Each length, once read, gives way to the zero byte after the value before it; libpq adds the
- * last. */
+/*
+ * A value must end in a zero byte.  That overwrites the next value's length once it has been read;
+ * libpq puts one after the last value.
+ */
 static bool
 read_binary(char *row, int length, RowChange *change)
 {

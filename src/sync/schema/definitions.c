@@ -19,7 +19,6 @@
 #include "sync/schema/definitions.h"
 #include "sync/schema/existing.h"
 #include "sync/schema/owner_rights.h"
-#include "sync/schema/script.h"
 
 /* For skip_ddl.  A statement of a load is known by its text, which is the same at each attempt. */
 static void
@@ -71,7 +70,7 @@ choose_extension_owner(const Definition *definition)
 		definition->source.record->role = definition->source.owner;
 }
 
-/* Every database has a schema public, so the source's is always made as a missing one is. */
+/* The target may have schema public already, so it is created only if it is missing. */
 static bool
 is_public_schema(const Definition *definition, const DdlObject *source)
 {
@@ -103,7 +102,7 @@ is_wanted(LoadJob *job, const Definition *definition)
 	DdlRecord *record = definition->source.record;
 	const ObjectVerdict *judged;
 
-	/* apply_record has the words for a statement that this server cannot parse. */
+	/* If this server cannot parse the statement, apply_record reports that. */
 	if (definition->tree == NULL)
 		return true;
 	judged = linitial(rules_filter(job->applier->rules, ddl_describe_from(record->statement.text,

@@ -14,6 +14,7 @@
 #include "apply/heap/row_role.h"
 #include "sync/schema/second_try.h"
 #include "util/subtransaction.h"
+#include "util/value_text.h"
 
 /* An error in the statement's own text has no context. */
 static bool
@@ -28,17 +29,13 @@ void
 run_with_second_try(StatementRunner run, const void *argument, Oid role)
 {
 	ErrorData *error = subtransaction_try(run, argument);
-	const char *path;
 	int nest_level;
 
 	if (error == NULL)
 		return;
 	if (!is_for_want_of_path(error))
 		ReThrowError(error);
-	path = row_role_path(role);
-	nest_level = NewGUCNestLevel();
-	set_config_option("search_path", path, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-					  false);
+	nest_level = setting_override("search_path", row_role_path(role));
 	run(argument);
 	AtEOXact_GUC(false, nest_level);
 }

@@ -1,0 +1,18 @@
+/*
+ * catalog_rows.h
+ *		Reading the rows of a system catalog that no cache lists.
+ */
+#ifndef DDLGATE_UTIL_CATALOG_ROWS_H
+#define DDLGATE_UTIL_CATALOG_ROWS_H
+
+#include "access/attnum.h"
+#include "access/htup_details.h"
+#include "nodes/pg_list.h"
+
+/*
+ * Copies of the rows whose column holds an OID, as a list of HeapTuple.  index may be InvalidOid,
+ * and column 0 asks for every row.
+ */
+extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
+
+#endif
