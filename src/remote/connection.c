@@ -259,6 +259,14 @@ connection_libpq(const Connection *connection)
 	return connection->libpq;
 }
 
+/* The first read may bring only the peer's last words. */
+bool
+connection_is_alive(Connection *connection)
+{
+	(void) PQconsumeInput(connection->libpq);
+	return PQconsumeInput(connection->libpq);
+}
+
 static bool
 is_copying(const PGresult *result)
 {
@@ -285,10 +293,14 @@ has_failed(const Connection *connection)
 	return connection->result && PQresultStatus(connection->result) == PGRES_FATAL_ERROR;
 }
 
-/* Read up to the end of the command, or the start of a COPY, keeping the first error. */
+/*
+ * Read up to the end of the command, or the start of a COPY, keeping the first error.  A walsender
+ * hangs up as soon as it has ended its stream.
+ */
 static void
 read_results(Connection *connection, int timeout)
 {
+	bool was_streaming = PQresultStatus(connection->result) == PGRES_COPY_BOTH;
 	bool connected;
 	PGresult *result;
 
@@ -311,7 +323,7 @@ read_results(Connection *connection, int timeout)
 	}
 	if (has_failed(connection))
 		report_result(connection);
-	if (!connected || connection->result == NULL)
+	if (!(connected || was_streaming) || connection->result == NULL)
 		report_loss(connection);
 }
 

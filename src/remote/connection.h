@@ -28,6 +28,9 @@ extern PGconn *connection_libpq(const Connection *connection);
 /* A connection string for the one address that it has reached.  In clear: never show it. */
 extern const char *connection_conninfo(const Connection *connection);
 
+/* Of a connection that is running no command.  Never waits. */
+extern bool connection_is_alive(Connection *connection);
+
 /* The last result of sql, which lasts until the next call.  timeout is of silence, in ms. */
 extern const PGresult *connection_execute(Connection *connection, const char *sql, int timeout);
 

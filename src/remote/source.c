@@ -298,6 +298,21 @@ source_connect_again(const Source *source, bool replication)
 	return again;
 }
 
+const char *
+source_closing(Source *source)
+{
+	Source again = *source;
+	const char *refusal;
+
+	if (connection_is_alive(source->connection))
+		return NULL;
+	refusal = try_connecting(&again, false);
+	if (refusal == NULL)
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("lost the ordinary connection to the source"));
+	return refusal;
+}
+
 void
 source_disconnect(Source *source)
 {

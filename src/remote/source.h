@@ -49,6 +49,12 @@ extern void source_disconnect(Source *source);
 /* Another connection to the very same server.  One for queries alone takes up no walsender. */
 extern Source *source_connect_again(const Source *source, bool replication);
 
+/*
+ * Of such a connection: NULL if it is still there.  If it is gone and the source refuses another,
+ * as while it shuts down, the reason.  If it is merely gone, that is raised as an error.
+ */
+extern const char *source_closing(Source *source);
+
 /* A list of QueryRow. */
 extern List *source_query(Source *source, const char *sql);
 

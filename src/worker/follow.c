@@ -25,6 +25,8 @@
 #define BACKLOG_BYTES (256 * 1024)
 #define BACKLOG_NAP_MICROSECONDS 1000
 
+#define CLOSING_MILLISECONDS 1000
+
 void
 worker_heed_signals(void)
 {
@@ -111,6 +113,23 @@ take_batch(Stream *stream, WireBatch *batch)
 	receiver_acknowledge_if_due(&stream->receiver, now);
 }
 
+/*
+ * A source that shuts down ends its ordinary connections first.  Its walsender stays until all is
+ * acknowledged, which pg_upgrade needs.
+ */
+static bool
+see_source_out(Stream *stream)
+{
+	const char *refusal = source_closing(stream->poller.source);
+
+	if (refusal == NULL)
+		return false;
+	live_set_state(LIVE_RETRYING, psprintf("could not connect to the source: %s", refusal));
+	save_progress(stream->poller.applier);
+	(void) receiver_wait(&stream->receiver, CLOSING_MILLISECONDS);
+	return true;
+}
+
 /* Whoever sets the latch wants something, such as a reload. */
 static void
 idle(Stream *stream)
@@ -121,13 +140,10 @@ idle(Stream *stream)
 	int happened;
 
 	dispatch_settle(&stream->dispatcher, reached);
+	if (see_source_out(stream))
+		return;
 	if (polling_is_due(poller, reached, GetCurrentTimestamp()))
 		run_tasks(stream, reached);
-
-	/* A source that shuts down asks until all is acknowledged, and takes no more queries. */
-	if (stream->receiver.was_asked)
-		save_progress(poller->applier);
-	stream->receiver.was_asked = false;
 	timeout = idle_progress_save(&stream->idle, poller->applier, poller->source);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	timeout = Min(timeout, polling_timeout(poller, GetCurrentTimestamp()));

@@ -138,8 +138,7 @@ note_keepalive(Receiver *receiver, StringInfo message)
 	sent = pq_getmsgint64(message);
 	if (!receiver->in_transaction)
 		receiver->reached = Max(receiver->reached, sent);
-	if (message->data[KEEPALIVE_LENGTH - 1] != 0)
-		receiver->answer_is_due = receiver->was_asked = true;
+	receiver->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
 }
 
 /* A transaction that came twice would be applied twice. */

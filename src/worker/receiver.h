@@ -30,8 +30,7 @@ typedef struct Receiver
 	HeldPositions unacknowledged;
 	TimestampTz acknowledged_at;
 	bool answer_is_due;
-	bool was_asked; /* by the source, since the caller cleared this */
-	long silence;	/* milliseconds spent waiting since anything came */
+	long silence; /* milliseconds spent waiting since anything came */
 } Receiver;
 
 /* Stream from the applier's position.  The receiver's memory is the current context's. */
