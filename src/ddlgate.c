@@ -16,11 +16,12 @@
 #include "admin/removal.h"
 #include "apply/ddl/ddl_apply.h"
 #include "capture/capture.h"
+#include "crypto/enckeys.h"
 #include "crypto/key.h"
 #include "plugin/backlog.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
-#include "publish/password.h"
+#include "secrets/log_mask.h"
 #include "shmem/shared.h"
 #include "shmem/stats.h"
 #include "store/catalog.h"
@@ -47,7 +48,8 @@ _PG_init(void)
 	wire_formats_init();
 	shared_init();
 	key_init();
-	password_init();
+	enckeys_init();
+	log_mask_init();
 	journal_init();
 	pg_dump_init();
 	created_init();

@@ -33,23 +33,6 @@ unquote(const char **at)
 	return NULL;
 }
 
-static char *
-quoted(const char *text, char quote)
-{
-	char *result = palloc0(2 * strlen(text) + 3);
-	char *out = result;
-
-	*out++ = quote;
-	for (; *text != '\0'; text++)
-	{
-		if (*text == quote)
-			*out++ = quote;
-		*out++ = *text;
-	}
-	*out = quote;
-	return result;
-}
-
 /* Word processors turn quotes into U+2018 to U+201F, which would pass for letters of a name. */
 static bool
 has_curly_quote(const char *text, size_t length)
@@ -232,7 +215,7 @@ check_database(const Reader *reader, const Token *at, const char *glob, const ch
 char *
 params_string(const char *text)
 {
-	return quoted(text, '\'');
+	return quote_with(text, '\'');
 }
 
 static const char *
@@ -240,7 +223,7 @@ quoted_unless_plain(const char *text, const char *plain)
 {
 	if (*text != '\0' && text[strspn(text, plain)] == '\0')
 		return text;
-	return quoted(text, '"');
+	return quote_with(text, '"');
 }
 
 const char *
@@ -261,7 +244,7 @@ identifier_text(const char *identifier)
 {
 	if (strchr(DIGITS, *identifier) != NULL || strcmp(identifier, "usedefaults") == 0 ||
 		strcmp(identifier, "null") == 0)
-		return quoted(identifier, '"');
+		return quote_with(identifier, '"');
 	return quoted_unless_plain(identifier, LOWER_CASE DIGITS "_$");
 }
 
@@ -272,7 +255,7 @@ pattern_text(const NamePattern *pattern)
 
 	/* read_pattern() would split a lone part at its dot, so such a part is quoted twice. */
 	if (pattern->schema == NULL)
-		return strchr(text, '.') != NULL ? quoted(text, '"') : text;
+		return strchr(text, '.') != NULL ? quote_with(text, '"') : text;
 	text = psprintf("%s.%s", glob_text(pattern->schema), text);
 	return pattern->database != NULL ? psprintf("%s.%s", glob_text(pattern->database), text) : text;
 }

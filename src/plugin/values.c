@@ -150,14 +150,14 @@ is_unchanged_toast(const ColumnEncoder *column, Datum datum)
 
 /* The decoder ends each transaction with an abort, which releases what a failed function held. */
 static WireValue
-try_encoding(ColumnEncoder *column, Datum datum, RowChange *change)
+try_encoding(ColumnEncoder *column, Datum datum, uint64 *number, RowChange *change)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	WireValue value = {.kind = WIRE_VALUE_UNSENT};
 
 	PG_TRY();
 	{
-		value = encode_value(column, datum, NULL);
+		value = encode_value(column, datum, number);
 	}
 	PG_CATCH();
 	{
@@ -197,7 +197,7 @@ encode_row(RowEncoder *encoder, Relation relation, HeapTuple tuple, bool old, Ro
 				  toast_raw_datum_size(datum) > WIRE_LONGEST_SHOWN_VALUE))
 			row->values[i] = (WireValue){.kind = WIRE_VALUE_UNSENT};
 		else if (column->method == METHOD_OUTPUT)
-			row->values[i] = try_encoding(column, datum, change);
+			row->values[i] = try_encoding(column, datum, &row->numbers[i], change);
 		else
 			row->values[i] = encode_value(column, datum, &row->numbers[i]);
 		*length += row->values[i].length;

@@ -31,13 +31,6 @@
 
 #define LEVEL_MD5 10
 
-void
-password_init(void)
-{
-	enckeys_init();
-	log_mask_init();
-}
-
 static const char *
 stored_verifier(const char *role)
 {
@@ -181,12 +174,11 @@ objection_to(char *verifier, const char *role, const RuleOptions *options)
 static const char *
 default_password(const RuleOptions *options)
 {
-	const char *domain = options->default_password_domain;
 	Cipher cipher = options->default_password_cipher;
 	CipherKey key;
 
 	if (options->default_password_alias)
-		return credential_password(domain ? domain : CREDENTIAL_DEFAULT_DOMAIN,
+		return credential_password(options->default_password_domain,
 								   options->default_password_alias);
 	if (options->default_password == NULL || cipher.bits == 0)
 		return options->default_password;

@@ -15,7 +15,4 @@ extern char *password_seal(const RuleSet *extract, const char *role);
 extern char *password_unseal(const RuleSet *replicat, const char *sealed, const char *role,
 							 const uint8 transport_key[KEY_TRANSPORT_LENGTH]);
 
-/* Register ddlgate.enckeys_file, and start masking the log. */
-extern void password_init(void);
-
 #endif

@@ -1,15 +1,13 @@
 /*
  * credential.h
  *		Passwords that a replicat's rules refer to: by domain and alias in any letter case, or
- * encrypted.
+ *		encrypted.
  */
 #ifndef DDLGATE_STORE_CREDENTIAL_H
 #define DDLGATE_STORE_CREDENTIAL_H
 
 #include "crypto/cipher.h"
 #include "rules/rules.h"
-
-#define CREDENTIAL_DEFAULT_DOMAIN "OracleGoldenGate"
 
 /* Replaces the password of an alias that is there. */
 extern void credential_store(const char *domain, const char *alias, const char *password);

@@ -22,6 +22,7 @@
 #include "store/origin.h"
 #include "store/process.h"
 #include "store/rule_store.h"
+#include "util/value_text.h"
 
 /* The advisory lock functions use 1 and 2, so no role can take these locks. */
 #define PROCESS_LOCK_SPACE 0xDD16
@@ -141,11 +142,9 @@ process_note_key(void)
 void
 process_delete(const char *name)
 {
-	int guc_level = NewGUCNestLevel();
-
 	/* Other tables' rows go by ON DELETE CASCADE, which the role "replica" would not fire. */
-	set_config_option("session_replication_role", "origin", PGC_SUSET, PGC_S_SESSION,
-					  GUC_ACTION_SAVE, true, 0, false);
+	int guc_level = setting_override("session_replication_role", "origin");
+
 	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &name);
 	journal_delete(name);
 	if (catalog_is_current())

@@ -20,6 +20,7 @@
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/slots.h"
+#include "util/text.h"
 
 #define SLOT_PREFIX "ddlgate_"
 #define LENGTH_DIGITS 2
@@ -189,16 +190,12 @@ plugin_problem(void)
 {
 	const char *allowed = GetConfigOption(PLUGIN_SETTING, true, false);
 	List *plugins = NIL;
-	ListCell *cell;
 
 	if (allowed == NULL)
 		return NULL;
 	SplitGUCList(pstrdup(allowed), ',', &plugins);
-	foreach (cell, plugins)
-	{
-		if (strcmp(lfirst(cell), "ddlgate") == 0)
-			return NULL;
-	}
+	if (text_is_listed(plugins, "ddlgate"))
+		return NULL;
 	return psprintf("Set " PLUGIN_SETTING " = '%s%sddlgate' in postgresql.conf and reload it.",
 					allowed, plugins ? ", " : "");
 }

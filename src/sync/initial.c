@@ -64,6 +64,7 @@ require_dumpable(Source *source)
 void
 load_check(Source *source, const char *extract, InitialLoad load)
 {
+	Assert(IsTransactionState());
 	if (takes_definitions(load))
 		require_dumpable(source);
 	if (takes_rows(load))
@@ -135,6 +136,7 @@ load_initial(Applier *applier, Source *source)
 	XLogRecPtr start;
 	List *sequences;
 
+	Assert(!IsTransactionState());
 	if (latest)
 		MemoryContextDelete(latest);
 	job = job_create(applier);

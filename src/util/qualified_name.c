@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -26,18 +25,18 @@ relation_label(QualifiedName name)
 }
 
 char *
-quote_always(const char *name)
+quote_with(const char *text, char quote)
 {
-	StringInfoData out;
+	char *result = palloc0(2 * strlen(text) + 3);
+	char *out = result;
 
-	initStringInfo(&out);
-	appendStringInfoChar(&out, '"');
-	for (; *name; name++)
+	*out++ = quote;
+	for (; *text != '\0'; text++)
 	{
-		if (*name == '"')
-			appendStringInfoChar(&out, '"');
-		appendStringInfoChar(&out, *name);
+		if (*text == quote)
+			*out++ = quote;
+		*out++ = *text;
 	}
-	appendStringInfoChar(&out, '"');
-	return out.data;
+	*out = quote;
+	return result;
 }

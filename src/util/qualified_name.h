@@ -30,7 +30,10 @@ extern Oid relation_named(QualifiedName name);
 /* Quoted where needed. */
 extern char *relation_label(QualifiedName name);
 
+/* The text between two such quotes, with each one inside it doubled. */
+extern char *quote_with(const char *text, char quote);
+
 /* For the other server, whose keywords may differ, and for pg_dump's patterns. */
-extern char *quote_always(const char *name);
+#define quote_always(name) quote_with(name, '"')
 
 #endif

@@ -1,7 +1,6 @@
 /*
  * query_row.h
- *		A row of a query's result, as text.  Both catalog_query and source_query return lists of
- * them.
+ *		A row of a query's result, as text.  catalog_query and source_query return lists of them.
  */
 #ifndef DDLGATE_UTIL_QUERY_ROW_H
 #define DDLGATE_UTIL_QUERY_ROW_H

@@ -15,17 +15,17 @@ static const struct
 {
 	WireCapability capability;
 	const char *name;
-} capabilities[] = {{WIRE_PENDING_DETACH, "pending-detach"}, {WIRE_UNSENT_ROWS, "unsent-rows"}};
+} named[] = {{WIRE_PENDING_DETACH, "pending-detach"}, {WIRE_UNSENT_ROWS, "unsent-rows"}};
 
 char *
-wire_capability_names(uint32 wanted)
+wire_capability_names(uint32 capabilities)
 {
 	StringInfoData names;
 
 	initStringInfo(&names);
-	for (size_t i = 0; i < lengthof(capabilities); i++)
-		if (wanted & capabilities[i].capability)
-			appendStringInfo(&names, "%s%s", names.len > 0 ? " " : "", capabilities[i].name);
+	for (size_t i = 0; i < lengthof(named); i++)
+		if (capabilities & named[i].capability)
+			appendStringInfo(&names, "%s%s", names.len > 0 ? " " : "", named[i].name);
 	return names.data;
 }
 
@@ -35,9 +35,9 @@ known_capabilities(const char *names)
 	const char *words = psprintf(" %s ", names);
 	uint32 known = 0;
 
-	for (size_t i = 0; i < lengthof(capabilities); i++)
-		if (strstr(words, psprintf(" %s ", capabilities[i].name)))
-			known |= capabilities[i].capability;
+	for (size_t i = 0; i < lengthof(named); i++)
+		if (strstr(words, psprintf(" %s ", named[i].name)))
+			known |= named[i].capability;
 	return known;
 }
 
@@ -67,11 +67,12 @@ wire_check_version(int version)
 }
 
 WireFormat
-wire_accept(int version, const char *names)
+wire_accept(int version, const char *capabilities)
 {
 	wire_check_version(version);
-	return (WireFormat){
-		version, names && version >= WIRE_VERSION_WITH_FIELDS ? known_capabilities(names) : 0};
+	return (WireFormat){version, capabilities && version >= WIRE_VERSION_WITH_FIELDS
+									 ? known_capabilities(capabilities)
+									 : 0};
 }
 
 WireFormat

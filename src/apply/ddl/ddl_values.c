@@ -21,7 +21,7 @@
 #include "ddl/tokens.h"
 #include "util/types.h"
 
-/* Until the statement's session ends. */
+/* Give one setting the value that rows are read under, until the statement has run. */
 static void
 read_as_rows_do(const char *name)
 {

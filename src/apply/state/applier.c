@@ -123,8 +123,7 @@ applier_reset_transaction(Applier *applier, bool rolled_back)
 {
 	if (rolled_back)
 	{
-		/* The last commit may have been inside a CONCURRENTLY command, under its role and settings.
-		 */
+		/* The last commit may have kept the role and settings of a CONCURRENTLY command. */
 		SetUserIdAndSecContext(GetSessionUserId(), 0);
 		ResetAllOptions();
 		applier->ddl_serial += applier->txn.has_applied_ddl;

@@ -1,7 +1,7 @@
 /*
  * applier.h
- *		The state of a replicat's worker, in three lifetimes: its own, a connection's and a local
- * 		transaction's.
+ *		The state of a replicat's worker, in three lifetimes: its own, a connection's and a
+ *		local transaction's.
  *
  * Nothing in apply/ keeps state anywhere else, so recovering from an error takes two resets.
  */
