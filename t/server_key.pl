@@ -7,7 +7,8 @@ use PostgreSQL::Test::Cluster ();
 use PostgreSQL::Test::Utils   qw(append_to_file slurp_file);
 use Test::More;
 
-my $ENCRYPT = q{SELECT ddlgate.encrypt_password('x')};
+my $ENCRYPT  = q{SELECT ddlgate.encrypt_password('x')};
+my $KEY_HINT = q{SELECT hint FROM ddlgate.check_setup() WHERE item = 'server key'};
 
 my $source = new_server('source');
 my $target = new_server('target');
@@ -42,14 +43,21 @@ unlink key_path($standby);
 $standby->start;
 like(sql_error($standby, $ENCRYPT), qr/could not open key file "ddlgate[.]key"/, 'it is missed');
 ok(!-e key_path($standby), 'a standby makes no other');
+like(sql($standby, $KEY_HINT), qr/Copy ddlgate[.]key .* before this standby is promoted/, '... and says so beforehand');
 write_key($standby, substr($key, 0, 30), 600);
 like(sql_error($standby, $ENCRYPT), qr/"ddlgate[.]key" is damaged/, 'a truncated file');
 write_key($standby, $key, 644);
 is(sql_error($standby, $ENCRYPT), q{}, 'a good one works without a restart');
 is((stat key_path($standby))[2] & oct 777, oct 600, 'and is closed to others');
-$standby->stop;
 
 replicate($source, $target);
+wait_until($standby, 'SELECT count(*) FROM ddlgate.process', 1);
+is(sql($standby, $KEY_HINT), q{}, q{its primary's key is no problem});
+write_key($standby, slurp_file(key_path($target)), 600);
+$standby->restart;
+like(sql($standby, $KEY_HINT), qr/another key than its primary/, 'another one is');
+$standby->stop;
+
 unlink key_path($source);
 sql($source, 'CREATE TABLE while_missing (id int PRIMARY KEY)');
 same_ok($source, $target, 'a running server does without the file');

@@ -33,3 +33,20 @@ need_packages() {
 		apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null ||
 		die "could not install ${missing[*]}"
 }
+
+# need_programs_of PACKAGE SERVICE: for a package that would start a service, now and at each boot.
+# Debian's packages start nothing that policy-rc.d refuses, but the machine may have its own.
+need_programs_of() {
+	local policy=/usr/sbin/policy-rc.d own_policy='' status=0
+
+	is_installed "$1" && return
+	if [[ ! -e $policy ]]; then
+		own_policy=1
+		printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"
+	fi
+	(need_packages "$1") || status=$?
+	[[ ! $own_policy ]] || as_root rm "$policy"
+	((status == 0)) || exit "$status"
+	as_root update-rc.d "$2" disable
+	[[ $own_policy ]] || as_root invoke-rc.d --quiet "$2" stop >/dev/null
+}

@@ -47,15 +47,20 @@ report_loss(const Connection *connection)
 }
 
 /*
- * A walsender that waits for synchronized_standby_slots gives up when its server shuts down, with
- * a SQLSTATE that does not say that the fault will pass.
+ * Two of the server's errors have a SQLSTATE that does not say that the fault will pass.  A
+ * walsender that waits for synchronized_standby_slots gives up at a shutdown.  And version 15
+ * cannot take a new slot's snapshot if the configuration was reloaded meanwhile.
  */
-static bool
-gave_up_on_standbys(const PGresult *result)
+static int
+sqlstate_of(const PGresult *result, const char *code)
 {
 	const char *function = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
 
-	return function && strcmp(function, "StandbySlotsHaveCaughtup") == 0;
+	if (function && strcmp(function, "StandbySlotsHaveCaughtup") == 0)
+		return ERRCODE_ADMIN_SHUTDOWN;
+	if (function && strcmp(function, "SnapBuildInitialSnapshot") == 0)
+		return ERRCODE_T_R_SERIALIZATION_FAILURE;
+	return MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4]);
 }
 
 static void
@@ -66,11 +71,10 @@ report_result(const Connection *connection)
 	const char *detail = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_DETAIL);
 	const char *hint = PQresultErrorField(connection->result, PG_DIAG_MESSAGE_HINT);
 
-	if (code == NULL || strlen(code) != 5 || message == NULL ||
-		gave_up_on_standbys(connection->result))
+	if (code == NULL || strlen(code) != 5 || message == NULL)
 		report_loss(connection);
 	else
-		ereport(ERROR, errcode(MAKE_SQLSTATE(code[0], code[1], code[2], code[3], code[4])),
+		ereport(ERROR, errcode(sqlstate_of(connection->result, code)),
 				errmsg("on the source: %s", message), detail ? errdetail_internal("%s", detail) : 0,
 				hint ? errhint("%s", hint) : 0);
 }

@@ -20,7 +20,8 @@ SELECT pg_is_in_recovery() AS is_standby,
 COMMENT ON VIEW ddlgate.failover_facts IS 'internal: what the failover checks have in common';
 
 CREATE VIEW ddlgate.failover_slot AS
-SELECT slot_name::text, ddlgate.slot_extract(slot_name, datoid) AS extract_name, temporary, catalog_xmin,
+SELECT slot_name::text, ddlgate.slot_extract(slot_name, datoid) AS extract_name, temporary,
+       catalog_xmin, restart_lsn,
        to_jsonb(s) @> '{"failover": true}' AS failover,
        to_jsonb(s) @> '{"synced": true}' AS synced,
        coalesce(patroni->'slots' ? slot_name AND NOT patroni @> '{"postgresql": {"use_slots": false}}',
@@ -71,7 +72,10 @@ WITH obstacle AS (
         CASE
         WHEN NOT current_setting('sync_replication_slots', true)::boolean THEN 'Turn on sync_replication_slots.'
         WHEN has_failover_slots AND current_setting('primary_conninfo') !~ 'dbname|://' THEN
-            'Give primary_conninfo a dbname.' END AS of_server
+            'Give primary_conninfo a dbname.' END AS of_server,
+        (SELECT min((substr(name, 9, 8) || '/0')::pg_lsn
+                    + ('x' || right(name, 8))::bit(32)::bigint * pg_size_bytes(current_setting('wal_segment_size')))
+         FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$') AS oldest_wal
     FROM ddlgate.failover_facts)
 SELECT 'failover of slot ' || slot_name AS item, CASE
     WHEN failover AND NOT synced AND NOT is_permanent THEN format(
@@ -79,6 +83,9 @@ SELECT 'failover of slot ' || slot_name AS item, CASE
         'pg_drop_replication_slot(%L).', slot_name)
     WHEN temporary THEN
         'It is not synchronized yet, and promotion would drop it.  Its replicat must first move it on.'
+    WHEN restart_lsn < oldest_wal THEN
+        'It was copied from a position that is older than this server''s WAL.  Patroni copies it again '
+        'once its replicat has moved it on.'
     WHEN synced THEN 'It is no longer synchronized.  ' || coalesce(of_any, of_server)
     WHEN is_permanent THEN 'It would not be safe to use.  ' || of_any END AS hint
 FROM ddlgate.failover_slot, ddlgate.failover_facts, obstacle WHERE is_standby

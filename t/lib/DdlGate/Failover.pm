@@ -19,7 +19,8 @@ use DdlGate::Workload;
 use Exporter                qw(import);
 use File::Path              qw(remove_tree);
 use PostgreSQL::Test::Utils qw(slurp_file);
-use Time::HiRes             qw(sleep time);
+use Test::More;
+use Time::HiRes qw(sleep time);
 
 our @EXPORT_OK = qw(failover_count workload_conf);
 
@@ -47,17 +48,18 @@ sub workload_conf
 sub new
 {
 	my ($class, %option) = @_;
-	my $self = bless {%option}, $class;
+	my $self = bless { seed => $ENV{FAILOVER_SEED} // 1, %option }, $class;
 
 	sql($self->{source}, slurp_file('t/workload/schema.sql'));
 	sync($self->{target});
 	$self->{workload} = DdlGate::Workload->new(
-		seed    => $option{seed} // $ENV{FAILOVER_SEED} // 1,
+		seed    => $self->{seed},
 		source  => $self->{source},
 		journal => $self->{source}->logfile =~ s/[.]log\z/_statements.sql/r);
 	return $self;
 }
 
+sub seed   { my ($self) = @_; return $self->{seed} }
 sub source { my ($self) = @_; return $self->{source} }
 sub target { my ($self) = @_; return $self->{target} }
 
@@ -110,6 +112,16 @@ sub cut_off
 	return $sender;
 }
 
+# Stops that end's server without a checkpoint. It would wait five seconds for a frozen child.
+sub crash
+{
+	my ($self, $end, @frozen) = @_;
+
+	kill 'QUIT', slurp_file($self->{$end}->data_dir . '/postmaster.pid') =~ /\A(\d+)/;
+	kill 'KILL', @frozen;
+	return;
+}
+
 # The clients go on at the new source, or the new target is watched.
 sub replace
 {
@@ -133,10 +145,7 @@ sub fail_over
 		my $sender = $self->cut_off($end, $standby);
 
 		$self->_await_transactions('source');
-
-		# The postmaster would wait five seconds for a frozen child.
-		kill 'QUIT', slurp_file($failed->data_dir . '/postmaster.pid') =~ /\A(\d+)/;
-		kill 'KILL', $sender;
+		$self->crash($end, $sender);
 	}
 	$failed->stop('immediate', fail_ok => 1);
 	$standby->promote;
@@ -161,6 +170,15 @@ sub outcome
 	my @found = ($workload->problems, differences((map { { node => $self->{$_}, db => 'app' } } qw(source target)), 'ddlgate_login'));
 
 	return @found ? join "\n", splice @found, 0, 40 : 'equal';
+}
+
+# A line for the log, which a longer run also prints.
+sub report
+{
+	my ($self, $text) = @_;
+
+	$text =~ s/\n.*//s;
+	return defined $ENV{FAILOVERS} ? diag($text) : note($text);
 }
 
 1;

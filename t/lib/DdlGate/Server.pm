@@ -90,13 +90,14 @@ sub _configure
 #   initdb         a list of options for initdb, such as another encoding
 #   extension      false leaves out CREATE EXTENSION
 #   installation   the prefix of another installation to run from
+#   port           for a server that will also listen on TCP
 #   other_version  true takes the older installation in $DDLGATE_OTHER_PG, if that is set
 sub new_server
 {
 	my ($name, %option) = @_;
 	my $node = PostgreSQL::Test::Cluster->new(
 		$name,
-		port         => 6000 + @servers,
+		port         => $option{port} // 6000 + @servers,
 		install_path => $option{other_version} ? $ENV{DDLGATE_OTHER_PG} : $option{installation});
 
 	push @servers, $node;

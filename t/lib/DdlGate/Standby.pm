@@ -10,7 +10,7 @@ use DdlGate::Server         qw(watch_log);
 use Exporter                qw(import);
 use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
 
-our @EXPORT_OK = qw(new_standby partner_port either_conninfo recipe follow_recipe);
+our @EXPORT_OK = qw(new_standby partner_port either_conninfo recipe follow_recipe problems await_no_problem);
 
 my $PORT_DISTANCE = 1000;
 my $count         = 0;
@@ -90,6 +90,30 @@ sub follow_recipe
 		$output .= sql($given{$name}, $block)                      if $given{$name};
 	}
 	return $output;
+}
+
+# The page's check, but for the workload's unlogged table.
+sub _check
+{
+	my ($check) = recipe('Checking beforehand', 'sql');
+
+	return "\\f ': '\n" . $check =~ s/;\n\z/ AND item !~ '^table '/r;
+}
+
+# What it finds on a server, as lines of "item: hint".
+sub problems
+{
+	my ($node) = @_;
+
+	return sql($node, _check());
+}
+
+sub await_no_problem
+{
+	my (@nodes) = @_;
+
+	wait_until($_, _check(), q{}) for @nodes;
+	return;
 }
 
 1;
