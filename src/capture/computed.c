@@ -5,6 +5,8 @@
  * The target may compute them itself only where the expression is immutable.  A stable default
  * is evaluated once and rewrites nothing, so that one value travels in the statement's facts.
  * Anything else that could differ rewrites the table, and the rewritten rows are sent.
+ *
+ * A domain's default always travels, because another transaction can change it and commit first.
  */
 #include "postgres.h"
 
@@ -12,9 +14,10 @@
 #include "catalog/heap.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
-#include "optimizer/optimizer.h"
+#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
@@ -138,26 +141,23 @@ default_varies(Relation table, AttrNumber number, const ColumnDef *definition, b
 		   may_vary(get_typdefault(column->atttypid));
 }
 
-/* The names of the columns that the statement added with a default that may vary. */
+/* The definitions of the columns that the statement added. */
 static List *
-varying_columns(const Frame *frame, Relation table, bool rewriting)
+added_columns(const Frame *frame, Relation table)
 {
-	List *names = NIL;
+	List *added = NIL;
 	ListCell *cell;
 
 	foreach (cell, commands_of(frame))
 	{
 		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-		ColumnDef *definition = (ColumnDef *) command->def;
-		AttrNumber number;
 
-		if (command->subtype != AT_AddColumn)
-			continue;
-		number = get_attnum(RelationGetRelid(table), definition->colname);
-		if (number > frame->old_columns && default_varies(table, number, definition, rewriting))
-			names = lappend(names, definition->colname);
+		if (command->subtype == AT_AddColumn &&
+			get_attnum(RelationGetRelid(table), ((ColumnDef *) command->def)->colname) >
+				frame->old_columns)
+			added = lappend(added, command->def);
 	}
-	return names;
+	return added;
 }
 
 static char *
@@ -216,6 +216,20 @@ keeping_tables(Relation table)
 	return tables;
 }
 
+/* What a rewrite gives a column that has its domain's default, which is immutable. */
+static char *
+domain_value(Oid domain)
+{
+	Node *expression = get_typdefault(domain);
+	Const *value;
+
+	if (expression == NULL)
+		return NULL;
+	value = (Const *) evaluate_expr(expression_planner((Expr *) expression), exprType(expression),
+									-1, InvalidOid);
+	return value->constisnull ? NULL : portable_text(value->consttype, value->constvalue);
+}
+
 /*
  * Whether a default is evaluated once shows only in what the server did, since it may inline a
  * volatile function.  A rewrite clears the kept values, and where there was none computes its own.
@@ -223,18 +237,27 @@ keeping_tables(Relation table)
 static void
 take_values(Frame *frame, Relation table, bool rewriting)
 {
-	List *names = varying_columns(frame, table, rewriting);
-	List *tables = names ? keeping_tables(table) : NIL;
+	List *added = added_columns(frame, table);
+	List *tables = added ? keeping_tables(table) : NIL;
 	ListCell *cell;
 
 	frame->values_taken = true;
-	foreach (cell, names)
+	foreach (cell, added)
 	{
+		const ColumnDef *definition = lfirst(cell);
+		AttrNumber number = get_attnum(RelationGetRelid(table), definition->colname);
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
+		bool varies = default_varies(table, number, definition, rewriting);
 		ColumnValue *value = palloc(sizeof(ColumnValue));
 
-		value->column = lfirst(cell);
+		if (!varies && (tables == NIL || column->attgenerated || ddl_column_default(definition) ||
+						get_typtype(column->atttypid) != TYPTYPE_DOMAIN))
+			continue;
+		value->column = definition->colname;
 		value->value = kept_value(tables, value->column);
-		if (value->value || (tables != NIL && !rewriting))
+		if (value->value == NULL && rewriting && !varies)
+			value->value = domain_value(column->atttypid);
+		if (value->value || !varies || (tables != NIL && !rewriting))
 			frame->facts.values = lappend(frame->facts.values, value);
 		else
 			frame->rows_vary = true;

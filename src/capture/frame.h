@@ -34,11 +34,13 @@ typedef struct Frame
 	bool changed; /* it has begun to change the catalogs */
 	bool finished;
 
-	List *touched;			/* OIDs of tables and indexes */
-	List *created;			/* of ObjectAddress */
-	List *invalid_indexes;	/* of QualifiedName: those that it might make valid */
-	AttrNumber old_columns; /* how many the altered table had */
-	bool rows_vary;			/* the target might compute other values in a rewrite */
+	List *touched;			 /* OIDs of tables and indexes */
+	List *created;			 /* of ObjectAddress */
+	List *invalid_indexes;	 /* of QualifiedName: those that it might make valid */
+	List *adoptable_indexes; /* OIDs of partitions' invalid ones, which it might attach */
+	List *models;			 /* OIDs of the tables whose indexes LIKE copies */
+	AttrNumber old_columns;	 /* how many the altered table had */
+	bool rows_vary;			 /* the target might compute other values in a rewrite */
 	bool values_taken;
 
 	/* These are for a CONCURRENTLY command. */

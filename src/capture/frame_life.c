@@ -5,9 +5,10 @@
  * A statement is described at its first catalog change.  By then it holds its locks and users'
  * ddl_command_start triggers have run, so names resolve as they do for the statement itself, and
  * the change is not yet visible.  The record is written there too, ahead of any row that the
- * statement goes on to write.  A command that commits on its own, stores a password or may come
- * to depend on a temporary object is written only once it has succeeded.  A concurrent detach
- * is written twice, since its first commit already changes what the parent's statements do.
+ * statement goes on to write.  A command that commits on its own, stores a password, may come to
+ * depend on a temporary object or may attach an invalid index is written only once it has
+ * succeeded.  A concurrent detach is written twice, since its first commit already changes what
+ * the parent's statements do.
  */
 #include "postgres.h"
 
@@ -31,6 +32,7 @@
 #include "capture/follow_up.h"
 #include "capture/frame_life.h"
 #include "capture/indexes.h"
+#include "capture/like_indexes.h"
 #include "capture/statement_text.h"
 #include "capture/temp_dependents.h"
 #include "ddl/clauses.h"
@@ -215,7 +217,11 @@ describe(Frame *frame, void *argument)
 		concurrent_note_schemas(frame);
 	record->may_be_missing =
 		indexes_names_invalid(frame->statement) || temp_dependent_is_named(frame->statement);
-	record->awaits_facts = computed_may_differ(frame->tree) || bound_is_computed(frame->tree);
+	if (frame->changed)
+		like_indexes_begin(frame);
+	indexes_watch_partitions(frame);
+	record->awaits_facts =
+		computed_may_differ(frame->tree) || bound_is_computed(frame->tree) || frame->models != NIL;
 	if (computed_may_differ(frame->tree))
 		computed_begin(frame);
 }
@@ -266,7 +272,7 @@ static bool
 waits_for_result(const Frame *frame)
 {
 	return ddl_is_concurrent(frame->tree) || ddl_sets_password(frame->tree) ||
-		   temp_dependent_is_possible(frame);
+		   temp_dependent_is_possible(frame) || frame->adoptable_indexes != NIL;
 }
 
 static void
@@ -362,6 +368,7 @@ conclude(Frame *frame, void *argument)
 	if (!frame->changed ||
 		(frame->index_definition && concurrent_current_text(frame) != frame->text))
 		describe(frame, &none);
+	indexes_publish_adopted(frame);
 	if (frame->publication == NULL)
 		publish(frame, NULL);
 	if (frame->publication == NULL)
@@ -370,6 +377,7 @@ conclude(Frame *frame, void *argument)
 		computed_finish(frame);
 	if (bound_is_computed(frame->tree))
 		frame->facts.bound = bound_as_stored(frame);
+	like_indexes_finish(frame);
 	chosen_names(frame->created, false, &frame->facts);
 	publish_finish(frame->publication, &frame->facts);
 }

@@ -4,7 +4,7 @@
  *
  * A failed CREATE INDEX CONCURRENTLY is never sent, but leaves an invalid index on the source.
  * Later statements may name it, and whatever rebuilds it makes it valid, at which point the target
- * needs it after all.
+ * needs it after all.  It also does when a partitioned index adopts it, or it would build another.
  */
 #include "postgres.h"
 
@@ -15,12 +15,16 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
 #include "capture/indexes.h"
+#include "ddl/clauses.h"
+#include "publish/session.h"
 
 /* A partitioned index is invalid until its last partition is attached, and is sent regardless. */
 static bool
@@ -55,10 +59,11 @@ indexes_watch_one(Frame *frame, Oid index)
 	frame->invalid_indexes = lappend(frame->invalid_indexes, name);
 }
 
-/* Watch the invalid indexes of one table, or with InvalidOid those of all. */
-void
-indexes_watch(Frame *frame, Oid table)
+/* The invalid indexes of one table, or with InvalidOid those of all. */
+static List *
+invalid_indexes(Oid table)
 {
+	List *invalid = NIL;
 	Relation pg_index = table_open(IndexRelationId, AccessShareLock);
 	ScanKeyData key;
 	SysScanDesc scan;
@@ -72,11 +77,59 @@ indexes_watch(Frame *frame, Oid table)
 	{
 		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
 
-		if (!index->indisvalid)
-			indexes_watch_one(frame, index->indexrelid);
+		if (!index->indisvalid && is_invalid(index->indexrelid))
+			invalid = lappend_oid(invalid, index->indexrelid);
 	}
 	systable_endscan(scan);
 	table_close(pg_index, AccessShareLock);
+	return invalid;
+}
+
+void
+indexes_watch(Frame *frame, Oid table)
+{
+	List *invalid = invalid_indexes(table);
+	ListCell *cell;
+
+	foreach (cell, invalid)
+		indexes_watch_one(frame, lfirst_oid(cell));
+}
+
+/* The table whose partitions' indexes, or whose own, the statement may attach; or NULL. */
+static const RangeVar *
+adopting_from(const Node *tree)
+{
+	const AlterTableCmd *attach = ddl_subcommand(tree, AT_AttachPartition);
+
+	if (attach)
+		return castNode(PartitionCmd, attach->def)->name;
+	return IsA(tree, IndexStmt) && !ddl_is_concurrent(tree) ? ((const IndexStmt *) tree)->relation
+															: NULL;
+}
+
+void
+indexes_watch_partitions(Frame *frame)
+{
+	const RangeVar *name = adopting_from(frame->tree);
+	Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+	List *tables = NIL;
+	ListCell *table;
+	ListCell *index;
+
+	/* ALTER INDEX ... ATTACH PARTITION names the index itself. */
+	if (is_invalid(relid))
+		frame->adoptable_indexes = list_make1_oid(relid);
+	else if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ||
+			 (OidIsValid(relid) && frame->kind == T_AlterTableStmt))
+		tables = find_all_inheritors(relid, NoLock, NULL);
+	foreach (table, tables)
+	{
+		List *invalid = invalid_indexes(lfirst_oid(table));
+
+		foreach (index, invalid)
+			if (!get_rel_relispartition(lfirst_oid(index)))
+				frame->adoptable_indexes = lappend_oid(frame->adoptable_indexes, lfirst_oid(index));
+	}
 }
 
 bool
@@ -94,15 +147,46 @@ indexes_names_invalid(const DdlStatement *statement)
 	return false;
 }
 
+char *
+indexes_definition(Oid index)
+{
+	int nest_level = session_write_portably();
+	char *definition = pg_get_indexdef_string(index);
+
+	AtEOXact_GUC(false, nest_level);
+	return definition;
+}
+
 static void
 publish_revived(Oid index)
 {
-	const char *definition = pg_get_indexdef_string(index);
+	const char *definition = indexes_definition(index);
 	const char *name = strstr(definition, "INDEX ") + strlen("INDEX ");
 
 	/* After a failed DROP INDEX CONCURRENTLY the target still has it. */
 	publish_composed(psprintf("%.*sIF NOT EXISTS %s", (int) (name - definition), definition, name),
 					 IndexGetRelation(index, false), false);
+}
+
+void
+indexes_publish_adopted(const Frame *frame)
+{
+	ListCell *cell;
+
+	foreach (cell, frame->adoptable_indexes)
+	{
+		Oid index = lfirst_oid(cell);
+
+		/* One that was passed over would be adopted by a target that still has it. */
+		if (get_rel_relispartition(index))
+			publish_revived(index);
+		else if (frame->kind == T_AlterTableStmt)
+			publish_composed(
+				psprintf("DROP INDEX IF EXISTS %s",
+						 quote_qualified_identifier(get_namespace_name(get_rel_namespace(index)),
+													get_rel_name(index))),
+				IndexGetRelation(index, false), true);
+	}
 }
 
 /* CLUSTER is not replicated, but its choice of index is. */

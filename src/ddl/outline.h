@@ -103,6 +103,7 @@ typedef struct Outline
 	List *aliases;		  /* of char *: every name that a query gives to something in FROM */
 	List *new_columns;	  /* of char * */
 	bool borrows_columns; /* a new table has others besides: LIKE, INHERITS, OF */
+	bool uses_attributes; /* an expression may spell out a composite value, or take one apart */
 	List *session_users;  /* of RoleSpec */
 	List *from_current;	  /* of VariableSetStmt */
 } Outline;

@@ -122,7 +122,7 @@ append_used_columns(StringInfo form, const char *label, HeapTuple index, AttrNum
 		appendStringInfo(form, " %s", quote_identifier(lfirst(cell)));
 }
 
-/* An index that a failed concurrent build left was never made on the target. */
+/* An index that a failed concurrent build left is not on the target, unless it was attached. */
 static char *
 index_form(HeapTuple tuple)
 {
@@ -131,7 +131,8 @@ index_form(HeapTuple tuple)
 	StringInfoData form;
 
 	if (!OidIsValid(method) ||
-		(!index->indisvalid && get_rel_relkind(index->indexrelid) == RELKIND_INDEX))
+		(!index->indisvalid && get_rel_relkind(index->indexrelid) == RELKIND_INDEX &&
+		 !get_rel_relispartition(index->indexrelid)))
 		return NULL;
 	initStringInfo(&form);
 	appendStringInfo(&form, "index %s%s%s%s:", get_am_name(method),

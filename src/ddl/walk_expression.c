@@ -138,6 +138,21 @@ note_names(Walk *walk, Node *node)
 					   &((InferClause *) node)->conname);
 }
 
+/* A row's text starts with a parenthesis, and may lie in an array's or a range's. */
+static bool
+may_use_attributes(const Node *node)
+{
+	const char *text;
+
+	if (!IsA(node, A_Const))
+		return IsA(node, RowExpr) || IsA(node, A_Indirection);
+	if (((const A_Const *) node)->isnull || !IsA(&((const A_Const *) node)->val, String))
+		return false;
+	text = ((const A_Const *) node)->val.sval.sval;
+	text += strspn(text, " \t\n\r\f\v");
+	return strchr(text, '(') && strchr("({[", *text);
+}
+
 static bool
 visit(Node *node, void *context)
 {
@@ -148,6 +163,7 @@ visit(Node *node, void *context)
 	if (!node || walk_query_part(walk, node) || walk_part(walk, node) || is_statement(node))
 		return false;
 	note_names(walk, node);
+	walk->outline->uses_attributes |= may_use_attributes(node);
 	return raw_expression_tree_walker(node, visit, walk);
 }
 

@@ -17,13 +17,9 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/pg_enum.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
-#include "ddl/resolved_names.h"
 #include "plugin/commit_view.h"
 #include "util/compat.h"
 
@@ -73,9 +69,8 @@ commit_view_leave(CommitView *view)
 	view->outer = NULL;
 }
 
-/* Copies of a small catalog's rows that the decoder's snapshot sees, and the view sees changed. */
-static List *
-changed_rows(CommitView *view, Oid classid)
+List *
+commit_view_changed_rows(CommitView *view, Oid classid)
 {
 	Relation catalog = table_open(classid, AccessShareLock);
 	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
@@ -88,65 +83,4 @@ changed_rows(CommitView *view, Oid classid)
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return rows;
-}
-
-static bool
-names_schema(const ResolvedNames *names, const char *schema)
-{
-	ListCell *cell;
-
-	foreach (cell, names->entries)
-	{
-		const NameEntry *entry = lfirst(cell);
-		const char *named = entry->key.kind == NAME_SCHEMA ? entry->key.name : entry->schema;
-
-		if (named != NULL && strcmp(named, schema) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* As a whole string, or inside an array's, a row's or a range's.  Doubt counts as a yes. */
-static bool
-holds_label(const char *text, const char *label)
-{
-	const char *start = pnstrdup(label, strcspn(label, "'\"\\"));
-	const char *at = strpbrk(text, "'$");
-
-	while (at != NULL && *at != '\0' && (at = strstr(at + 1, start)) != NULL)
-		if (strchr("'$\"{([, ", at[-1]) && strchr("'$\"})], \\", at[strlen(start)]))
-			return true;
-	return false;
-}
-
-bool
-commit_view_overtakes(CommitView *view, DdlRecord *record)
-{
-	List *schemas = changed_rows(view, NamespaceRelationId);
-	List *labels = changed_rows(view, EnumRelationId);
-	ListCell *cell;
-
-	commit_view_enter(view);
-	foreach (cell, schemas)
-	{
-		Form_pg_namespace schema = lfirst(cell);
-		const char *now = get_namespace_name(schema->oid);
-
-		if (now && namestrcmp(&schema->nspname, now) != 0 &&
-			names_schema(record->statement.names, NameStr(schema->nspname)))
-			record->renamed_schema = NameStr(schema->nspname);
-	}
-	foreach (cell, labels)
-	{
-		Form_pg_enum label = lfirst(cell);
-		HeapTuple now = SearchSysCacheCopy1(ENUMOID, ObjectIdGetDatum(label->oid));
-
-		if (now &&
-			namestrcmp(&label->enumlabel, NameStr(((Form_pg_enum) GETSTRUCT(now))->enumlabel)) !=
-				0 &&
-			holds_label(record->statement.text, NameStr(label->enumlabel)))
-			record->renamed_label = NameStr(label->enumlabel);
-	}
-	commit_view_leave(view);
-	return record->renamed_schema != NULL || record->renamed_label != NULL;
 }

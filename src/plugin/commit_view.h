@@ -7,8 +7,6 @@
 
 #include "replication/logical.h"
 
-#include "wire/record.h"
-
 /* For one transaction.  The rest starts zeroed. */
 typedef struct CommitView
 {
@@ -24,9 +22,9 @@ extern void commit_view_enter(CommitView *view);
 extern void commit_view_leave(CommitView *view);
 
 /*
- * Note in a record that another transaction has renamed one of its schemas or enum labels since
- * it was written.  True if so.  The view must not be entered.
+ * Copies of a small catalog's rows that the decoder's snapshot sees, and the view sees changed.
+ * The view must not be entered.
  */
-extern bool commit_view_overtakes(CommitView *view, DdlRecord *record);
+extern List *commit_view_changed_rows(CommitView *view, Oid classid);
 
 #endif

@@ -17,8 +17,8 @@
 #include "utils/rel.h"
 
 #include "plugin/backlog.h"
-#include "plugin/commit_view.h"
 #include "plugin/extract_rules.h"
+#include "plugin/overtaken.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/publish.h"
@@ -172,16 +172,36 @@ send_statement(Plugin *plugin, XLogRecPtr lsn, WireReader encoded)
 	/* A replicat that cannot begin a detach does all of it when the second step comes. */
 	if (record->begins_detach && !(format.capabilities & WIRE_PENDING_DETACH))
 		return;
-	if (lsn <= plugin->catalog_commit && commit_view_overtakes(&plugin->transaction.view, record))
+	if (lsn <= plugin->catalog_commit && overtaken_mark(&plugin->transaction.view, record))
 	{
 		StringInfo marked = makeStringInfo();
 
 		if (format.version < WIRE_VERSION_WITH_FIELDS)
-			record->renamed_label = NULL;
+		{
+			record->renamed_labels = NIL;
+			record->altered_type = NULL;
+		}
 		wire_put_record(marked, record);
 		encoded = wire_reader(marked);
 	}
 	forward(plugin, WIRE_RECORD, encoded);
+}
+
+static void
+send_facts(Plugin *plugin, WireReader encoded)
+{
+	WireReader in = encoded;
+	DdlFacts *facts = wire_get_facts(&in);
+
+	if (facts->copied && !overtaken_models(&plugin->transaction.view, facts->copied))
+	{
+		StringInfo plain = makeStringInfo();
+
+		facts->copied = NULL;
+		wire_put_facts(plain, facts);
+		encoded = wire_reader(plain);
+	}
+	forward(plugin, WIRE_FACTS, encoded);
 }
 
 static void
@@ -198,7 +218,7 @@ follow_message(Plugin *plugin, const ReorderBufferTXN *txn, XLogRecPtr lsn, WalM
 			transaction->sent_statement = true;
 			return;
 		case WAL_MESSAGE_FACTS:
-			forward(plugin, WIRE_FACTS, message->payload);
+			send_facts(plugin, message->payload);
 			return;
 		case WAL_MESSAGE_REWRITE:
 			MemoryContextSwitchTo(plugin->transaction_context);

@@ -131,11 +131,12 @@ record_fields(const DdlRecord *record)
 		wire_put_byte(body, record->detach_adds_check);
 		wire_put_field(fields, WIRE_TAG_BEGINS_DETACH, body);
 	}
-	if (record->renamed_label)
+	if (record->renamed_labels != NIL || record->altered_type)
 	{
 		resetStringInfo(body);
-		wire_put_string(body, record->renamed_label);
-		wire_put_field(fields, WIRE_TAG_RENAMED_LABEL, body);
+		wire_put_strings(body, record->renamed_labels);
+		wire_put_string(body, record->altered_type);
+		wire_put_field(fields, WIRE_TAG_OVERTAKEN, body);
 	}
 	put_defined_shapes(fields, record->statement.names);
 	return fields;
@@ -148,8 +149,11 @@ read_record_fields(WireReader fields, DdlRecord *record)
 
 	record->begins_detach = wire_find_field(fields, WIRE_TAG_BEGINS_DETACH, &body);
 	record->detach_adds_check = record->begins_detach && wire_get_byte(&body) != 0;
-	if (wire_find_field(fields, WIRE_TAG_RENAMED_LABEL, &body))
-		record->renamed_label = wire_get_string(&body);
+	if (wire_find_field(fields, WIRE_TAG_OVERTAKEN, &body))
+	{
+		record->renamed_labels = wire_get_strings(&body);
+		record->altered_type = wire_get_optional_string(&body);
+	}
 	if (wire_find_field(fields, WIRE_TAG_DEFINED_SHAPES, &body))
 		get_defined_shapes(&body, record->statement.names);
 }
@@ -318,6 +322,32 @@ get_chosen(WireReader *in)
 	return chosen;
 }
 
+static void
+put_copied(StringInfo fields, const CopiedIndexes *copied)
+{
+	StringInfo body = makeStringInfo();
+	ListCell *cell;
+
+	wire_put_number(body, list_length(copied->models));
+	foreach (cell, copied->models)
+		wire_put_number(body, lfirst_oid(cell));
+	wire_put_number(body, copied->count);
+	put_list(body, copied->statements, put_text);
+	wire_put_field(fields, WIRE_TAG_COPIED_INDEXES, body);
+}
+
+static CopiedIndexes *
+get_copied(WireReader *body)
+{
+	CopiedIndexes *copied = palloc0(sizeof(CopiedIndexes));
+
+	for (int left = wire_get_count(body); left > 0; left--)
+		copied->models = lappend_oid(copied->models, (Oid) wire_get_number(body));
+	copied->count = wire_get_count(body);
+	copied->statements = get_list(body, get_text);
+	return copied;
+}
+
 void
 wire_put_facts(StringInfo out, const DdlFacts *facts)
 {
@@ -330,6 +360,8 @@ wire_put_facts(StringInfo out, const DdlFacts *facts)
 		put_list(body, facts->chosen, put_chosen);
 		wire_put_field(fields, WIRE_TAG_CHOSEN_NAMES, body);
 	}
+	if (facts->copied)
+		put_copied(fields, facts->copied);
 	put_head(out, fields);
 	wire_put_byte(out, facts->awaited);
 	put_list(out, facts->values, put_value);
@@ -352,5 +384,7 @@ wire_get_facts(WireReader *in)
 	if (wire_find_field(fields, WIRE_TAG_CHOSEN_NAMES, &body))
 		facts->chosen = get_list(&body, get_chosen);
 	facts->bound = wire_get_optional_string(in);
+	facts->copied =
+		wire_find_field(fields, WIRE_TAG_COPIED_INDEXES, &body) ? get_copied(&body) : NULL;
 	return facts;
 }

@@ -29,7 +29,8 @@ typedef struct DdlRecord
 	TimestampTz statement_time;
 	const char *password;		/* from password_seal(), if the text holds a placeholder */
 	const char *renamed_schema; /* one of its own, that was renamed before it committed; or NULL */
-	const char *renamed_label;	/* likewise an enum label that it holds */
+	List *renamed_labels;		/* of char *: any enum's that were, by their old names */
+	const char *altered_type;	/* a composite type within its reach that was altered; or NULL */
 	bool begins_detach;			/* it only marks its partition as pending detach */
 	bool detach_adds_check;		/* that step gave the partition its bound as a constraint */
 	bool rows_follow;			/* the extract sends the rows of the table that it fills */
@@ -62,14 +63,23 @@ typedef struct ChosenName
 	Oid catalog; /* that holds the object */
 } ChosenName;
 
+/* The indexes that LIKE made, apart from those of constraints. */
+typedef struct CopiedIndexes
+{
+	List *models; /* OIDs of the tables that it copied; NIL if a replicat passes them on */
+	int count;
+	List *statements; /* of SourceText: they make the copies and their comments */
+} CopiedIndexes;
+
 typedef struct DdlFacts
 {
-	bool awaited;	   /* by the latest record that is still waiting */
-	List *values;	   /* of ColumnValue */
-	List *rewritten;   /* of RewrittenTable */
-	List *chosen;	   /* of ChosenName */
-	List *numbered;	   /* those of them that layout 1 can hold, with shapes by creation */
-	const char *bound; /* a partition's FOR VALUES clause as it was computed; else NULL */
+	bool awaited;				 /* by the latest record that is still waiting */
+	List *values;				 /* of ColumnValue */
+	List *rewritten;			 /* of RewrittenTable */
+	List *chosen;				 /* of ChosenName */
+	List *numbered;				 /* those of them that layout 1 can hold, with shapes by creation */
+	const char *bound;			 /* a partition's FOR VALUES clause as it was computed; else NULL */
+	const CopiedIndexes *copied; /* may be NULL */
 } DdlFacts;
 
 extern void wire_put_record(StringInfo out, const DdlRecord *record);

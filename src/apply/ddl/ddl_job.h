@@ -62,6 +62,9 @@ extern void concurrent_adjust(const DdlJob *job, Node *tree);
 /* ddl_chosen.c */
 extern void chosen_adopt(const Applier *applier, List *names);
 
+/* ddl_overtaken.c: raises an error if the statement may no longer mean what it did */
+extern void overtaken_check(const DdlJob *job);
+
 /* ddl_hint.c */
 extern char *hint_for(const DdlJob *job, const ErrorData *error);
 

@@ -8,7 +8,9 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
@@ -17,6 +19,7 @@
 #include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -26,6 +29,7 @@
 #include "apply/ddl/refill.h"
 #include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
+#include "mapping/mapping.h"
 #include "secrets/secrets.h"
 #include "store/rule_store.h"
 #include "util/compat.h"
@@ -74,6 +78,46 @@ make_stand_ins(const DdlJob *job)
 	return described;
 }
 
+/* The table that a CREATE TABLE names, if it is there. */
+static Oid
+table_named_by(const Node *tree)
+{
+	const RangeVar *name = ((const CreateStmt *) tree)->relation;
+
+	return get_relname_relid(name->relname, RangeVarGetCreationNamespace(name));
+}
+
+/* Put the source's copies in place of those that LIKE made here.  Returns them as they ran. */
+static CopiedIndexes *
+replace_copies(const DdlJob *job)
+{
+	CopiedIndexes *copied = palloc0(sizeof(CopiedIndexes));
+	Relation table = table_open(table_named_by(job->tree), AccessExclusiveLock);
+	List *indexes = RelationGetIndexList(table);
+	ListCell *cell;
+
+	table_close(table, NoLock);
+	PushActiveSnapshot(GetTransactionSnapshot());
+	foreach (cell, indexes)
+		if (!OidIsValid(get_index_constraint(lfirst_oid(cell))))
+			performDeletion(&(ObjectAddress){RelationRelationId, lfirst_oid(cell), 0},
+							DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	PopActiveSnapshot();
+	foreach (cell, job->facts->copied->statements)
+	{
+		const SourceText *source = lfirst(cell);
+		const char *text =
+			mapping_text(job->applier->rules, ddl_describe_from(source->text, source->names));
+		Node *tree = ddl_parse(text);
+
+		if (!IsA(tree, IndexStmt) && !IsA(tree, CommentStmt))
+			wire_corrupt("a copied index's definition is another statement");
+		copied->statements = lappend(copied->statements, publish_describe_text(text));
+		run_tree(job, tree, text, false);
+	}
+	return copied;
+}
+
 /* The statement as it would be captured here; NULL if there is no extract. */
 static Offer *
 offer_onward(const DdlJob *job, List *stand_ins)
@@ -92,6 +136,8 @@ offer_onward(const DdlJob *job, List *stand_ins)
 	record->definition =
 		job->definition ? *publish_describe_text(job->definition) : (SourceText){0};
 	record->definition_only = false;
+	record->renamed_labels = NIL;
+	record->altered_type = NULL;
 
 	offer = palloc0(sizeof(Offer));
 	offer->statement = ddl_describe(text, ddl_parse(text));
@@ -101,9 +147,10 @@ offer_onward(const DdlJob *job, List *stand_ins)
 }
 
 static void
-finish_onward(const DdlJob *job, Publication *publication, List *refilled)
+finish_onward(const DdlJob *job, Publication *publication, List *refilled,
+			  const CopiedIndexes *copied)
 {
-	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound};
+	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound, .copied = copied};
 	ListCell *cell;
 
 	foreach (cell, refilled)
@@ -185,34 +232,18 @@ prepare_refill(const DdlJob *job)
 	refill_before(job->applier, job->facts->rewritten, dropped);
 }
 
-static void
-check_names_hold(const DdlRecord *record)
-{
-	if (record->renamed_schema)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("schema \"%s\" was renamed on the source before the statement committed",
-					   record->renamed_schema),
-				errdetail("The rename has been applied, so the statement would miss its object."),
-				errhint("Run it on the target under the new name; it can only be skipped here."));
-	if (record->renamed_label)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("enum label \"%s\" was renamed on the source before the statement committed",
-				   record->renamed_label),
-			errdetail("The rename has been applied, so the statement could mean another value."),
-			errhint("Run it on the target with the new label; it can only be skipped here."));
-}
-
 void
 run_job(DdlJob *job)
 {
 	bool needs_result = job->commits || ddl_sets_password(job->tree);
 	List *partitions = rerouted_partitions();
 	Publication *publication = NULL;
+	const CopiedIndexes *copied;
+	bool has_copies;
 	List *refilled;
 	Offer *offer;
 
-	check_names_hold(job->record);
+	overtaken_check(job);
 	pgstat_report_activity(STATE_RUNNING, ddl_mask_secrets(job->verdict->final_text));
 	if (job->facts->rewritten)
 		prepare_refill(job);
@@ -221,9 +252,14 @@ run_job(DdlJob *job)
 	if (offer && !needs_result)
 		publication = publish_statement(offer);
 
+	/* Under IF NOT EXISTS, a table that is here already keeps its indexes. */
+	has_copies =
+		job->facts->copied && IsA(job->tree, CreateStmt) && !OidIsValid(table_named_by(job->tree));
+
 	/* A command that commits on its own expects the only snapshot to be its own. */
 	PopActiveSnapshot();
 	run_statement(job);
+	copied = has_copies ? replace_copies(job) : NULL;
 	rerouted_check_partitions(partitions);
 
 	if (job->commits)
@@ -234,7 +270,7 @@ run_job(DdlJob *job)
 	session_leave(job, false);
 	refilled = job->facts->rewritten ? refill_after(job->applier) : NIL;
 	if (publication)
-		finish_onward(job, publication, refilled);
+		finish_onward(job, publication, refilled, copied);
 	pgstat_report_activity(STATE_RUNNING, "");
 }
 

@@ -32,7 +32,8 @@ my @STOPS = (
 	[ 'another transaction renames', qr/(?:schema|type) "[^"]*\b[sy]\d+(?:\[\])?" does not exist/ ],
 	[ 'another transaction renames', qr/schema "\w+" was renamed on the source before the statement/ ],
 	[ 'label',                       qr/enum label "\w+" was renamed on the source before the statement/ ],
-	[ 'hash',                        qr/a partition of table .* cannot be dropped or detached alone/ ]);
+	[ 'composite type',              qr/composite type "\w+" was altered on the source before the statement/ ],
+	[ 'hash',                        qr/a partition of table .* cannot be (?:truncated|dropped or detached) alone/ ]);
 
 # Options, beside seed, only and careless, which go to DdlGate::Workload:
 #   seconds   for how long the clients run, at least
@@ -69,6 +70,31 @@ sub _link
 		$self->{run_as} ? (run_as => 'maker') : ());
 }
 
+sub _is_named
+{
+	my ($words) = @_;
+	my ($stops) = slurp_file('docs/limits.md') =~ /^## Stops the replicat\n(.*?)^## /ms;
+
+	return index($stops =~ s/\s+/ /gr, $words) >= 0;
+}
+
+# A load stops at a pending detach whose parent has changed. Does what docs/limits.md says to do.
+sub _resume_load
+{
+	my ($self, $node, $error) = @_;
+	my ($partition) = $error =~ /^CONTEXT: statement: ALTER TABLE ONLY .* ATTACH PARTITION (.*) (?:FOR VALUES|DEFAULT)/m;
+
+	return if !$self->{loading} || !$partition || !_is_named('load that finds a pending detach');
+	my $relation = 'to_regclass(' . quote_literal($partition) . ')';
+
+	return if sql($self->{servers}[0], "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $relation") ne 't';
+	return 1 if !$self->{workload}->end_detaches($partition);
+	$self->{workload}->remark("the load stopped at $partition, whose detach was pending");
+	$self->{resumed}++;
+	sql($node, q{SELECT ddlgate.start_replicat('rep')});
+	return 1;
+}
+
 sub _check_for_abend
 {
 	my ($self) = @_;
@@ -78,7 +104,7 @@ sub _check_for_abend
 		my (undef, $error) = $node->psql('app', q{SELECT last_error FROM ddlgate.status WHERE state = 'abended'});
 
 		$self->{abend} = $error =~ s/\nHINT: .*//sr;
-		croak $node->name . " abended: $self->{abend}\n" if $error;
+		croak $node->name . " abended: $self->{abend}\n" if $error && !$self->_resume_load($node, $error);
 	}
 	return;
 }
@@ -155,6 +181,7 @@ sub _load
 	$workload->leave_out('ddl');
 	$self->_link(1);
 	$workload->remark('the initial load begins');
+	local $self->{loading} = 1;
 	$self->_await('the initial load', sub { _ledger($self->{servers}[1]) });
 	$workload->remark('the initial load is done');
 	return $workload->leave_out;
@@ -199,14 +226,26 @@ sub _compare
 	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal') } @targets;
 }
 
+# Whether the stop came from a constraint that names a table by its OID on the source.
+sub _loaded_foreign_oid
+{
+	my ($self) = @_;
+	my ($oid)  = $self->{abend} =~ /\Acould not open relation with OID (\d+)/;
+
+	return $self->{load} && $oid && any {
+		sql($_, "SELECT count(*) FROM pg_constraint
+			WHERE pg_get_constraintdef(oid) LIKE '%satisfies_hash_partition(''$oid''%'")
+	} @{ $self->{servers} };
+}
+
 sub _named_stop
 {
-	my ($self)  = @_;
-	my ($named) = slurp_file('docs/limits.md') =~ /^## Stops the replicat\n(.*?)^## /ms;
+	my ($self) = @_;
 
-	return if !$self->{careless} || !$self->{abend};
-	$named =~ s/\s+/ /g;
-	return (any { $self->{abend} =~ $_->[1] && index($named, $_->[0]) >= 0 } @STOPS) && $self->{abend};
+	return if !$self->{abend};
+	return $self->{abend} if $self->_loaded_foreign_oid && _is_named('satisfies_hash_partition');
+	return if !$self->{careless};
+	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
 
 sub _show_statements
@@ -221,7 +260,7 @@ sub _show_statements
 
 # Runs the seed as tests. Returns a hash of:
 #   verdict  "equal", "named stop" or "failed"
-#   reason   why it is not "equal"
+#   reason   why it is not "equal", or that its load had to be resumed
 #   tally    the workload's, with zeros, and the triggers that fired on the last target
 #   struck   the names of the faults that struck
 sub run
@@ -249,7 +288,7 @@ sub run
 	$self->_show_statements if $verdict eq 'failed';
 	return {
 		verdict => $verdict,
-		reason  => $problems[0] // $stop || ($equal ? q{} : 'the ends differ'),
+		reason  => $problems[0] // $stop || (!$equal ? 'the ends differ' : $self->{resumed} ? 'Its load was resumed.' : q{}),
 		tally   => \%tally,
 		struck  => $self->{struck}
 	};

@@ -65,7 +65,10 @@ sub value_of
 	return '(' . _made_value($catalog, $type, $number) . ')' if $type && $type->{class} ne 'array';
 	my $element = $type ? $type->{link} : $id =~ /\A_(.*)/ ? $1 : return 'NULL';
 
-	return '(ARRAY[' . value_of($catalog, $element, $number) . ', NULL])';
+	# An implicit cast would be dumped as one that means the same, but prints otherwise once restored.
+	my $name = $VALUE{$element} ? $element : ($catalog->object($element) // return 'NULL')->{sql};
+
+	return '(ARRAY[' . value_of($catalog, $element, $number) . ", NULL]::$name\[])";
 }
 
 1;

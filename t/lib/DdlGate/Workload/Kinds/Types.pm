@@ -33,9 +33,9 @@ sub _composites
 
 	return (
 		[ 'create a composite',  1, 'CREATE TYPE {new_type} AS (a0 {type}, a1 {type2})' ],
-		[ 'add an attribute',    1, "$alter ADD ATTRIBUTE {new_attribute} {type}" ],
-		[ 'drop an attribute',   1, "$alter DROP ATTRIBUTE {attribute}" ],
-		[ 'rename an attribute', 1, "$alter RENAME ATTRIBUTE {attribute} TO {new_attribute}" ]);
+		[ 'add an attribute',    1, "$alter ADD ATTRIBUTE {new_attribute} {type}",           'exclusive', 'rename' ],
+		[ 'drop an attribute',   1, "$alter DROP ATTRIBUTE {attribute}",                     'exclusive', 'rename' ],
+		[ 'rename an attribute', 1, "$alter RENAME ATTRIBUTE {attribute} TO {new_attribute}", 'exclusive', 'rename' ]);
 }
 
 sub _domains
