@@ -35,18 +35,16 @@ read_timelines(Source *source, const char *current)
 	return timelines.data;
 }
 
-/* In this order, a promotion meanwhile leaves the source taken for a standby, which it was. */
+/* A promotion since the connection began leaves the source taken for a standby, which it was. */
 SourceHistory
 history_read(Source *source)
 {
-	bool is_standby = column_is_true(first_row(source_query(source, "SELECT pg_is_in_recovery()")),
-									 "pg_is_in_recovery");
 	XLogRecPtr end = source_sync_point(source);
 	const QueryRow *system = first_row(source_query(source, "IDENTIFY_SYSTEM"));
 
 	return (SourceHistory){.system_id = strtou64(column_text(system, "systemid"), NULL, 10),
 						   .timelines = read_timelines(source, column_text(system, "timeline")),
-						   .is_standby = is_standby,
+						   .is_standby = source->is_standby,
 						   .end = end};
 }
 

@@ -114,6 +114,10 @@ check_timelines(SavedPosition *saved, const char *followed, const SourceHistory 
 						  "that was promoted while it was behind."),
 				errhint(START_AFRESH));
 	forget_from(saved, fork.lsn);
+
+	/* A standby's copy of a slot may lag behind where a load ended, which has no commit to find. */
+	if (fork.kind == FORK_AHEAD && XLogRecPtrIsInvalid(saved->applied.commit_lsn))
+		saved->applied = (SourceCommit){0};
 }
 
 static void

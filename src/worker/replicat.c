@@ -191,11 +191,10 @@ static void
 check_position(Worker *worker, Source *source)
 {
 	Dispatcher *dispatcher = &worker->stream.dispatcher;
-	const char *started = single_value(source_query(source, "SELECT pg_postmaster_start_time()"));
 
 	dispatcher->source_end = continuity_establish(
-		worker->applier, source, namestrcmp(&worker->source_started, started) == 0);
-	namestrcpy(&worker->source_started, started);
+		worker->applier, source, namestrcmp(&worker->source_started, source->started_at) == 0);
+	namestrcpy(&worker->source_started, source->started_at);
 	position_engage(worker->applier);
 	live_set_progress(worker->applier->link.position.passed, dispatcher->source_end, 0);
 }
