@@ -13,10 +13,8 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/sysattr.h"
-#include "access/table.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
@@ -32,7 +30,6 @@
 #include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -40,6 +37,7 @@
 #include "ddl/lookup.h"
 #include "ddl/resolved_names.h"
 #include "ddl/shape.h"
+#include "util/catalog_rows.h"
 #include "util/value_text.h"
 
 /* How a shape ends. */
@@ -236,19 +234,12 @@ add_member(List *members, Oid id, char *form)
 static List *
 scan_members(const MemberSource *source, Oid owner)
 {
-	Relation catalog = table_open(source->catalog, AccessShareLock);
 	List *members = NIL;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	ScanKeyInit(&key, source->owner_column, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(owner));
-	scan = systable_beginscan(catalog, source->index, true, NULL, 1, &key);
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		members = add_member(members, *(Oid *) GETSTRUCT(tuple), source->form(tuple));
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
+	foreach (cell, catalog_rows(source->catalog, source->index, source->owner_column, owner))
+		members = add_member(members, *(Oid *) GETSTRUCT((HeapTuple) lfirst(cell)),
+							 source->form(lfirst(cell)));
 	return members;
 }
 
@@ -489,17 +480,4 @@ shape_find_statistics(const NameEntry *entry, Oid table)
 		return (QualifiedName){NULL, NULL};
 	statistics = (Form_pg_statistic_ext) GETSTRUCT(tuple);
 	return (QualifiedName){schema_name(statistics->stxnamespace), NameStr(statistics->stxname)};
-}
-
-char *
-ddl_shape_of(Oid classid, Oid objid, Oid *table)
-{
-	*table = shape_table_of(classid, objid);
-	return shape_in(&(ShapeMemo){0}, classid, *table, objid);
-}
-
-Oid
-ddl_find_by_shape(Oid classid, Oid table, const char *shape)
-{
-	return shape_find(&(ShapeMemo){0}, classid, table, shape);
 }

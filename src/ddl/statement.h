@@ -97,13 +97,6 @@ extern DdlStatement *ddl_describe_from(const char *text, ResolvedNames *names);
 extern const char *ddl_pin_session(const char *text, Node *tree);
 
 /*
- * A shape tells an index, constraint or owned sequence from the others of its table without using
- * its name.  ddl_shape_of() is NULL for any other object; ddl_find_by_shape() is its inverse.
- */
-extern char *ddl_shape_of(Oid classid, Oid objid, Oid *table);
-extern Oid ddl_find_by_shape(Oid classid, Oid table, const char *shape);
-
-/*
  * The OIDs of a partition's parents, nearest first.  Unlike the server's list, it goes on past a
  * pending detach: rows may still be routed there, and the target has yet to hear of it.
  */

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 
 #include "ddl/lookup.h"
+#include "ddl/shape.h"
 #include "serve/answer.h"
 #include "store/catalog.h"
 #include "store/user_rows.h"
@@ -47,7 +48,7 @@ answer_value(FunctionCallInfo fcinfo, const RuleSet *extract, Relation sequence)
 	if (!is_captured(extract, value.sequence, value.table) || relation_user_rows(relid) == NULL)
 		return;
 	if (value.table)
-		value.shape = ddl_shape_of(RelationRelationId, relid, &table);
+		value.shape = shape_in(&(ShapeMemo){0}, RelationRelationId, table, relid);
 	value.position = sequence_position(sequence);
 	initStringInfo(&message);
 	wire_put_sequence(&message, &value);

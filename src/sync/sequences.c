@@ -23,6 +23,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "ddl/shape.h"
 #include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
@@ -111,7 +112,7 @@ find_in_table(const TableRules *rules, const SequenceValue *value)
 	Oid found = InvalidOid;
 
 	if (OidIsValid(table) && value->shape)
-		found = ddl_find_by_shape(RelationRelationId, table, value->shape);
+		found = shape_find(&(ShapeMemo){0}, RelationRelationId, table, value->shape);
 	if (OidIsValid(found))
 		return found;
 	return relation_named((QualifiedName){rules->target.schema, value->sequence->name.name});
