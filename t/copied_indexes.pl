@@ -80,6 +80,33 @@ $other->quit;
 sql($source, 'ALTER TABLE top ATTACH PARTITION spare FOR VALUES IN (6); DROP INDEX half_dropped');
 all_same_ok('ATTACH passes over an index whose drop failed');
 
+# A concurrent rebuild is not replicated, and puts its index last in the order of OIDs.
+sql($source, <<'SQL');
+CREATE TABLE sale (id int, n int, UNIQUE (id)) PARTITION BY LIST (id);
+CREATE INDEX ON sale (n);
+CREATE TABLE sale_1 (id int CONSTRAINT first_key UNIQUE, n int);
+ALTER TABLE sale_1 ADD CONSTRAINT second_key UNIQUE (id);
+CREATE INDEX first ON sale_1 (n);
+CREATE INDEX second ON sale_1 (n DESC);
+CREATE INDEX third ON sale_1 (n);
+REINDEX INDEX CONCURRENTLY first;
+REINDEX INDEX CONCURRENTLY first_key;
+ALTER TABLE sale ATTACH PARTITION sale_1 FOR VALUES IN (1);
+CREATE INDEX ON sale (n);
+DROP INDEX first;
+ALTER TABLE sale_1 DROP CONSTRAINT first_key;
+SQL
+all_same_ok('the same one of equal indexes is attached');
+
+# The target's index is made anew, as by a load, and so forgets its column's first name.
+sql($source, 'CREATE TABLE old (a int); CREATE INDEX aged ON old (a); ALTER TABLE old RENAME a TO b');
+sync($middle);
+sql($middle, 'DROP INDEX aged; CREATE INDEX aged ON old (b)');
+sql($source, 'CREATE TABLE new (LIKE old INCLUDING INDEXES)');
+all_same_ok("a copy is named after its column's first name");
+sql($source, 'ALTER TABLE new RENAME TO newer; CREATE TABLE new (LIKE old INCLUDING INDEXES)');
+all_same_ok('and numbered');
+
 sql($target, 'CREATE INDEX ON model (note)');
 sql($source, 'CREATE TABLE later (LIKE model INCLUDING INDEXES)');
 sync($_) for $middle, $target;

@@ -378,6 +378,7 @@ conclude(Frame *frame, void *argument)
 	if (bound_is_computed(frame->tree))
 		frame->facts.bound = bound_as_stored(frame);
 	like_indexes_finish(frame);
+	frame->facts.attached = indexes_attached(frame);
 	chosen_names(frame->created, false, &frame->facts);
 	publish_finish(frame->publication, &frame->facts);
 }

@@ -24,6 +24,7 @@
 
 #include "capture/indexes.h"
 #include "ddl/clauses.h"
+#include "publish/attached.h"
 #include "publish/session.h"
 
 /* A partitioned index is invalid until its last partition is attached, and is sent regardless. */
@@ -187,6 +188,22 @@ indexes_publish_adopted(const Frame *frame)
 													get_rel_name(index))),
 				IndexGetRelation(index, false), true);
 	}
+}
+
+List *
+indexes_attached(const Frame *frame)
+{
+	const RangeVar *name = adopting_from(frame->tree);
+	Oid relid;
+
+	if (ddl_subcommand(frame->tree, AT_AddConstraint) ||
+		ddl_subcommand(frame->tree, AT_AlterColumnType))
+		name = ((const AlterTableStmt *) frame->tree)->relation;
+	relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE &&
+		!ddl_subcommand(frame->tree, AT_AttachPartition))
+		return NIL;
+	return OidIsValid(relid) ? attached_indexes(find_all_inheritors(relid, NoLock, NULL)) : NIL;
 }
 
 /* CLUSTER is not replicated, but its choice of index is. */

@@ -16,6 +16,9 @@ extern void indexes_finish(const Frame *frame);
 extern void indexes_watch_partitions(Frame *frame);
 extern void indexes_publish_adopted(const Frame *frame);
 
+/* The choices among partitions' indexes that the statement may have made, as AttachedIndex. */
+extern List *indexes_attached(const Frame *frame);
+
 /* CREATE INDEX for an index, with values that any connection reads alike. */
 extern char *indexes_definition(Oid index);
 

@@ -7,6 +7,9 @@
  * was dropping just then.  Or the statement took it itself, for one of several objects that it
  * copies in the order of their OIDs, which a load does not keep.  So if a statement chose one such
  * name, all that it chose travel in its facts.
+ *
+ * A copy of an index is named after the columns' names of the time when the original was made,
+ *which a load does not keep either.
  */
 #include "postgres.h"
 
@@ -14,6 +17,7 @@
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_index.h"
 #include "catalog/pg_statistic_ext.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
@@ -64,6 +68,22 @@ chosen_name_of(Oid catalog, Oid object)
 	return name_looks_chosen(name) ? name : NULL;
 }
 
+static bool
+has_old_column_names(const ObjectAddress *object)
+{
+	HeapTuple tuple = object->classId == RelationRelationId
+						  ? SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(object->objectId))
+						  : NULL;
+	Form_pg_index index = tuple ? (Form_pg_index) GETSTRUCT(tuple) : NULL;
+
+	for (int i = 0; index && i < index->indnatts; i++)
+		if (index->indkey.values[i] > 0 &&
+			strcmp(get_attname(index->indrelid, index->indkey.values[i], false),
+				   get_attname(index->indexrelid, (AttrNumber) (i + 1), false)) != 0)
+			return true;
+	return false;
+}
+
 static List *
 add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *memo)
 {
@@ -92,7 +112,7 @@ chosen_names(List *created, bool may_differ, DdlFacts *facts)
 		const ObjectAddress *address = lfirst(object);
 		const char *chosen = chosen_name_of(address->classId, address->objectId);
 
-		may_differ |= chosen && chosen_may_differ(chosen);
+		may_differ |= chosen && (chosen_may_differ(chosen) || has_old_column_names(address));
 		names = lappend(names, unconstify(char *, chosen));
 	}
 	facts->chosen = facts->numbered = NIL;

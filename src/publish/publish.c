@@ -230,7 +230,7 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 							  .outcome = OUTCOME_CAPTURED};
 
 		/* Rewritten rows went to every replicat; empty facts tell one to drop them. */
-		if (decision->sent && (own.awaited || own.chosen != NIL))
+		if (decision->sent && (own.awaited || own.chosen != NIL || own.attached != NIL))
 			write_facts(decision->extract, &own);
 		else if (rewrote)
 			write_facts(decision->extract, &(DdlFacts){0});
@@ -257,15 +257,15 @@ publish_composed(const char *text, Oid table, bool may_be_missing)
 }
 
 void
-publish_chosen(const Provenance *provenance, List *created)
+publish_chosen(const Provenance *provenance, List *created, List *attached)
 {
 	List *extracts = rule_store_extracts();
-	DdlFacts facts = {0};
+	DdlFacts facts = {.attached = attached};
 	ListCell *cell;
 
 	if (extracts != NIL)
 		chosen_names(created, true, &facts);
-	foreach (cell, facts.chosen ? extracts : NIL)
+	foreach (cell, facts.chosen || attached ? extracts : NIL)
 	{
 		const RuleSet *extract = lfirst(cell);
 

@@ -44,8 +44,11 @@ extern Publication *publish_statement(const Offer *offer);
 /* Once it has run, in the same transaction: write its facts and its history. */
 extern void publish_finish(Publication *publication, const DdlFacts *facts);
 
-/* Pass on the names of what a replicat's latest statement made, a list of ObjectAddress. */
-extern void publish_chosen(const Provenance *provenance, List *created);
+/*
+ * Pass on what the server chose in a replicat's latest statement: the names of what it made, a list
+ * of ObjectAddress, and a list of AttachedIndex.
+ */
+extern void publish_chosen(const Provenance *provenance, List *created, List *attached);
 
 /*
  * Publish a statement that ddlgate has composed about a table, under a role that may alter the

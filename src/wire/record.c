@@ -323,6 +323,37 @@ get_chosen(WireReader *in)
 }
 
 static void
+put_attached(StringInfo out, const void *item)
+{
+	const AttachedIndex *attached = item;
+
+	wire_put_table(out, attached->table);
+	wire_put_string(out, attached->name);
+	wire_put_string(out, attached->parent);
+}
+
+static void *
+get_attached(WireReader *in)
+{
+	AttachedIndex *attached = palloc(sizeof(AttachedIndex));
+
+	attached->table = wire_get_table(in);
+	attached->name = wire_get_name(in);
+	attached->parent = wire_get_name(in);
+	return attached;
+}
+
+static void
+put_list_field(StringInfo fields, WireTag tag, List *items, ItemWriter put_item)
+{
+	StringInfo body = makeStringInfo();
+
+	put_list(body, items, put_item);
+	if (items != NIL)
+		wire_put_field(fields, tag, body);
+}
+
+static void
 put_copied(StringInfo fields, const CopiedIndexes *copied)
 {
 	StringInfo body = makeStringInfo();
@@ -353,15 +384,10 @@ wire_put_facts(StringInfo out, const DdlFacts *facts)
 {
 	StringInfo fields = makeStringInfo();
 
-	if (facts->chosen != NIL)
-	{
-		StringInfo body = makeStringInfo();
-
-		put_list(body, facts->chosen, put_chosen);
-		wire_put_field(fields, WIRE_TAG_CHOSEN_NAMES, body);
-	}
+	put_list_field(fields, WIRE_TAG_CHOSEN_NAMES, facts->chosen, put_chosen);
 	if (facts->copied)
 		put_copied(fields, facts->copied);
+	put_list_field(fields, WIRE_TAG_ATTACHED_INDEXES, facts->attached, put_attached);
 	put_head(out, fields);
 	wire_put_byte(out, facts->awaited);
 	put_list(out, facts->values, put_value);
@@ -386,5 +412,8 @@ wire_get_facts(WireReader *in)
 	facts->bound = wire_get_optional_string(in);
 	facts->copied =
 		wire_find_field(fields, WIRE_TAG_COPIED_INDEXES, &body) ? get_copied(&body) : NULL;
+	facts->attached = wire_find_field(fields, WIRE_TAG_ATTACHED_INDEXES, &body)
+						  ? get_list(&body, get_attached)
+						  : NIL;
 	return facts;
 }

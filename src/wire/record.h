@@ -63,6 +63,14 @@ typedef struct ChosenName
 	Oid catalog; /* that holds the object */
 } ChosenName;
 
+/* An index of a partition, and the index of its parent that it is attached to. */
+typedef struct AttachedIndex
+{
+	SourceTable *table;
+	const char *name;
+	const char *parent;
+} AttachedIndex;
+
 /* The indexes that LIKE made, apart from those of constraints. */
 typedef struct CopiedIndexes
 {
@@ -79,6 +87,7 @@ typedef struct DdlFacts
 	List *chosen;				 /* of ChosenName */
 	List *numbered;				 /* those of them that layout 1 can hold, with shapes by creation */
 	const char *bound;			 /* a partition's FOR VALUES clause as it was computed; else NULL */
+	List *attached;				 /* of AttachedIndex */
 	const CopiedIndexes *copied; /* may be NULL */
 } DdlFacts;
 

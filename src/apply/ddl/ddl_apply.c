@@ -109,7 +109,7 @@ apply_facts(Applier *applier, const DdlFacts *facts)
 	if (facts->awaited)
 		apply_waiting(applier, facts);
 	if (applier->txn.latest_applied)
-		chosen_adopt(applier, facts->chosen);
+		chosen_adopt(applier, facts);
 	if (applier->txn.waiting == NIL)
 		refill_spool_discard(applier);
 }

@@ -9,11 +9,13 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_statistic_ext.h"
 #include "commands/alter.h"
+#include "commands/defrem.h"
 #include "commands/tablecmds.h"
 #include "common/string.h"
 #include "utils/lsyscache.h"
@@ -78,6 +80,23 @@ rename_object(const ObjectAddress *object, const char *from, const char *to)
 	CommandCounterIncrement();
 }
 
+/* Whether an index is named after its table and its own columns, as the server would name it. */
+static bool
+has_natural_name(const ObjectAddress *object, const char *name)
+{
+	Oid table = object->classId == RelationRelationId ? IndexGetRelation(object->objectId, true)
+													  : InvalidOid;
+	StringInfo columns = makeStringInfo();
+	const char *column;
+
+	if (!OidIsValid(table))
+		return false;
+	for (AttrNumber i = 1; (column = get_attname(object->objectId, i, true)) != NULL; i++)
+		appendStringInfo(columns, "%s%s", i > 1 ? "_" : "", column);
+	return strcmp(name,
+				  makeObjectName(get_rel_name(table), columns->data, strrchr(name, '_') + 1)) == 0;
+}
+
 static void
 adopt_name(const ObjectAddress *object, const char *wanted)
 {
@@ -85,9 +104,10 @@ adopt_name(const ObjectAddress *object, const char *wanted)
 	const char *interim = psprintf("ddlgate_exchange_%u", object->objectId);
 	ObjectAddress holder = {object->classId, InvalidOid, 0};
 
-	/* Two plain names that differ were written in the statement, and mapped. */
+	/* Two plain names that differ were written and mapped, unless this one was chosen here. */
 	if (name == NULL || strcmp(name, wanted) == 0 || strlen(wanted) >= NAMEDATALEN ||
-		!(chosen_may_differ(name) || chosen_may_differ(wanted) || !pg_is_ascii(wanted)))
+		!(chosen_may_differ(name) || chosen_may_differ(wanted) || !pg_is_ascii(wanted) ||
+		  has_natural_name(object, name)))
 		return;
 	holder.objectId = holder_of(object, wanted);
 	if (!OidIsValid(holder.objectId))
@@ -101,8 +121,8 @@ adopt_name(const ObjectAddress *object, const char *wanted)
 	}
 }
 
-static QualifiedName
-mapped_table(const RuleSet *rules, const SourceTable *source)
+QualifiedName
+chosen_mapped_table(const RuleSet *rules, const SourceTable *source)
 {
 	const TableRules *mapped =
 		rules->options.ignore_mapping ? NULL : rules_for_table(rules, source);
@@ -111,7 +131,7 @@ mapped_table(const RuleSet *rules, const SourceTable *source)
 }
 
 void
-chosen_adopt(const Applier *applier, List *names)
+chosen_adopt(const Applier *applier, const DdlFacts *facts)
 {
 	ShapeMemo memo = {0};
 	List *objects = NIL;
@@ -119,13 +139,13 @@ chosen_adopt(const Applier *applier, List *names)
 	ListCell *cell;
 	ListCell *name;
 
-	if (names == NIL)
+	if (facts->chosen == NIL && facts->attached == NIL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, names)
+	foreach (cell, facts->chosen)
 	{
 		const ChosenName *chosen = lfirst(cell);
-		QualifiedName table = mapped_table(applier->rules, chosen->table);
+		QualifiedName table = chosen_mapped_table(applier->rules, chosen->table);
 		Oid relid = relation_named(table);
 		ObjectAddress *object = palloc(sizeof(ObjectAddress));
 
@@ -143,6 +163,6 @@ chosen_adopt(const Applier *applier, List *names)
 	forboth (cell, objects, name, wanted)
 		if (lfirst(name))
 			adopt_name(lfirst(cell), lfirst(name));
-	publish_chosen(applier->link.provenance, objects);
+	publish_chosen(applier->link.provenance, objects, attached_adopt(applier, facts->attached));
 	PopActiveSnapshot();
 }

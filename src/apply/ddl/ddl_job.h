@@ -60,7 +60,11 @@ extern void concurrent_end(const DdlJob *job, bool succeeded);
 extern void concurrent_adjust(const DdlJob *job, Node *tree);
 
 /* ddl_chosen.c */
-extern void chosen_adopt(const Applier *applier, List *names);
+extern void chosen_adopt(const Applier *applier, const DdlFacts *facts);
+extern QualifiedName chosen_mapped_table(const RuleSet *rules, const SourceTable *source);
+
+/* ddl_attached.c: takes a list of AttachedIndex, and returns the same for this database */
+extern List *attached_adopt(const Applier *applier, List *indexes);
 
 /* ddl_overtaken.c: raises an error if the statement may no longer mean what it did */
 extern void overtaken_check(const DdlJob *job);

@@ -1,0 +1,63 @@
+/*
+ * attached.c
+ *		Which of a partition's indexes the server attached, where it had a choice.
+ *
+ * A partitioned index adopts the first index that fits, in the order of OIDs.  A load, a concurrent
+ * rebuild or overlapping transactions give the target another order.  So the outcome travels among
+ * the statement's facts for each index that has a rival.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "catalog/pg_index.h"
+#include "utils/lsyscache.h"
+
+#include "publish/attached.h"
+#include "util/catalog_rows.h"
+
+static bool
+has_rival(const FormData_pg_index *index, const List *rows)
+{
+	ListCell *cell;
+
+	foreach (cell, rows)
+	{
+		Form_pg_index other = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (other != index && other->indisunique == index->indisunique &&
+			other->indnatts == index->indnatts &&
+			memcmp(other->indkey.values, index->indkey.values, index->indnatts * sizeof(int16)) ==
+				0)
+			return true;
+	}
+	return false;
+}
+
+List *
+attached_indexes(const List *tables)
+{
+	List *found = NIL;
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, tables)
+	{
+		List *rows = catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
+								  lfirst_oid(table));
+
+		foreach (cell, rows)
+		{
+			Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+			AttachedIndex *attached;
+
+			if (!get_rel_relispartition(index->indexrelid) || !has_rival(index, rows))
+				continue;
+			attached = palloc(sizeof(AttachedIndex));
+			*attached =
+				(AttachedIndex){ddl_source_table(index->indrelid), get_rel_name(index->indexrelid),
+								get_rel_name(get_partition_parent(index->indexrelid, true))};
+			found = lappend(found, attached);
+		}
+	}
+	return found;
+}
