@@ -69,11 +69,7 @@ as_statement(Frame *frame, FrameStep step, void *argument)
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(frame->user, security);
 	if (strcmp(namespace_search_path, frame->search_path) != 0)
-	{
-		nest_level = NewGUCNestLevel();
-		(void) set_config_option("search_path", frame->search_path, PGC_USERSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, 0, false);
-	}
+		nest_level = setting_override("search_path", frame->search_path);
 	standard_conforming_strings = frame->conforming_strings;
 	PG_TRY();
 	{

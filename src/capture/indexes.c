@@ -34,14 +34,6 @@ is_invalid(Oid index)
 	return get_rel_relkind(index) == RELKIND_INDEX && !get_index_isvalid(index);
 }
 
-static Oid
-find_relation(const QualifiedName *name)
-{
-	if (name->schema == NULL || name->name == NULL)
-		return InvalidOid;
-	return get_relname_relid(name->name, get_namespace_oid(name->schema, true));
-}
-
 /* An invalid index is remembered by name, because a rebuild can replace the index with another. */
 void
 indexes_watch_one(Frame *frame, Oid index)
@@ -52,7 +44,7 @@ indexes_watch_one(Frame *frame, Oid index)
 	if (!is_invalid(index))
 		return;
 	foreach (cell, frame->invalid_indexes)
-		if (find_relation(lfirst(cell)) == index)
+		if (relation_named(*(QualifiedName *) lfirst(cell)) == index)
 			return;
 	name = palloc(sizeof(QualifiedName));
 	name->schema = get_namespace_name(get_rel_namespace(index));
@@ -142,7 +134,7 @@ indexes_names_invalid(const DdlStatement *statement)
 	{
 		const DdlObject *object = lfirst(cell);
 
-		if (strcmp(object->optype, "CREATE") != 0 && is_invalid(find_relation(&object->name)))
+		if (strcmp(object->optype, "CREATE") != 0 && is_invalid(relation_named(object->name)))
 			return true;
 	}
 	return false;
@@ -229,7 +221,7 @@ indexes_finish(const Frame *frame)
 
 	foreach (cell, frame->invalid_indexes)
 	{
-		Oid index = find_relation(lfirst(cell));
+		Oid index = relation_named(*(QualifiedName *) lfirst(cell));
 
 		if (get_rel_relkind(index) == RELKIND_INDEX && get_index_isvalid(index))
 			publish_revived(index);

@@ -20,8 +20,7 @@
 #define WIRE_OPTION_CAPABILITIES "capabilities" /* may be left out */
 #define WIRE_OPTION_EXTRACT "extract"
 #define WIRE_OPTION_DESTINATION "destination"	/* the receiver's database_identity() */
-#define WIRE_OPTION_COMMITS_ONLY "commits_only" /* if given, one empty batch for each transaction  \
-												 */
+#define WIRE_OPTION_COMMITS_ONLY "commits_only" /* if given, an empty batch per transaction */
 
 /* Starts the name of an origin on the source, which goes on with a slot and its new position. */
 #define WIRE_UPGRADE_MARK "ddlgate_pg_upgrade"

@@ -29,7 +29,7 @@ extern void position_engage(const Applier *applier);
 extern void position_commit(Applier *applier, const SourceCommit *last);
 
 /* Move on over a stretch that holds nothing to apply.  No transaction may be open. */
-extern void position_pass(Applier *applier, XLogRecPtr position);
+extern void position_pass(Applier *applier, XLogRecPtr reached);
 
 /* Put what has been passed, and any other change to the saved position, in WAL.  Likewise. */
 extern void position_save(Applier *applier);
