@@ -7,6 +7,10 @@
  */
 #include "postgres.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "access/xlogrecovery.h"
 #include "replication/walsender.h"
 
@@ -17,6 +21,8 @@
 
 /* The buffers of the walsender and of libpq never shrink, so a longer batch is cut into pieces. */
 #define PIECE_SIZE (1024 * 1024)
+
+#define HUGE_ROW_SIZE (16 * 1024 * 1024)
 
 void
 output_init(Output *output, LogicalDecodingContext *decoding, WireFormat format)
@@ -74,6 +80,7 @@ send_batch(Output *output, bool last)
 		batch->first = false;
 	}
 	batch->has_ddl = false;
+	output->sent_huge_row |= messages->len > HUGE_ROW_SIZE;
 	if (messages->maxlen > PIECE_SIZE)
 	{
 		char *smaller = MemoryContextAlloc(output->decoding->context, BATCH_SIZE);
@@ -127,4 +134,12 @@ output_commit(Output *output, const char *extract)
 		return;
 	publish_counts(output, extract);
 	send_batch(output, true);
+
+	/* Decoding has freed that row's TOAST chunks, but glibc keeps small blocks unless it is told.
+	 */
+#ifdef __GLIBC__
+	if (output->sent_huge_row)
+		(void) malloc_trim(0);
+#endif
+	output->sent_huge_row = false;
 }

@@ -13,7 +13,8 @@ typedef struct Output
 {
 	LogicalDecodingContext *decoding;
 	WireFormat format;
-	bool commits_only; /* every transaction is sent, and none of its messages */
+	bool sent_huge_row; /* in this transaction */
+	bool commits_only;	/* every transaction is sent, and none of its messages */
 	WireBatch batch;
 	StringInfoData messages;
 	int64 counts[COUNTER_COUNT]; /* of the transaction's changes */
