@@ -35,6 +35,13 @@ CREATE INDEX y9 ON parent (b);
 CREATE TABLE referring (id int);
 ALTER TABLE referring ADD CONSTRAINT z10 FOREIGN KEY (id) REFERENCES parent ON DELETE CASCADE;
 ALTER TABLE referring ADD CONSTRAINT y10 FOREIGN KEY (id) REFERENCES parent;
+
+-- From version 18, the copy is loaded first and has the name of the original's NOT NULL.
+CREATE TABLE original (id int NOT NULL);
+CREATE TABLE imitation (LIKE original);
+CREATE TABLE renamed (id int NOT NULL);
+ALTER TABLE renamed RENAME TO earlier;
+CREATE TABLE renamed (id int NOT NULL);
 SQL
 replicate(
 	$source, $target,

@@ -24,7 +24,9 @@
 
 #include "apply/ddl/ddl_job.h"
 #include "ddl/shape.h"
+#include "ddl/tokens.h"
 #include "publish/chosen.h"
+#include "util/catalog_rows.h"
 
 /* Whether this transaction made it.  A concurrent build's last one writes only pg_index. */
 static bool
@@ -118,6 +120,48 @@ adopt_name(const ObjectAddress *object, const char *wanted)
 		rename_object(object, name, interim);
 		rename_object(&holder, wanted, name);
 		rename_object(object, interim, wanted);
+	}
+}
+
+static bool
+is_written(const char *name, const char *text)
+{
+	const SqlTokens *tokens = tokens_scan(text);
+
+	for (int i = 0; i < tokens->count; i++)
+		if (tokens->items[i].kind == SQL_IDENTIFIER && strcmp(tokens->items[i].value, name) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * The server numbers a NOT NULL constraint if any table of the schema has one of that name, which
+ * may not have been so on the source, and pg_dump leaves out a name that has no number.  If the
+ * source did number it, the facts will say so.
+ */
+void
+chosen_drop_numbers(Oid table, const CreateStmt *create, const char *text)
+{
+	List *rows = catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							  Anum_pg_constraint_conrelid, table);
+	ListCell *cell;
+
+	/* LIKE copies names as they are. */
+	foreach (cell, create->tableElts)
+		if (IsA(lfirst(cell), TableLikeClause))
+			return;
+	foreach (cell, rows)
+	{
+		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		const char *name = NameStr(constraint->conname);
+		char *plain = pstrdup(name);
+
+		for (size_t end = strlen(plain); end > 0 && isdigit((unsigned char) plain[end - 1]);)
+			plain[--end] = '\0';
+		if (strcmp(plain, name) != 0 && pg_str_endswith(plain, "_not_null") &&
+			constraint->conislocal && strlen(name) < NAMEDATALEN - 1 && !is_written(name, text) &&
+			!OidIsValid(get_relation_constraint_oid(table, plain, true)))
+			rename_object(&(ObjectAddress){ConstraintRelationId, constraint->oid, 0}, name, plain);
 	}
 }
 

@@ -61,6 +61,7 @@ extern void concurrent_adjust(const DdlJob *job, Node *tree);
 
 /* ddl_chosen.c */
 extern void chosen_adopt(const Applier *applier, const DdlFacts *facts);
+extern void chosen_drop_numbers(Oid table, const CreateStmt *create, const char *text);
 extern QualifiedName chosen_mapped_table(const RuleSet *rules, const SourceTable *source);
 
 /* ddl_attached.c: takes a list of AttachedIndex, and returns the same for this database */

@@ -89,10 +89,10 @@ table_named_by(const Node *tree)
 
 /* Put the source's copies in place of those that LIKE made here.  Returns them as they ran. */
 static CopiedIndexes *
-replace_copies(const DdlJob *job)
+replace_copies(const DdlJob *job, Oid relid)
 {
 	CopiedIndexes *copied = palloc0(sizeof(CopiedIndexes));
-	Relation table = table_open(table_named_by(job->tree), AccessExclusiveLock);
+	Relation table = table_open(relid, AccessExclusiveLock);
 	List *indexes = RelationGetIndexList(table);
 	ListCell *cell;
 
@@ -116,6 +116,18 @@ replace_copies(const DdlJob *job)
 		run_tree(job, tree, text, false);
 	}
 	return copied;
+}
+
+/* Make a new table like the source's.  Returns the copied indexes that were replaced, or NULL. */
+static CopiedIndexes *
+complete_table(const DdlJob *job)
+{
+	Oid relid = table_named_by(job->tree);
+
+	PushActiveSnapshot(GetTransactionSnapshot());
+	chosen_drop_numbers(relid, (const CreateStmt *) job->tree, job->verdict->final_text);
+	PopActiveSnapshot();
+	return job->facts->copied ? replace_copies(job, relid) : NULL;
 }
 
 /* The statement as it would be captured here; NULL if there is no extract. */
@@ -239,7 +251,7 @@ run_job(DdlJob *job)
 	List *partitions = rerouted_partitions();
 	Publication *publication = NULL;
 	const CopiedIndexes *copied;
-	bool has_copies;
+	bool makes_table;
 	List *refilled;
 	Offer *offer;
 
@@ -252,14 +264,13 @@ run_job(DdlJob *job)
 	if (offer && !needs_result)
 		publication = publish_statement(offer);
 
-	/* Under IF NOT EXISTS, a table that is here already keeps its indexes. */
-	has_copies =
-		job->facts->copied && IsA(job->tree, CreateStmt) && !OidIsValid(table_named_by(job->tree));
+	/* Under IF NOT EXISTS, a table that is here already is left as it is. */
+	makes_table = IsA(job->tree, CreateStmt) && !OidIsValid(table_named_by(job->tree));
 
 	/* A command that commits on its own expects the only snapshot to be its own. */
 	PopActiveSnapshot();
 	run_statement(job);
-	copied = has_copies ? replace_copies(job) : NULL;
+	copied = makes_table ? complete_table(job) : NULL;
 	rerouted_check_partitions(partitions);
 
 	if (job->commits)

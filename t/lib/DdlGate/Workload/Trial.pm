@@ -175,9 +175,10 @@ sub _load
 {
 	my ($self) = @_;
 	my $workload = $self->{workload};
+	my $due      = time + $self->{seconds} / 2;
 
 	$workload->start('reorders');
-	$self->_await('something to load', sub { ($workload->tally->{transaction} // 0) >= 25 * $self->{seconds} });
+	$self->_await('something to load', sub { time >= $due && ($workload->tally->{transaction} // 0) >= 100 });
 	$workload->leave_out('ddl');
 	$self->_link(1);
 	$workload->remark('the initial load begins');
@@ -234,7 +235,7 @@ sub _loaded_foreign_oid
 
 	return $self->{load} && $oid && any {
 		sql($_, "SELECT count(*) FROM pg_constraint
-			WHERE pg_get_constraintdef(oid) LIKE '%satisfies_hash_partition(''$oid''%'")
+			WHERE pg_get_expr(conbin, conrelid) LIKE '%satisfies_hash_partition(''$oid''%'")
 	} @{ $self->{servers} };
 }
 
