@@ -73,6 +73,19 @@ $pair->abends('DROP TABLE c, d; DELETE FROM keyed WHERE n = 3',
 	qr/several rows .* names an object which is gone/, 'two such keys cannot be told apart');
 $pair->skip_transaction;
 
+# Older minor releases leave such a constraint after a concurrent detach. Its OID means nothing here.
+my $parent = $pair->source(<<'SQL');
+CREATE TABLE hashed (id int) PARTITION BY HASH (id);
+SELECT 'hashed'::regclass::oid;
+SQL
+$pair->source(<<"SQL");
+CREATE TABLE detached (id int CHECK (satisfies_hash_partition('$parent'::oid, 1, 0, id)));
+INSERT INTO detached VALUES (1);
+DROP TABLE hashed;
+ALTER TABLE detached ADD r float8 DEFAULT random();
+SQL
+$pair->agree('detached', 'rows and a rewrite pass a hash bound whose table is gone');
+
 SKIP:
 {
 	skip 'NOT NULL cannot be NOT VALID before 18', 1 if $pair->{source}->pg_version < 18;

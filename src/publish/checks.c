@@ -10,9 +10,11 @@
 #include "access/htup_details.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
@@ -51,16 +53,29 @@ key_of(HeapTuple tuple)
 	return key.data;
 }
 
+/* The bound that a detach left on a hash partition names the parent by an OID, which may be gone.
+ */
+static bool
+tests_hash_bound(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcid == F_SATISFIES_HASH_PARTITION) ||
+		   expression_tree_walker(node, tests_hash_bound, context);
+}
+
 static bool
 may_fail_lawfully(HeapTuple tuple)
 {
 	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
 	bool isnull;
 	Datum expression = SysCacheGetAttr(CONSTROID, tuple, Anum_pg_constraint_conbin, &isnull);
+	Node *tree;
 
 	if (!constraint->convalidated)
 		return constraint->contype != CONSTRAINT_FOREIGN;
-	return !isnull && contain_mutable_functions(stringToNode(TextDatumGetCString(expression)));
+	tree = isnull ? NULL : stringToNode(TextDatumGetCString(expression));
+	return contain_mutable_functions(tree) || tests_hash_bound(tree, NULL);
 }
 
 /* A list of Check.  One of the two OIDs is invalid. */
@@ -94,7 +109,10 @@ find_checks(Oid table, Oid domain)
 List *
 checks_list(Relation table)
 {
-	List *checks = find_checks(RelationGetRelid(table), InvalidOid);
+	Oid rewritten =
+		table->rd_rel->relrewrite; /* the heap that a rewrite fills has no constraints */
+	List *checks =
+		find_checks(OidIsValid(rewritten) ? rewritten : RelationGetRelid(table), InvalidOid);
 	ListCell *cell;
 
 	foreach (cell, type_parts(table->rd_rel->reltype))

@@ -154,7 +154,8 @@ sub wait_for_abend
 }
 
 # One test: after a sync, definitions, roles and rows are equal and no sequence is behind.
-# Options: replicat (a name, or a list of them, maybe empty), source_db, target_db.
+# Options: replicat (a name, or a list of them, maybe empty), source_db, target_db, and loaded,
+# which allows for what a dump and restore prints otherwise.
 sub same_ok
 {
 	my ($source, $target, $name, %option) = @_;
@@ -164,7 +165,7 @@ sub same_ok
 	sync($target, $_, $option{target_db}) for ref $replicats ? @{$replicats} : $replicats;
 	my @found = differences(
 		{ node => $source, db => $option{source_db} // 'app' },
-		{ node => $target, db => $option{target_db} // 'app' }, $LOGIN);
+		{ node => $target, db => $option{target_db} // 'app', loaded => $option{loaded} }, $LOGIN);
 
 	return pass($name) if !@found;
 	fail($name);

@@ -113,6 +113,17 @@ sub _for_any_version
 	return $statement;
 }
 
+# An attribute that was added to a type prints as a bare NULL in older ROW() expressions. Once those
+# have been dumped and restored, it has a cast.
+sub _without_casts_of_null
+{
+	my ($statement) = @_;
+	my $cast = qr/::[\w."]+(?: with(?:out)? time zone| precision| varying)?(?:\[\])?/;
+
+	1 while $statement =~ s/\bNULL$cast|[(]NULL[)]$cast/NULL/g;
+	return $statement;
+}
+
 sub _sequences
 {
 	my ($side) = @_;
@@ -120,8 +131,8 @@ sub _sequences
 	return map { /\A(-?\d+)[.\d]*[|](.*)/ ? ($2 => $1) : () } _query($side, $SEQUENCES);
 }
 
-# The lines that only the source (-) or only the target (+) has. A side is { node, db }; $login
-# is a role that need not be on both.
+# The lines that only the source (-) or only the target (+) has. A side is { node, db }, and the
+# target may also be marked as loaded. $login is a role that need not be on both.
 sub differences
 {
 	my ($source, $target, $login) = @_;
@@ -131,6 +142,7 @@ sub differences
 		my @definitions = _definitions($side, $newer->installed_command('pg_dump'));
 
 		@definitions = map { _for_any_version($_) } @definitions if $older->pg_version < $newer->pg_version;
+		@definitions = map { _without_casts_of_null($_) } @definitions if $target->{loaded};
 		return @definitions, _query($side, "\\set login $login\n$ROWS$IDENTITIES$ROLES");
 	};
 	my %surplus;

@@ -224,18 +224,18 @@ sub _compare
 			sub { !sql_error($node, q{CALL ddlgate.wait_for_sync('rep', '5 s')}) });
 	}
 	sql($_, 'SET ddlgate.capture = off; ALTER DATABASE app RESET ALL') for $source, @targets;
-	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal') } @targets;
+	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal', loaded => $self->{load}) } @targets;
 }
 
-# Whether the stop came from a constraint that names a table by its OID on the source.
+# Whether a statement stopped at a constraint that names a table by its OID on the source.
 sub _loaded_foreign_oid
 {
 	my ($self) = @_;
-	my ($oid)  = $self->{abend} =~ /\Acould not open relation with OID (\d+)/;
+	my ($oid)  = $self->{abend} =~ /\Acould not open relation with OID (\d+).*^CONTEXT: statement/ms;
 
 	return $self->{load} && $oid && any {
 		sql($_, "SELECT count(*) FROM pg_constraint
-			WHERE pg_get_expr(conbin, conrelid) LIKE '%satisfies_hash_partition(''$oid''%'")
+			WHERE pg_get_expr(conbin, conrelid) LIKE '%satisfies_hash_partition%(''$oid''%'")
 	} @{ $self->{servers} };
 }
 
