@@ -11,6 +11,8 @@ my $target = new_server('target', conf => "autovacuum = off\nwal_receiver_timeou
 my $SLOT   = 'FROM pg_replication_slots WHERE plugin IS NOT NULL';
 my $next   = 0;
 
+my $PROBLEMS = 'SELECT hint FROM ddlgate.check_setup() WHERE NOT ok';
+
 sub configure
 {
 	my ($node, $name, $value) = @_;
@@ -56,7 +58,9 @@ my $end = sql($source, 'CHECKPOINT; SELECT pg_current_wal_lsn()');
 eventually_is($source, "SELECT confirmed_flush_lsn >= '$end' $SLOT", 't', 'idle progress moves the slot');
 
 my $standby = new_standby($target);
+like(sql($target, $PROBLEMS), qr/may forget changes that the standbys lack/, 'a standby without protection is reported');
 configure($target, 'ddlgate.standby_slots', 'standby');
+unlike(sql($target, $PROBLEMS), qr/standby/, 'until it is named');
 $standby->stop;
 $end = insert();
 is(is_released($end), 'f', 'apply goes on without a standby, and the source keeps the change');
@@ -70,6 +74,7 @@ configure($target, 'ddlgate.standby_slots', 'standby, absent');
 $end = insert();
 is(is_released($end), 'f', 'a slot that does not exist has nothing');
 ok($target->log_contains(qr/physical slot "absent" of ddlgate.standby_slots does not exist/), 'and is named');
+like(sql($target, $PROBLEMS), qr/keep their WAL while no standby streams through slot "absent"/, 'also by check_setup');
 configure($target, 'ddlgate.standby_slots', q{});
 eventually_is($source, "SELECT confirmed_flush_lsn >= '$end' $SLOT", 't', 'a reload of the setting lets go');
 like(sql_error($target, q{ALTER SYSTEM SET ddlgate.standby_slots = 'a,,b'}), qr/list of the names/, 'a bad list');

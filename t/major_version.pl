@@ -56,6 +56,8 @@ same_ok($new, $target, 'and goes on when told to', replicat => 'away', target_db
 sql($new, q{SELECT pg_replication_slot_advance(slot_name, pg_current_wal_lsn())
 	FROM pg_replication_slots WHERE slot_name ~ 'moved'});
 sql($target, q{SELECT ddlgate.start_replicat('moved')}, 'moved');
+like(wait_for_abend($target, 'moved', 'moved'), qr/pg_upgrade/, 'so does one that was stopped after that');
+sql($target, q{SELECT ddlgate.start_replicat('moved')}, 'moved');
 like(wait_for_abend($target, 'moved', 'moved'), qr/past the replicat's position/,
 	'a slot that has moved since the upgrade is a gap');
 

@@ -18,6 +18,7 @@
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/origin.h"
+#include "store/saved_position.h"
 #include "store/slots.h"
 
 typedef enum ActionKind
@@ -61,8 +62,10 @@ prepare_restart(Action *action)
 {
 	halt(action);
 	action->state = catalog_installed() ? replicat_state(action->name) : NULL;
-	if (action->state != NULL && !action->state->started && !action->state->copied)
-		replicat_save_position(action->name);
+	if (action->state == NULL || action->state->started || action->state->copied)
+		return;
+	replicat_save_position(action->name);
+	saved_position_stop_watching(action->name);
 }
 
 static void

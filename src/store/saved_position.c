@@ -118,3 +118,12 @@ saved_position_begin(const char *replicat, const SourceHistory *history, XLogRec
 
 	saved_position_replace(replicat, &position, history);
 }
+
+void
+saved_position_stop_watching(const char *replicat)
+{
+	if (catalog_is_current())
+		catalog_execute("UPDATE ddlgate.saved_position SET source_drained = false"
+						" WHERE name = $1 AND source_drained",
+						1, &replicat);
+}

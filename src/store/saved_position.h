@@ -49,6 +49,9 @@ extern void saved_position_replace(const char *replicat, const SavedPosition *po
 extern void saved_position_begin(const char *replicat, const SourceHistory *history,
 								 XLogRecPtr start);
 
+/* A stopped replicat does not see what becomes of a source that it saw shut down. */
+extern void saved_position_stop_watching(const char *replicat);
+
 /* Overwrite its row, which no rollback undoes.  Returns the end of the WAL record. */
 extern XLogRecPtr saved_position_write(const char *replicat, const SavedPosition *position);
 

@@ -203,7 +203,6 @@ save_history(Applier *applier, const char *followed, const SourceHistory *histor
 		(void) position_acquire(applier);
 		commit();
 	}
-	position->local = XactLastCommitEnd;
 	position_save(applier);
 }
 

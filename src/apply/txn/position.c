@@ -109,7 +109,12 @@ position_save(Applier *applier)
 
 	Assert(!IsTransactionState());
 	if (!position->has_row)
+	{
+		/* An earlier worker may have left its last commit unflushed. */
+		(void) replorigin_session_get_progress(true);
+		position->local = GetFlushRecPtr(NULL);
 		return;
+	}
 	position->saved.released = Max(position->saved.released, position->passed);
 	StartTransactionCommand();
 	position->local = saved_position_write(applier->name, &position->saved);

@@ -124,5 +124,12 @@ SELECT 'standbys of the target' AS item, CASE
          AND (SELECT reset_val NOT IN ('off', 'local') FROM pg_settings WHERE name = 'synchronous_commit') THEN NULL
     ELSE 'The source may forget changes that the standbys lack, so a failover could cost a reload.  '
          'Name their slots in ddlgate.standby_slots.' END AS hint
-FROM ddlgate.failover_facts WHERE has_standbys AND NOT is_standby;
+FROM ddlgate.failover_facts WHERE has_standbys AND NOT is_standby
+UNION ALL
+SELECT 'ddlgate.standby_slots', format(
+    '%s while no standby streams through slot "%s".  Start that standby, or take the slot out of the setting.',
+    CASE WHEN pg_is_in_recovery() THEN 'After promotion, sources would keep their WAL' ELSE 'Sources keep their WAL' END,
+    listed[1])
+FROM regexp_matches(lower(current_setting('ddlgate.standby_slots', true)), '\w+', 'g') listed
+WHERE listed[1] NOT IN (SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'physical' AND active);
 COMMENT ON VIEW ddlgate.target_failover_checks IS 'internal: rows of check_setup() on a target';
