@@ -92,6 +92,17 @@ DROP SEQUENCE gap_b_idx1;
 DROP TABLE gap_x;
 SQL
 
+# The name is free on the target, as if another transaction had dropped its holder meanwhile.
+names_agree(<<'SQL', "a domain's constraints");
+SET ddlgate.capture = off;
+CREATE TABLE passing (CONSTRAINT amount_check CHECK (true));
+RESET ddlgate.capture;
+CREATE DOMAIN amount AS int CHECK (VALUE > 0);
+ALTER DOMAIN amount ADD CHECK (VALUE < 9);
+SET ddlgate.capture = off;
+DROP TABLE passing;
+SQL
+
 sql($source, <<'SQL');
 CREATE TABLE away (LIKE model INCLUDING ALL);
 DROP INDEX away_a_idx, away_b_idx1;

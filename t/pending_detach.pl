@@ -60,6 +60,10 @@ sql($source, q{TRUNCATE p; INSERT INTO p0 VALUES (2, 'late'); UPDATE p0 SET w = 
 all_same_ok('TRUNCATE passes over a partition whose detach is pending');
 is(sql($_, $pending), 'p0', 'it is pending on ' . $_->name) for $source, $target, $last;
 
+sql($source, 'ALTER TABLE p ADD at timestamptz DEFAULT now()');
+all_same_ok('so does a new column whose value the source computed');
+sql($source, 'ALTER TABLE p DROP at');
+
 my ($loaded, $mapped) = map { new_server($_) } qw(loaded mapped);
 for ([ $loaded, 'MAP *.*, TARGET *.*;' ], [ $mapped, 'MAP public.*, TARGET copy.*;' ])
 {

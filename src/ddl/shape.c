@@ -302,7 +302,7 @@ definition_of(Oid catalog, const Member *member)
 						printed(pg_get_constraintdef, get_index_constraint(member->id), 0));
 		root = ancestors ? get_rel_name(llast_oid(ancestors)) : NULL;
 	}
-	else if (catalog == ConstraintRelationId)
+	else if (catalog != StatisticExtRelationId)
 	{
 		text = printed(pg_get_constraintdef, member->id, 0);
 		root = root_constraint_name(member->id);
@@ -400,6 +400,14 @@ shape_table_of(Oid catalog, Oid object)
 	return catalog == RelationRelationId ? lookup_owning_table(object) : InvalidOid;
 }
 
+Oid
+shape_domain_of(Oid catalog, Oid object)
+{
+	if (catalog != ConstraintRelationId)
+		return InvalidOid;
+	return GetSysCacheOid1(CONSTROID, Anum_pg_constraint_contypid, ObjectIdGetDatum(object));
+}
+
 char *
 shape_in(ShapeMemo *memo, Oid catalog, Oid owner, Oid object)
 {
@@ -453,10 +461,8 @@ shape_describe(NameEntry *entry, Oid catalog, Oid object)
 	Oid table = shape_table_of(catalog, object);
 
 	if (catalog == ConstraintRelationId && !OidIsValid(table))
-		entry->shape = shape_in(
-			&(ShapeMemo){0}, TypeRelationId,
-			GetSysCacheOid1(CONSTROID, Anum_pg_constraint_contypid, ObjectIdGetDatum(object)),
-			object);
+		entry->shape =
+			shape_in(&(ShapeMemo){0}, TypeRelationId, shape_domain_of(catalog, object), object);
 	else if ((entry->shape = shape_in(&(ShapeMemo){0}, catalog, table, object)) != NULL &&
 			 !pg_str_endswith(entry->shape, WITHOUT_EQUALS))
 		entry->defined_shape = defined_shape_if_free(catalog, table, object);

@@ -19,8 +19,9 @@ typedef struct ShapeMemo
 /* Whether a name ends as those that the server chooses do. */
 extern bool name_looks_chosen(const char *name);
 
-/* InvalidOid if the object belongs to no table. */
+/* InvalidOid if the object belongs to no table, or to no domain. */
 extern Oid shape_table_of(Oid catalog, Oid object);
+extern Oid shape_domain_of(Oid catalog, Oid object);
 
 /*
  * The shape of one of a table's objects or NULL, and the object that has a shape or InvalidOid.

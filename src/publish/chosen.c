@@ -19,8 +19,11 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
+#include "commands/dbcommands.h"
 #include "common/string.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -84,17 +87,33 @@ has_old_column_names(const ObjectAddress *object)
 	return false;
 }
 
+static SourceTable *
+domain_name(Oid domain)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(domain));
+	Form_pg_type type = (Form_pg_type) GETSTRUCT(tuple);
+	SourceTable *name = palloc(sizeof(SourceTable));
+
+	*name = (SourceTable){get_database_name(MyDatabaseId),
+						  {get_namespace_name(type->typnamespace), NameStr(type->typname)},
+						  NIL};
+	return name;
+}
+
 static List *
 add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *memo)
 {
-	Oid table = shape_table_of(object->classId, object->objectId);
-	const char *shape = shape_in(memo, object->classId, table, object->objectId);
+	Oid domain = shape_domain_of(object->classId, object->objectId);
+	Oid owner = OidIsValid(domain) ? domain : shape_table_of(object->classId, object->objectId);
+	Oid catalog = OidIsValid(domain) ? TypeRelationId : object->classId;
+	const char *shape = shape_in(memo, catalog, owner, object->objectId);
 	ChosenName *chosen;
 
 	if (shape == NULL)
 		return names;
 	chosen = palloc(sizeof(ChosenName));
-	*chosen = (ChosenName){ddl_source_table(table), shape, name, object->classId};
+	*chosen = (ChosenName){OidIsValid(domain) ? domain_name(domain) : ddl_source_table(owner),
+						   shape, name, catalog};
 	return lappend(names, chosen);
 }
 
@@ -123,7 +142,8 @@ chosen_names(List *created, bool may_differ, DdlFacts *facts)
 		if (lfirst(name) == NULL)
 			continue;
 		facts->chosen = add_name(facts->chosen, address, lfirst(name), &by_definition);
-		if (is_numbered(lfirst(name)) && address->classId != StatisticExtRelationId)
+		if (is_numbered(lfirst(name)) && address->classId != StatisticExtRelationId &&
+			!OidIsValid(shape_domain_of(address->classId, address->objectId)))
 			facts->numbered = add_name(facts->numbered, address, lfirst(name), &by_creation);
 	}
 }

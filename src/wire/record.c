@@ -10,6 +10,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
 
 #include "ddl/resolved_names.h"
 #include "wire/corrupt.h"
@@ -29,7 +30,7 @@
 
 /* The catalog of a chosen name travels as its place here. */
 static const Oid chosen_catalogs[] = {RelationRelationId, ConstraintRelationId,
-									  StatisticExtRelationId};
+									  StatisticExtRelationId, TypeRelationId};
 
 typedef void (*ItemWriter)(StringInfo out, const void *item);
 typedef void *(*ItemReader)(WireReader *in);

@@ -60,7 +60,7 @@ typedef struct ChosenName
 	SourceTable *table;
 	const char *shape;
 	const char *name;
-	Oid catalog; /* that holds the object */
+	Oid catalog; /* that holds the object; pg_type for a constraint whose "table" is a domain */
 } ChosenName;
 
 /* An index of a partition, and the index of its parent that it is attached to. */

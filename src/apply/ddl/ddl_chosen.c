@@ -14,6 +14,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
 #include "commands/alter.h"
 #include "commands/defrem.h"
 #include "commands/tablecmds.h"
@@ -23,6 +24,7 @@
 #include "utils/syscache.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "ddl/lookup.h"
 #include "ddl/shape.h"
 #include "ddl/tokens.h"
 #include "publish/chosen.h"
@@ -50,6 +52,10 @@ is_new(Oid catalog, Oid object)
 static Oid
 holder_of(const ObjectAddress *object, const char *name)
 {
+	Oid domain = shape_domain_of(object->classId, object->objectId);
+
+	if (OidIsValid(domain))
+		return get_domain_constraint_oid(domain, name, true);
 	if (object->classId == ConstraintRelationId)
 		return get_relation_constraint_oid(shape_table_of(object->classId, object->objectId), name,
 										   true);
@@ -190,11 +196,13 @@ chosen_adopt(const Applier *applier, const DdlFacts *facts)
 	{
 		const ChosenName *chosen = lfirst(cell);
 		QualifiedName table = chosen_mapped_table(applier->rules, chosen->table);
-		Oid relid = relation_named(table);
+		bool of_domain = chosen->catalog == TypeRelationId;
+		Oid owner = lookup_object(&(NameSlot){.kind = of_domain ? NAME_TYPE : NAME_RELATION},
+								  get_namespace_oid(table.schema, true), table.name, NIL);
 		ObjectAddress *object = palloc(sizeof(ObjectAddress));
 
-		ObjectAddressSet(*object, chosen->catalog,
-						 shape_find(&memo, chosen->catalog, relid, chosen->shape));
+		ObjectAddressSet(*object, of_domain ? ConstraintRelationId : chosen->catalog,
+						 shape_find(&memo, chosen->catalog, owner, chosen->shape));
 		if (!is_new(object->classId, object->objectId))
 			continue;
 		objects = lappend(objects, object);

@@ -201,6 +201,9 @@ run_statement(const DdlJob *job)
 		((DropStmt *) tree)->missing_ok = true;
 	if (job->restart_sequences)
 		(void) adjust_sequences(tree, true);
+
+	/* Without a snapshot, a table's partitions would include one whose detach is pending. */
+	PushActiveSnapshot(GetTransactionSnapshot());
 	if (job->facts->rewritten)
 		adjust_conversions(tree);
 	values_make_readable(text, tree, job->record, job->facts);
@@ -208,6 +211,7 @@ run_statement(const DdlJob *job)
 		adjust_bound(tree, job->facts->bound);
 	concurrent_adjust(job, tree);
 	follow_ups = adjust_defaults(tree, job->facts->values);
+	PopActiveSnapshot();
 
 	run_tree(job, tree, text, job->top_level);
 	foreach (cell, follow_ups)

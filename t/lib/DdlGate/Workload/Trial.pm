@@ -48,7 +48,7 @@ sub new
 {
 	my ($class, %option) = @_;
 
-	return bless { %option, servers => [], struck => [] }, $class;
+	return bless { %option, servers => [], struck => [], resumed => {} }, $class;
 }
 
 sub _targets
@@ -90,7 +90,24 @@ sub _resume_load
 	return if sql($self->{servers}[0], "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $relation") ne 't';
 	return 1 if !$self->{workload}->end_detaches($partition);
 	$self->{workload}->remark("the load stopped at $partition, whose detach was pending");
-	$self->{resumed}++;
+	$self->{resumed}{'a pending detach'}++;
+	sql($node, q{SELECT ddlgate.start_replicat('rep')});
+	return 1;
+}
+
+# Rows that an unlogged table has kept can fail a later constraint. Does what docs/limits.md says.
+sub _resume_unlogged
+{
+	my ($self, $node, $error) = @_;
+
+	return if $error !~ /[(]SQLSTATE 23.*^CONTEXT: statement/ms || !_is_named('table that was `SET UNLOGGED`');
+	return if !sql($node, <<~'SQL');
+		SET session_replication_role = replica;
+		SELECT format('WITH gone AS (DELETE FROM ONLY %s RETURNING 1) TABLE gone LIMIT 1', oid::regclass) FROM pg_class
+		WHERE relpersistence = 'u' AND relkind = 'r' AND relname <> 'scratch' \gexec
+		SQL
+	$self->{workload}->remark('a constraint failed, and the unlogged tables of ' . $node->name . ' were emptied');
+	$self->{resumed}{'an unlogged table'}++;
 	sql($node, q{SELECT ddlgate.start_replicat('rep')});
 	return 1;
 }
@@ -104,7 +121,8 @@ sub _check_for_abend
 		my (undef, $error) = $node->psql('app', q{SELECT last_error FROM ddlgate.status WHERE state = 'abended'});
 
 		$self->{abend} = $error =~ s/\nHINT: .*//sr;
-		croak $node->name . " abended: $self->{abend}\n" if $error && !$self->_resume_load($node, $error);
+		croak $node->name . " abended: $self->{abend}\n"
+		  if $error && !$self->_resume_load($node, $error) && !$self->_resume_unlogged($node, $error);
 	}
 	return;
 }
@@ -261,7 +279,7 @@ sub _show_statements
 
 # Runs the seed as tests. Returns a hash of:
 #   verdict  "equal", "named stop" or "failed"
-#   reason   why it is not "equal", or that its load had to be resumed
+#   reason   why it is not "equal", or the named stops from which it was resumed
 #   tally    the workload's, with zeros, and the triggers that fired on the last target
 #   struck   the names of the faults that struck
 sub run
@@ -289,7 +307,7 @@ sub run
 	$self->_show_statements if $verdict eq 'failed';
 	return {
 		verdict => $verdict,
-		reason  => $problems[0] // $stop || (!$equal ? 'the ends differ' : $self->{resumed} ? 'Its load was resumed.' : q{}),
+		reason  => $problems[0] // $stop || (!$equal ? 'the ends differ' : join q{ }, map { "Resumed after $_." } sort keys %{ $self->{resumed} }),
 		tally   => \%tally,
 		struck  => $self->{struck}
 	};
