@@ -28,7 +28,7 @@ sub await_copy
 		sync($target);
 		$standby->reload;    # The worker would otherwise nap for up to 30 seconds.
 	}
-	return BAIL_OUT('the slot was not synchronized');
+	die "the slot was not synchronized\n";
 }
 
 sub configure
@@ -95,7 +95,7 @@ for my $round (1 .. failover_count(2))
 {
 	$link->work;
 	$link->fail_over(source => $standby, behind => $round % 2);
-	is($link->outcome, 'equal', "failover $round");
+	is($link->outcome, 'equal', "failover $round") or die "the link is broken\n";
 	$source  = $link->source;
 	$standby = new_standby($source);
 	protect();

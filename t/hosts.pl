@@ -58,6 +58,29 @@ $source->start;
 sql($source, 'INSERT INTO t VALUES (2)');
 same_ok($source, $target, '... that ends when the primary is back');
 
+# The address comes to lead elsewhere after the stream has begun, and after reload_table's own check.
+sub lead_to
+{
+	my ($node) = @_;
+	my $proxy = $node->host . '/.s.PGSQL.5998';
+
+	unlink $proxy;
+	return symlink $node->host . '/.s.PGSQL.' . $node->port, $proxy;
+}
+
+lead_to($source);
+alter(at_ports(5998));
+sync($target);
+sql($target, q{DELETE FROM t});
+my $caller = $target->background_psql('app');
+$caller->query_safe(q{BEGIN; SELECT ddlgate.reload_table('rep', 'public.t')});
+lead_to($standby);
+$caller->query_safe('COMMIT');
+$caller->quit;
+$target->wait_for_log(qr/will try again.*has reached another server/);
+lead_to($source);
+same_ok($source, $target, 'a proxy that leads a second connection elsewhere is a passing fault');
+
 my $endless = quote_literal(at_ports($SILENT, $source->port) . ' connect_timeout=0');
 like(sql_error($target, "SET statement_timeout = 200; SELECT ddlgate.alter_replicat('rep', $endless)"),
 	qr/statement timeout/, 'a wait with no limit can be interrupted');

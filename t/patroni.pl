@@ -96,7 +96,7 @@ sub fail_over
 
 for my $round (1 .. failover_count(1))
 {
-	is(fail_over($round % 2 && waits_for('Extension')), 'equal', "failover $round");
+	is(fail_over($round % 2 && waits_for('Extension')), 'equal', "failover $round") or die "the link is broken\n";
 	await_readiness();
 }
 

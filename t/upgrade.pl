@@ -234,6 +234,19 @@ sub load_and_reload
 	return same_ok($source, $target, "$state: reload_table");
 }
 
+# Only the target is new.
+sub check_slots
+{
+	my $from = quote_literal(conninfo($source) . ' password=hush');
+
+	like(
+		sql_error($target, "SELECT ddlgate.add_replicat('named', $from, 'ext', slot_name => 'named')"),
+		qr/slot_name needs version 1.1/,
+		'the release keeps no claims on named slots');
+	return if $source->pg_version < 17;
+	return is(sql($source, 'SELECT failover FROM pg_replication_slots'), 't', 'its slot has become a failover slot');
+}
+
 sub compare_catalogs
 {
 	my ($node, @released) = @_;
@@ -271,6 +284,7 @@ sub upgrade_link
 	migrate();
 	same_ok($source, $target, 'one end updated, under a running replicat');
 	load_and_reload('one end updated');
+	check_slots() if $first == $target;
 
 	stop_with_backlog();
 	restart_on_new_library($last);
