@@ -17,7 +17,7 @@ my $standby = PostgreSQL::Test::Cluster->new('standby', port => $target->port + 
 $standby->init_from_backup($target, 'base', has_streaming => 1);
 $standby->start;
 
-sql($source, 'INSERT INTO t VALUES (2)');
+sql($source, q{CREATE UNLOGGED SEQUENCE ticket; INSERT INTO t VALUES (2); SELECT setval('ticket', 7)});
 sync($target);
 $target->stop;
 wait_until($standby, 'SELECT count(*) FROM t', 2);
@@ -26,6 +26,7 @@ like(
 	sql($standby, 'SELECT state, pid, last_error FROM ddlgate.status'),
 	qr/^retrying\|\|this server is a standby/,
 	'a standby runs no worker, and says why');
+unlike(sql($standby, 'SELECT item FROM ddlgate.check_setup() WHERE NOT ok'), qr/replicat/, 'which is no problem');
 like(sql_error($standby, "CALL ddlgate.wait_for_sync('rep')"),
 	qr/during recovery/, 'and cannot be waited for');
 

@@ -49,6 +49,15 @@ is(scalar(() = slurp_file($pair->{source}->logfile) =~ /starting logical decodin
 	1, 'on one connection, though the target has such a check of its own');
 
 $pair->source(<<'SQL');
+CREATE TABLE offer (id int PRIMARY KEY, due timestamptz CHECK (due >= now()));
+INSERT INTO offer VALUES (1, now());
+ALTER TABLE offer ADD r float8 DEFAULT random();
+ALTER TABLE offer SET UNLOGGED;
+ALTER TABLE offer SET LOGGED;
+SQL
+$pair->agree('offer', 'a rewrite of rows that such a check would no longer take');
+
+$pair->source(<<'SQL');
 CREATE TABLE a (); CREATE TABLE b (); CREATE TABLE c (); CREATE TABLE d ();
 CREATE TABLE keyless (what regclass, types regtype[], n int);
 CREATE TABLE keyed (what regclass PRIMARY KEY, n int);

@@ -47,6 +47,8 @@ $pair->agree('sale', 'a rewrite');
 
 $pair->rows(q{SELECT ddlgate.reload_table('rep', 'public.sale')});
 $pair->agree('sale', 'a reload');
+$pair->rows(q{SELECT ddlgate.reload_table('rep', 'public.jan_0')});
+$pair->agree('sale', 'and one of a single partition');
 
 $pair->source('TRUNCATE jan; DROP TABLE feb; INSERT INTO sale SELECT 1, 1, unnest(enum_range(NULL::region))');
 $pair->agree('sale', 'such partitions can be truncated or dropped all together');
@@ -68,5 +70,13 @@ UPDATE loose SET n = id;
 DELETE FROM loose WHERE id % 3 = 0;
 SQL
 $pair->agree('loose', 'a key that lacks the partition key is looked for in each partition');
+
+$pair->rows(q{SELECT ddlgate.stop_replicat('rep'); DELETE FROM ddlgate.rerouted_table});
+$pair->resume;
+$pair->abends('ALTER TABLE loose DETACH PARTITION loose_0 CONCURRENTLY',
+	qr/cannot be dropped or detached alone/, 'nor a concurrent detach, even if the rows came before the replicat');
+$pair->skip_transaction;
+like(wait_for_abend($pair->{target}), qr/cannot be dropped or detached alone/, 'in its second step either');
+is($pair->target('SELECT count(*) FROM loose'), 27, 'so no row is lost there');
 
 done_testing;

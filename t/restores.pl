@@ -118,6 +118,19 @@ fill(6, 1, 'unmapped');
 goes_on('a crash of the source is no restore');
 is(sql($target, 'TABLE unmapped'), 6, 'and what was passed over is not judged again by new rules');
 
+# Two equal inserts into two restored copies commit at the same position.
+stop_replicat();
+cold_copy($source, 'unskipped');
+restore($source, 'unskipped');
+sql($target, 'INSERT INTO t VALUES (450)');
+fill(450, 1);
+abends(qr/duplicate key/, 'a transaction fails');
+$source->stop;
+sql($target, q{DELETE FROM t WHERE id = 450; SELECT ddlgate.skip_transaction('rep'); SELECT ddlgate.stop_replicat('rep')});
+restore($source, 'unskipped');
+fill(451, 1);
+goes_on('its skip does not hit what a restored source has in its place');
+
 stop_replicat();
 cold_copy($target, 'early');
 fill(500, 5);

@@ -38,6 +38,7 @@ sub nudge_until
 conninfo($primary);
 sql($primary, <<'SQL');
 CREATE TABLE t (id serial PRIMARY KEY, note text);
+CREATE UNLOGGED TABLE scratch (id serial);
 INSERT INTO t (note) SELECT 'loaded' FROM generate_series(1, 100);
 SQL
 my $standby = new_standby($primary);

@@ -271,9 +271,11 @@ add_target_items(ReturnSetInfo *result)
 	add_item(result, "free background workers", check_workers());
 	add_item(result, "free replication origins", check_origins());
 	add_item(result, "pg_dump", pg_dump_problem(PG_VERSION_NUM));
-	add_items(result, "SELECT 'replicat ' || name AS item,"
-					  " CASE WHEN state IN ('abended', 'retrying') THEN last_error END AS hint"
-					  " FROM ddlgate.replicat_status()");
+	add_items(result,
+			  "SELECT 'replicat ' || name AS item,"
+			  " CASE WHEN state = 'abended' OR state = 'retrying' AND NOT pg_is_in_recovery()"
+			  " THEN last_error END AS hint"
+			  " FROM ddlgate.replicat_status()");
 }
 
 /* A database that has processes of one kind only is not asked what the other kind needs. */

@@ -95,7 +95,8 @@ ddlgate_source_sequences(PG_FUNCTION_ARGS)
 {
 	const RuleSet *extract = answer_begin(fcinfo);
 	List *rows = catalog_query(
-		"SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid WHERE relpersistence <> 't'",
+		"SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid"
+		" WHERE relpersistence = 'p' OR relpersistence = 'u' AND NOT pg_is_in_recovery()",
 		0, NULL);
 	ListCell *cell;
 

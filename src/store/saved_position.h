@@ -34,6 +34,7 @@ typedef struct SavedPosition
 	SourceCommit applied;	 /* the last that changed the target */
 	SourceCommit committing; /* takes the place of applied if the origin has reached its end */
 	SourceCommit seen;		 /* the last that came, even if the rules left nothing of it */
+	SourceCommit failed;	 /* the last that it abended in, which any skips are meant for */
 	bool source_was_standby;
 	bool source_drained; /* it shut down with everything acknowledged */
 } SavedPosition;

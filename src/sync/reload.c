@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "apply/rows/rerouted.h"
 #include "apply/rows/rows.h"
 #include "store/catalog.h"
 #include "sync/job/progress.h"
@@ -214,13 +215,19 @@ reload_covers_record(Applier *applier, const DdlRecord *record)
 	return true;
 }
 
-/* The target's table and, if it is a partition, those above it: the rows of all may lie in it. */
+/*
+ * The target's table and, if it is a partition, those above it: the rows of all may lie in it.  The
+ * partitions of a rerouted table hold each other's rows, so they count as that table.
+ */
 static List *
 target_lineage(Applier *applier, const LoadTable *table)
 {
 	Oid target = rows_target_table(applier, table->source);
 
-	return OidIsValid(target) ? lcons_oid(target, get_partition_ancestors(target)) : NIL;
+	if (!OidIsValid(target))
+		return NIL;
+	target = rerouted_ancestor(target);
+	return lcons_oid(target, get_partition_ancestors(target));
 }
 
 static bool

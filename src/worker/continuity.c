@@ -149,9 +149,10 @@ continuity_check_slot(const Applier *applier, XLogRecPtr slot)
 			errmsg("replication slot \"%s\" is at %X/%X, past the replicat's position %X/%X",
 				   applier->link.replicat->slot_name, LSN_FORMAT_ARGS(slot),
 				   LSN_FORMAT_ARGS(released)),
-			errdetail("It has released changes that the target lacks. It was made anew, advanced "
-					  "or read by someone else, or the target was restored or failed over to a "
-					  "standby that was behind."),
+			errdetail(
+				"What it has released in between never reached this target. It was made anew, advanced "
+				"or read by someone else, or the target was restored or failed over to a "
+				"standby that was behind."),
 			errhint(START_AFRESH));
 }
 

@@ -24,6 +24,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "apply/rows/rerouted.h"
 #include "apply/txn/position.h"
 #include "remote/connection.h"
 #include "remote/named_slot.h"
@@ -110,7 +111,7 @@ start_up(Worker *worker)
 	begin_in(worker->context);
 	worker->applier = applier_create(read_replicat(worker->name));
 	worker->stream.dispatcher.applier = worker->applier;
-
+	rerouted_mark_enum_hashes();
 	commit(worker);
 }
 
@@ -358,6 +359,7 @@ recover(Worker *worker, ErrorData *error)
 	bool shared = dispatcher->members > (dispatcher->in_hand ? 1 : 0);
 	bool was_careful = worker->applier != NULL && worker->applier->txn.careful;
 	bool got_further = receiver_got_further(&worker->stream.receiver);
+	SourceCommit failed = dispatcher->last;
 
 	clean_up(worker);
 	if (error == NULL || (worker->applier != NULL && worker->applier->link.wants_replay))
@@ -369,6 +371,11 @@ recover(Worker *worker, ErrorData *error)
 	}
 	if (prepare_replay(worker, &fault, shared, was_careful))
 		return STEP_RECONNECT;
+	if (!XLogRecPtrIsInvalid(fault.place.commit_lsn))
+	{
+		worker->applier->link.position.saved.failed = failed;
+		position_save(worker->applier);
+	}
 	abend(worker->name, &fault);
 	return STEP_STOP;
 }

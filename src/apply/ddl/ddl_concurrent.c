@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
 #include "store/catalog.h"
 
@@ -110,6 +111,7 @@ adjust_detach(const DdlJob *job, AlterTableCmd *command)
 	Oid partition = RangeVarGetRelid(detach->name, NoLock, true);
 	bool pending = get_rel_relispartition(partition) && PartitionHasPendingDetach(partition);
 
+	rerouted_check_detach(partition);
 	command->subtype = pending ? AT_DetachPartitionFinalize : AT_DetachPartition;
 	detach->concurrent = job->commits && !pending;
 }

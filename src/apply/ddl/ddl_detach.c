@@ -25,6 +25,7 @@
 #include "utils/partcache.h"
 
 #include "apply/ddl/ddl_detach.h"
+#include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
 #include "util/catalog_rows.h"
 #include "util/compat.h"
@@ -139,6 +140,7 @@ detach_begin(const Node *tree, bool adds_check, bool loading)
 				errmsg("table \"%s\" has a default partition, which rules out a concurrent detach",
 					   RelationGetRelationName(parent)));
 	partition = table_openrv(castNode(PartitionCmd, command->def)->name, ShareUpdateExclusiveLock);
+	rerouted_check_detach(RelationGetRelid(partition));
 	mark_pending(parent, partition);
 	if (!loading)
 		check_unreferenced(partition);

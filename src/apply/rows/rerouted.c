@@ -66,13 +66,27 @@ rerouted_mark(Oid relid)
 	return true;
 }
 
+/* Rows that came by a dump are in their places before any streamed row can show a difference. */
+void
+rerouted_mark_enum_hashes(void)
+{
+	if (catalog_is_current())
+		catalog_execute(
+			"INSERT INTO ddlgate.rerouted_table SELECT partrelid FROM pg_partitioned_table"
+			" WHERE partstrat = 'h' AND partclass::oid[] && ARRAY("
+			"   SELECT oid FROM pg_opclass WHERE opcintype = 'anyenum'::regtype)"
+			" AND partrelid NOT IN (SELECT relation::oid FROM ddlgate.rerouted_table)"
+			" AND EXISTS (SELECT FROM pg_partition_tree(partrelid) WHERE pg_relation_size(relid) > 0)",
+			0, NULL);
+}
+
 static void
 unmark(Oid relid)
 {
 	const char *id = psprintf("%u", relid);
 
 	Assert(!InSecurityRestrictedOperation());
-	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation =  $1::oid", 1, &id);
+	catalog_execute("DELETE FROM ddlgate.rerouted_table WHERE relation = $1::oid", 1, &id);
 }
 
 List *
@@ -145,4 +159,13 @@ rerouted_check_partitions(List *before)
 		if (list_difference_oid(family, now) != NIL)
 			refuse(linitial_oid(family), "dropped or detached");
 	}
+}
+
+void
+rerouted_check_detach(Oid partition)
+{
+	Oid marked = rerouted_ancestor(partition);
+
+	if (marked != partition)
+		refuse(marked, "dropped or detached");
 }

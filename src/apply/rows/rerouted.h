@@ -18,6 +18,9 @@ extern Oid rerouted_ancestor(Oid relid);
 /* False if the catalog is too old to keep the mark. */
 extern bool rerouted_mark(Oid relid);
 
+/* Mark each table that has rows and is partitioned by the hash of an enum. */
+extern void rerouted_mark_enum_hashes(void);
+
 /* Raise an error if these tables, a list of OIDs, are only some of a marked table's partitions.
  * If they are all, no row is left to differ, and the mark goes. */
 extern void rerouted_check_truncate(List *truncated);
@@ -25,5 +28,8 @@ extern void rerouted_check_truncate(List *truncated);
 /* Around a statement: note the marked tables' partitions, and raise an error if one has left. */
 extern List *rerouted_partitions(void);
 extern void rerouted_check_partitions(List *before);
+
+/* The same before a concurrent detach, whose commits could not be taken back afterwards. */
+extern void rerouted_check_detach(Oid partition);
 
 #endif

@@ -63,13 +63,23 @@ record_skip(Applier *applier)
 									.rule = "skip_transaction"});
 }
 
+/* A skip names a position, where a restored source may have another transaction. */
+static bool
+is_skipped(Applier *applier, const WireTransaction *transaction)
+{
+	const SourceCommit *failed = &applier->link.position.saved.failed;
+
+	if (transaction->commit_lsn == failed->commit_lsn && transaction->commit_time != failed->time)
+		applier->link.replicat->skips = NIL;
+	return places_hold(applier->link.replicat->skips, (StreamPlace){transaction->commit_lsn, 0});
+}
+
 void
 dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
 	Applier *applier = dispatcher->applier;
-	bool skipping =
-		places_hold(applier->link.replicat->skips, (StreamPlace){transaction->commit_lsn, 0});
+	bool skipping = is_skipped(applier, transaction);
 	bool alone =
 		mode != DISPATCH_GROUPED || skipping || batch->has_ddl || transaction->changes_catalog;
 

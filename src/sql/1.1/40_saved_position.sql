@@ -17,6 +17,10 @@ CREATE TABLE ddlgate.saved_position (
     seen_end pg_lsn NOT NULL DEFAULT '0/0',
     seen_time timestamptz NOT NULL DEFAULT 'epoch',
     seen_xid bigint NOT NULL DEFAULT 0,
+    failed_lsn pg_lsn NOT NULL DEFAULT '0/0',
+    failed_end pg_lsn NOT NULL DEFAULT '0/0',
+    failed_time timestamptz NOT NULL DEFAULT 'epoch',
+    failed_xid bigint NOT NULL DEFAULT 0,
     source_was_standby boolean NOT NULL DEFAULT false,
     source_drained boolean NOT NULL DEFAULT false,
     timelines text NOT NULL
