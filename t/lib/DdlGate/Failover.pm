@@ -30,6 +30,9 @@ my $LEDGER   = 'SELECT count(*) FROM public.ledger';
 # The source's commits between a start or a failover and the next step.
 my $TRANSACTIONS = 15;
 
+# The rows that a table keeps on the target once it is unlogged can stop a replicat, failover or not.
+my $KINDS = qr/\A(?!.*set unlogged)/;
+
 # How many failovers a test makes. FAILOVERS asks for a longer run.
 sub failover_count
 {
@@ -54,6 +57,7 @@ sub new
 	sync($self->{target});
 	$self->{workload} = DdlGate::Workload->new(
 		seed    => $self->{seed},
+		only    => $KINDS,
 		source  => $self->{source},
 		journal => $self->{source}->logfile =~ s/[.]log\z/_statements.sql/r);
 	return $self;
