@@ -114,9 +114,10 @@ sub _poll
 
 	while (time < $deadline)
 	{
-		my ($status, $out, $err) = $node->psql($db // 'app', $query);
+		# This dies if psql has given up on the server before it is handed the query.
+		my ($status, $out, $err) = eval { $node->psql($db // 'app', $query) };
 
-		$seen = $status ? $err : $out;
+		$seen = !defined $status ? $@ : $status ? $err : $out;
 		last if $seen eq $expected;
 		sleep $pause;
 		$pause *= 1.5 if $pause < 0.2;
