@@ -11,6 +11,7 @@ use Test::More;
 my $source = new_server('source', conf => 'autovacuum = off');
 my $target = new_server('target');
 my $ROWS   = 'SELECT count(*), sum(id) FROM t';
+my $APPLIED = 'SELECT released FROM ddlgate.saved_position';
 my $LSN    = qr{\w+/\w+};
 
 sub stop_replicat
@@ -90,6 +91,8 @@ fill(200, 40);
 abends(qr/lacks what the replicat has applied between $LSN and $LSN/, 'even once it has written past that');
 $target->restart;
 abends(qr/lacks what the replicat has applied/, 'and after a restart of the target');
+sql($source, sprintf "SELECT pg_replication_slot_advance('$slot', '%s')", sql($target, $APPLIED));
+abends(qr/lacks what the replicat has applied/, 'or once the slot has been advanced to its position');
 is(sql($target, 'SELECT max(id) FROM t'), 119, 'nothing of the other history was applied');
 
 restore($source, 'whole');
@@ -103,9 +106,15 @@ write_filler();
 goes_on('work that the rules leave out');
 stop_replicat();
 restore($source, 'idle');
+fill(400, 1);
+sql($source, "SELECT pg_drop_replication_slot('$slot')");
+sql($source, "SELECT pg_create_logical_replication_slot('$slot', 'ddlgate')");
+write_filler() for 1, 2;
+abends(qr/has released commits between $LSN and $LSN/, 'a slot made anew in its place is a gap');
+restore($source, 'idle');
 fill(400, 50);
 write_filler() for 1, 2;
-goes_on('may be lost, and what has taken its place in the WAL arrives');
+goes_on('but that work may be lost, and what has taken its place in the WAL arrives');
 
 # A crash takes the slot back to where it was last saved.
 fill(1, 5, 'unmapped');

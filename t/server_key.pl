@@ -73,4 +73,17 @@ $source->restart;
 sql($target, q{SELECT ddlgate.start_replicat('rep')});
 same_ok($source, $target, 'with the old one back, nothing is lost');
 
+unlink key_path($source);
+$source->restart;
+wait_for_abend($target);
+sql($source, 'CREATE TABLE signed_with_interim_key (id int PRIMARY KEY)');
+write_key($source, $key, 600);
+$source->restart;
+sql($target, q{SELECT ddlgate.start_replicat('rep')});
+like(wait_for_abend($target), qr/captured DDL under another key/, 'but DDL from in between is missed aloud');
+sql($target, 'CREATE TABLE signed_with_interim_key (id int PRIMARY KEY)');
+sql($source, 'DELETE FROM ddlgate.signing_key');
+sql($target, q{SELECT ddlgate.start_replicat('rep')});
+same_ok($source, $target, 'until it has been run by hand');
+
 done_testing();

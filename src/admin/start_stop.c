@@ -91,7 +91,7 @@ ddlgate_skip_transaction(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("replicat \"%s\" did not abend in a source transaction", state->name),
 				errdetail_internal("%s", state->error),
-				errhint("Mend the cause and call start_replicat."));
+				errhint("There is nothing to skip.  Follow the hint of that error."));
 	replicat_add_skip(state->name, (StreamPlace){state->failed.commit_lsn, 0});
 	set_started(state->name, true);
 	PG_RETURN_VOID();

@@ -16,6 +16,7 @@
 
 #include "crypto/key.h"
 #include "publish/wal_message.h"
+#include "store/signing_keys.h"
 #include "util/compat.h"
 
 #define WAL_MESSAGE_VERSION 1
@@ -28,6 +29,8 @@ wal_message_write(WalMessageKind kind, const char *extract, const StringInfoData
 	static const char unsigned_yet[KEY_MAC_LENGTH] = {0};
 	StringInfoData out;
 
+	if (kind == WAL_MESSAGE_STATEMENT)
+		signing_key_note();
 	initStringInfo(&out);
 	appendBinaryStringInfo(&out, unsigned_yet, KEY_MAC_LENGTH);
 	wire_put_number(&out, WAL_MESSAGE_VERSION);

@@ -40,11 +40,14 @@ SourceHistory
 history_read(Source *source)
 {
 	XLogRecPtr end = source_sync_point(source);
+	List *evidence =
+		source_query(source, "SELECT WHERE to_regproc('ddlgate.signed_otherwise') IS NOT NULL");
 	const QueryRow *system = first_row(source_query(source, "IDENTIFY_SYSTEM"));
 
 	return (SourceHistory){.system_id = strtou64(column_text(system, "systemid"), NULL, 10),
 						   .timelines = read_timelines(source, column_text(system, "timeline")),
 						   .is_standby = source->is_standby,
+						   .keeps_evidence = evidence != NIL,
 						   .end = end};
 }
 
@@ -134,4 +137,31 @@ history_upgraded_at(Source *source, const char *slot)
 						 quote_literal_cstr(psprintf(WIRE_UPGRADE_MARK " %s ", slot)))));
 
 	return row ? column_lsn(row, "lsn") : InvalidXLogRecPtr;
+}
+
+bool
+history_lacks_commit(Source *source, const SourceCommit *commit)
+{
+	return source_query(source,
+						psprintf("SELECT WHERE ddlgate.wal_lacks_commit('%X/%X', " INT64_FORMAT ")",
+								 LSN_FORMAT_ARGS(commit->commit_lsn), commit->time)) != NIL;
+}
+
+bool
+history_has_later_commit(Source *source, XLogRecPtr start, XLogRecPtr end, TimestampTz time)
+{
+	return source_query(
+			   source,
+			   psprintf("SELECT WHERE ddlgate.wal_has_later_commit('%X/%X', '%X/%X', " INT64_FORMAT
+						")",
+						LSN_FORMAT_ARGS(start), LSN_FORMAT_ARGS(end), time)) != NIL;
+}
+
+XLogRecPtr
+history_signed_otherwise(Source *source, XLogRecPtr since)
+{
+	return column_lsn(
+		first_row(source_query(
+			source, psprintf("SELECT ddlgate.signed_otherwise('%X/%X')", LSN_FORMAT_ARGS(since)))),
+		"signed_otherwise");
 }

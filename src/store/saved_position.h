@@ -14,7 +14,8 @@ typedef struct SourceHistory
 	uint64 system_id;
 	const char *timelines; /* each with its end, but for the last: "1 0/3000158 2" */
 	bool is_standby;
-	XLogRecPtr end; /* of what it has flushed, or replayed */
+	bool keeps_evidence; /* it has the functions of catalog 1.1 that look into its WAL and keys */
+	XLogRecPtr end;		 /* of what it has flushed, or replayed */
 } SourceHistory;
 
 /* A transaction of the source.  The place where a slot began has only end_lsn. */
@@ -31,6 +32,7 @@ typedef struct SavedPosition
 {
 	uint64 system_id;
 	XLogRecPtr released;	 /* the source may have been told to forget this much */
+	TimestampTz heard_at;	 /* by its clock; all that it had sent by then was committed earlier */
 	SourceCommit applied;	 /* the last that changed the target */
 	SourceCommit committing; /* takes the place of applied if the origin has reached its end */
 	SourceCommit seen;		 /* the last that came, even if the rules left nothing of it */

@@ -8,7 +8,8 @@
  *
  * Timelines show most forks, but a restored copy keeps its timeline.  Its slot then lies before the
  * transactions that were lost, so the last one that was applied must be found there again.  A slot
- * that is past it needs no such proof, since only this replicat's acknowledgements moved it there.
+ * that is past it was moved there by this replicat's acknowledgements, or by hand in such a copy.
+ *The WAL behind it tells which, for as long as the source has that.
  *
  * The stream goes on after the last transaction that is proven, rather than where idle progress had
  * got to: another history may have put transactions in that stretch.  A failed check saves nothing,
@@ -110,9 +111,9 @@ check_timelines(SavedPosition *saved, const char *followed, const SourceHistory 
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the source lacks what the replicat has applied between %X/%X and %X/%X",
 					   LSN_FORMAT_ARGS(fork.lsn), LSN_FORMAT_ARGS(applied)),
-				errdetail("It is on another timeline from there: it was restored, or is a standby "
-						  "that was promoted while it was behind."),
-				errhint(START_AFRESH));
+				errdetail("It is on another timeline from there: it was restored, is a standby "
+						  "that was promoted while it was behind, or a former primary."),
+				errhint("Check that no former primary is still running. " START_AFRESH));
 	forget_from(saved, fork.lsn);
 
 	/* A standby's copy of a slot may lag behind where a load ended, which has no commit to find. */
@@ -164,6 +165,56 @@ is_proven_by_slot(const SourceCommit *commit, XLogRecPtr slot)
 }
 
 static void
+report_restore(const SavedPosition *saved, XLogRecPtr since)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the source lacks what the replicat has applied between %X/%X and %X/%X",
+				   LSN_FORMAT_ARGS(since), LSN_FORMAT_ARGS(saved->applied.end_lsn)),
+			errdetail("Its WAL does not have what came from it last, at %s. It has gone back in "
+					  "time, as after a restore.",
+					  timestamptz_to_str(saved->applied.time)),
+			errhint(START_AFRESH));
+}
+
+/* A standby's clock says nothing about its primary's commits. */
+static void
+check_behind_slot(const Applier *applier, Source *source, XLogRecPtr slot)
+{
+	const SavedPosition *saved = &applier->link.position.saved;
+	const SourceCommit *applied = &saved->applied;
+	XLogRecPtr origin = position_of_origin();
+
+	if (!XLogRecPtrIsInvalid(applied->commit_lsn) && slot > applied->commit_lsn &&
+		history_lacks_commit(source, applied))
+		report_restore(saved, applied->commit_lsn);
+	if (saved->heard_at != 0 && !saved->source_was_standby &&
+		history_has_later_commit(source, origin, slot, saved->heard_at))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replication slot \"%s\" has released commits between %X/%X and %X/%X that "
+					   "the replicat never saw",
+					   applier->link.replicat->slot_name, LSN_FORMAT_ARGS(origin),
+					   LSN_FORMAT_ARGS(slot)),
+				errdetail("The source was restored, and the slot then made anew or advanced."),
+				errhint(START_AFRESH));
+}
+
+static void
+check_signatures(const SavedPosition *saved, Source *source)
+{
+	XLogRecPtr first = history_signed_otherwise(source, saved->released);
+
+	if (!XLogRecPtrIsInvalid(first))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the source captured DDL under another key, from %X/%X on",
+				   LSN_FORMAT_ARGS(first)),
+			errdetail("Those statements cannot be verified, and would be left out."),
+			errhint("Drop the replicat and add it again, with an initial load. Or run them on "
+					"the target by hand, from the source's ddlgate.history, and then DELETE FROM "
+					"ddlgate.signing_key on the source."));
+}
+
+static void
 check_commits(Applier *applier, Source *source, const char *identity, XLogRecPtr slot)
 {
 	SavedPosition *saved = &applier->link.position.saved;
@@ -176,14 +227,7 @@ check_commits(Applier *applier, Source *source, const char *identity, XLogRecPtr
 	if (found[1])
 		return;
 	if (!found[0] && !is_proven_by_slot(&saved->applied, slot))
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the source lacks what the replicat has applied between %X/%X and %X/%X",
-				   LSN_FORMAT_ARGS(slot), LSN_FORMAT_ARGS(saved->applied.end_lsn)),
-			errdetail("Its WAL does not have what came from it last, at %s. It has gone back in "
-					  "time, as after a restore.",
-					  timestamptz_to_str(saved->applied.time)),
-			errhint(START_AFRESH));
+		report_restore(saved, slot);
 	forget_from(saved, Max(slot, position_of_origin()));
 }
 
@@ -235,6 +279,11 @@ continuity_establish(Applier *applier, Source *source, bool same_run)
 	if (!is_exact)
 		saved->released = Max(saved->released, slot);
 	continuity_check_slot(applier, slot);
+	if (!same_run && history.keeps_evidence)
+	{
+		check_behind_slot(applier, source, slot);
+		check_signatures(saved, source);
+	}
 	if (!same_run)
 		check_commits(applier, source, identity, slot);
 

@@ -129,6 +129,18 @@ receiver_acknowledge_if_due(Receiver *receiver, TimestampTz now)
 		receiver_acknowledge(receiver, false);
 }
 
+/* Both kinds of message have the source's clock, at different places. */
+static void
+note_clock(Receiver *receiver, StringInfo message, int offset)
+{
+	SavedPosition *saved = &receiver->applier->link.position.saved;
+	TimestampTz sent_at;
+
+	message->cursor = offset;
+	sent_at = pq_getmsgint64(message);
+	saved->heard_at = Max(saved->heard_at, sent_at);
+}
+
 static void
 note_keepalive(Receiver *receiver, StringInfo message)
 {
@@ -136,6 +148,7 @@ note_keepalive(Receiver *receiver, StringInfo message)
 
 	message->cursor = 1;
 	sent = pq_getmsgint64(message);
+	note_clock(receiver, message, message->cursor);
 	if (!receiver->in_transaction)
 		receiver->reached = Max(receiver->reached, sent);
 	receiver->answer_is_due |= message->data[KEEPALIVE_LENGTH - 1] != 0;
@@ -228,6 +241,7 @@ receive(Receiver *receiver, WireBatch *batch)
 		}
 		if (raw.data[0] != MESSAGE_DATA || raw.len <= DATA_HEADER_LENGTH)
 			wire_corrupt("a message is neither data nor a keepalive");
+		note_clock(receiver, &raw, DATA_HEADER_LENGTH - sizeof(int64));
 		wire_get_batch(&(WireReader){raw.data + DATA_HEADER_LENGTH, raw.data + raw.len,
 									 receiver->source->encoding},
 					   batch);
