@@ -1,6 +1,6 @@
 # A target fails over to an asynchronous standby, as the manual says, under the random workload.
 #
-# FAILOVERS=20 asks for a longer run, and UNPROTECTED=1 for one without ddlgate.standby_slots.
+# FAILOVERS=20 asks for a longer run.
 use strict;
 use warnings;
 
@@ -16,21 +16,24 @@ my $target = new_server('target', conf => workload_conf());
 
 replicate($source, $target);
 my $link = DdlGate::Failover->new(source => $source, target => $target);
-for my $round (1 .. failover_count(2))
+for my $round (1 .. failover_count(1))
 {
 	my $standby = new_standby($link->target);
 
-	follow_recipe($RECIPE, target => $link->target, standby => $standby) if !$ENV{UNPROTECTED};
+	follow_recipe($RECIPE, target => $link->target, standby => $standby);
 	$link->work;
-	$link->fail_over(target => $standby, behind => ($round + ($ENV{FAILOVER_SEED} // 0)) % 2);
-	my $outcome = $link->outcome;
-
-	if ($ENV{UNPROTECTED} && $outcome ne 'equal')
-	{
-		like($outcome, qr/\Aabended: .* past the replicat's position/, "failover $round abends");
-		last;
-	}
-	is($outcome, 'equal', "failover $round");
+	$link->fail_over(target => $standby, behind => $round % 2);
+	is($link->outcome, 'equal', "failover $round");
 }
+
+my $standby = new_standby($link->target);
+
+sql($link->target, q{ALTER SYSTEM RESET ddlgate.standby_slots; SELECT pg_reload_conf()});
+$link->work;
+$link->fail_over(target => $standby, behind => $link->seed % 2);
+my $outcome = $link->outcome;
+
+$link->report("unprotected: $outcome");
+like($outcome, qr/\Aequal\z|\Aabended: .* past the replicat's position/, 'without the setting it ends equal or abends');
 
 done_testing;

@@ -135,7 +135,8 @@ output_commit(Output *output, const char *extract)
 	publish_counts(output, extract);
 	send_batch(output, true);
 
-	/* Decoding has freed that row's TOAST chunks, but glibc keeps small blocks unless it is told.
+	/*
+	 * Decoding has freed that row's TOAST chunks, but glibc keeps small blocks unless it is told.
 	 */
 #ifdef __GLIBC__
 	if (output->sent_huge_row)

@@ -53,7 +53,8 @@ key_of(HeapTuple tuple)
 	return key.data;
 }
 
-/* The bound that a detach left on a hash partition names the parent by an OID, which may be gone.
+/*
+ * The bound that a detach left on a hash partition names the parent by an OID, which may be gone.
  */
 static bool
 tests_hash_bound(Node *node, void *context)

@@ -9,7 +9,7 @@
  * name, all that it chose travel in its facts.
  *
  * A copy of an index is named after the columns' names of the time when the original was made,
- *which a load does not keep either.
+ * which a load does not keep either.
  */
 #include "postgres.h"
 

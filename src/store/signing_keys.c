@@ -3,7 +3,7 @@
  *		Under which server keys this database's statements were captured.
  *
  * A server keeps its key until it stops, so each run adds one row.  That is done without SQL, in
- *the middle of any role's statement, and kept out of logical decoding.
+ * the middle of any role's statement, and kept out of logical decoding.
  */
 #include "postgres.h"
 

@@ -3,10 +3,10 @@
  *		Replicats' slots, as their source sees them.
  *
  * A slot that a user has named is listed in ddlgate.slot_claim.  Any other's name says which
- *extract it reads.  It is ddlgate_<extract>_<replicat>_LLDDDRRRRRRRR.  In hex, L is the length of
- *the extract's name, which may itself have underscores, and R is random.  D is the end of the
- *source database's OID, for the physical slot that keeps a replicat's place until its initial load
- *begins.
+ * extract it reads.  It is ddlgate_<extract>_<replicat>_LLDDDRRRRRRRR.  In hex, L is the length of
+ * the extract's name, which may itself have underscores, and R is random.  D is the end of the
+ * source database's OID, for the physical slot that keeps a replicat's place until its initial
+ * load begins.
  */
 #include "postgres.h"
 

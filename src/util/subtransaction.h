@@ -5,7 +5,8 @@
 #ifndef DDLGATE_UTIL_SUBTRANSACTION_H
 #define DDLGATE_UTIL_SUBTRANSACTION_H
 
-/* The error, once it is rolled back; NULL if there was none.  All in the caller's memory context.
+/*
+ * The error, once it is rolled back; NULL if there was none.  All in the caller's memory context.
  */
 extern ErrorData *subtransaction_try(void (*run)(const void *argument), const void *argument);
 

@@ -6,10 +6,10 @@
  * has released nothing that it lacks.  The server checks neither.  It starts wherever it is asked
  * to, or where the slot is if that is later.
  *
- * Timelines show most forks, but a restored copy keeps its timeline.  Its slot then lies before the
- * transactions that were lost, so the last one that was applied must be found there again.  A slot
- * that is past it was moved there by this replicat's acknowledgements, or by hand in such a copy.
- *The WAL behind it tells which, for as long as the source has that.
+ * Timelines show most forks, but a restored copy keeps its timeline.  Its slot then lies before
+ * the transactions that were lost, so the last one that was applied must be found there again.  A
+ * slot that is past it was moved there by this replicat's acknowledgements, or by hand in such a
+ * copy. The WAL behind it tells which, for as long as the source has that.
  *
  * The stream goes on after the last transaction that is proven, rather than where idle progress had
  * got to: another history may have put transactions in that stretch.  A failed check saves nothing,

@@ -2,10 +2,11 @@
  * idle_progress.c
  *		When to save progress over a stream that brings nothing.
  *
- * Progress is acknowledged only once it is in the target's WAL, or a gap could not be told from it.
- * But on a two-way link that WAL is progress for the other end, which would save it in turn, for
- * ever.  Saving is no transaction, so where such an echo is possible, a little progress is saved
- *only if the source has ended a transaction since, or may have one that is waiting for the answer.
+ * Progress is acknowledged only once it is in the target's WAL, or a gap could not be told from
+ * it. But on a two-way link that WAL is progress for the other end, which would save it in turn,
+ * for ever.  Saving is no transaction, so where such an echo is possible, a little progress is
+ * saved only if the source has ended a transaction since, or may have one that is waiting for the
+ * answer.
  */
 #include "postgres.h"
 

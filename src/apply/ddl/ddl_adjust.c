@@ -145,7 +145,8 @@ holds_nothing(const RangeVar *name)
 	return empty;
 }
 
-/* A table that was emptied for the source's rows needs no USING, which may call what is not here.
+/*
+ * A table that was emptied for the source's rows needs no USING, which may call what is not here.
  */
 void
 adjust_conversions(Node *tree)

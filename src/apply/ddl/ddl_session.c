@@ -195,7 +195,8 @@ in_pg_temp(const RangeVar *table)
 	return table->schemaname && strcmp(table->schemaname, "pg_temp") == 0;
 }
 
-/* The steps of a stand-in that make a relation: its table with no columns, an identity's sequence.
+/*
+ * The steps of a stand-in that make a relation: its table with no columns, an identity's sequence.
  */
 static bool
 is_bare_temporary(const Node *tree)

@@ -33,7 +33,8 @@ read_as_rows_do(const char *name)
 									 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
-/* Whether an array in a text may have the word NULL as an element, however it is spaced or cased.
+/*
+ * Whether an array in a text may have the word NULL as an element, however it is spaced or cased.
  */
 static bool
 may_have_null_element(const char *text)

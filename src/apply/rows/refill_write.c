@@ -56,7 +56,8 @@ refill_empty(Applier *applier, Oid relid)
 	CommandCounterIncrement();
 }
 
-/* Choose the key, and return its columns that the statement changed but that it cannot do without.
+/*
+ * Choose the key, and return its columns that the statement changed but that it cannot do without.
  */
 static Bitmapset *
 choose_unaltered_key(RowBinding *binding, const AlteredColumns *altered)

@@ -82,7 +82,8 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 	return true;
 }
 
-/* Update the row whose key is wanted's, or delete it if new_row is NULL.  False if there is none.
+/*
+ * Update the row whose key is wanted's, or delete it if new_row is NULL.  False if there is none.
  */
 static bool
 change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row, bool expected)

@@ -7,11 +7,13 @@
 
 #include "apply/rows/row_binding.h"
 
-/* Under HANDLECOLLISIONS, if its rules ask for that.  False if the row is missing and that counts.
+/*
+ * Under HANDLECOLLISIONS, if its rules ask for that.  False if the row is missing and that counts.
  */
 extern bool row_change_apply(RowBinding *binding, const RowChange *change);
 
-/* With no regard to collisions.  The update is of the row that has new_row's key, if there is one.
+/*
+ * With no regard to collisions.  The update is of the row that has new_row's key, if there is one.
  */
 extern void row_change_insert(RowBinding *binding, const WireValue *new_row);
 extern bool row_change_overwrite(RowBinding *binding, const WireValue *new_row);

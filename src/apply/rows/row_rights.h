@@ -7,7 +7,8 @@
 
 #include "apply/rows/row_binding.h"
 
-/* Raise an error unless run_as, if there is one, may reach the table and has one privilege on it.
+/*
+ * Raise an error unless run_as, if there is one, may reach the table and has one privilege on it.
  */
 extern void row_require_right(const Applier *applier, Relation relation, List *pairs,
 							  AclMode right);

@@ -6,10 +6,10 @@
  * moment of the commit that completes a source transaction.  Any other commit, such as one inside a
  * CONCURRENTLY command, leaves it where it is.
  *
- * The saved position names that transaction, so that it can be found again in the source's WAL.  It
- * also holds the progress since then, over what changed nothing here, which a source that fails
- *over is free to lose.  Under catalog 1.0 there is no row for it, and the origin takes that
- *progress in shared memory.
+ * The saved position names that transaction, so that it can be found again in the source's WAL.
+ * It also holds the progress since then, over what changed nothing here, which a source that fails
+ * over is free to lose.  Under catalog 1.0 there is no row for it, and the origin takes that
+ * progress in shared memory.
  */
 #include "postgres.h"
 
