@@ -129,7 +129,7 @@ attached_adopt(const Applier *applier, List *indexes)
 	foreach (cell, indexes)
 	{
 		const AttachedIndex *attached = lfirst(cell);
-		QualifiedName name = chosen_mapped_table(applier->rules, attached->table);
+		QualifiedName name = judge_mapped_table(applier->rules, attached->table);
 		Oid relid = get_relname_relid(name.name, get_namespace_oid(name.schema, true));
 		Relation table;
 		Oid wanted;

@@ -171,15 +171,6 @@ chosen_drop_numbers(Oid table, const CreateStmt *create, const char *text)
 	}
 }
 
-QualifiedName
-chosen_mapped_table(const RuleSet *rules, const SourceTable *source)
-{
-	const TableRules *mapped =
-		rules->options.ignore_mapping ? NULL : rules_for_table(rules, source);
-
-	return mapped ? mapped->target : source->name;
-}
-
 void
 chosen_adopt(const Applier *applier, const DdlFacts *facts)
 {
@@ -195,7 +186,7 @@ chosen_adopt(const Applier *applier, const DdlFacts *facts)
 	foreach (cell, facts->chosen)
 	{
 		const ChosenName *chosen = lfirst(cell);
-		QualifiedName table = chosen_mapped_table(applier->rules, chosen->table);
+		QualifiedName table = judge_mapped_table(applier->rules, chosen->table);
 		bool of_domain = chosen->catalog == TypeRelationId;
 		Oid owner = lookup_object(&(NameSlot){.kind = of_domain ? NAME_TYPE : NAME_RELATION},
 								  get_namespace_oid(table.schema, true), table.name, NIL);

@@ -34,6 +34,7 @@ extern bool outcome_of(DdlJob *job);
 extern void judge_statement(DdlJob *job);
 extern void judge_and_prepare(DdlJob *job);
 extern bool judge_already_done(const DdlJob *job);
+extern QualifiedName judge_mapped_table(const RuleSet *rules, const SourceTable *source);
 
 /* ddl_session.c: running as the source's connection did */
 extern void session_init(void);
@@ -62,7 +63,6 @@ extern void concurrent_adjust(const DdlJob *job, Node *tree);
 /* ddl_chosen.c */
 extern void chosen_adopt(const Applier *applier, const DdlFacts *facts);
 extern void chosen_drop_numbers(Oid table, const CreateStmt *create, const char *text);
-extern QualifiedName chosen_mapped_table(const RuleSet *rules, const SourceTable *source);
 
 /* ddl_attached.c: takes a list of AttachedIndex, and returns the same for this database */
 extern List *attached_adopt(const Applier *applier, List *indexes);

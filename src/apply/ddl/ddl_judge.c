@@ -138,3 +138,12 @@ judge_and_prepare(DdlJob *job)
 							ddl_password_role(job->tree), job->applier->link.source->transport_key);
 	concurrent_plan(job);
 }
+
+QualifiedName
+judge_mapped_table(const RuleSet *rules, const SourceTable *source)
+{
+	const TableRules *mapped =
+		rules->options.ignore_mapping ? NULL : rules_for_table(rules, source);
+
+	return mapped ? mapped->target : source->name;
+}

@@ -15,7 +15,6 @@ use strict;
 use warnings;
 
 use autodie qw(fork open close rename);
-use Carp    qw(croak);
 use DdlGate;
 use DdlGate::Workload::Client;
 use DdlGate::Workload::Kinds qw(kinds);
@@ -106,32 +105,21 @@ sub stop
 	return;
 }
 
-# Ends the pending detaches, or that of one partition. False if it has to be tried again.
-sub end_detaches
-{
-	my ($self, $partition) = @_;
-	my $pending = 'FROM pg_inherits WHERE inhdetachpending';
-
-	$pending .= ' AND inhrelid = to_regclass(' . quote_literal($partition) . ')' if $partition;
-
-	# The server cannot finish a detach if a column of the parent has changed meanwhile.
-	sql_error($self->{source}, <<~"SQL");
-		\\set ON_ERROR_STOP off
-		SELECT format('ALTER TABLE %s DETACH PARTITION %s FINALIZE', inhparent::regclass, inhrelid::regclass)
-		$pending \\gexec
-		SELECT format('DROP TABLE IF EXISTS %s CASCADE', inhrelid::regclass) $pending \\gexec
-		SQL
-	return !sql($self->{source}, "SELECT count(*) $pending");
-}
-
 # Completes what interrupted commands left half done, since the target follows only then.
 sub tidy
 {
 	my ($self) = @_;
 
-	sql($self->{source}, q{SELECT format('COMMIT PREPARED %L', gid) FROM pg_prepared_xacts \gexec});
-	$self->end_detaches or croak 'a detach stays pending';
 	sql($self->{source}, <<~'SQL');
+		SELECT format('COMMIT PREPARED %L', gid) FROM pg_prepared_xacts \gexec
+
+		-- The server cannot finish a detach if a column of the parent has changed meanwhile.
+		\set ON_ERROR_STOP off
+		SELECT format('ALTER TABLE %s DETACH PARTITION %s FINALIZE', inhparent::regclass, inhrelid::regclass)
+		FROM pg_inherits WHERE inhdetachpending \gexec
+		\set ON_ERROR_STOP on
+		SELECT format('DROP TABLE IF EXISTS %s CASCADE', inhrelid::regclass)
+		FROM pg_inherits WHERE inhdetachpending \gexec
 		SELECT 'REINDEX INDEX ' || oid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid
 		WHERE NOT indisvalid AND relkind = 'i' AND relispartition \gexec
 		SELECT 'DROP INDEX ' || oid::regclass FROM pg_index JOIN pg_class ON oid = indexrelid

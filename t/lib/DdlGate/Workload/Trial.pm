@@ -33,6 +33,7 @@ my @STOPS = (
 	[ 'another transaction renames', qr/schema "\w+" was renamed on the source before the statement/ ],
 	[ 'label',                       qr/enum label "\w+" was renamed on the source before the statement/ ],
 	[ 'composite type',              qr/composite type "\w+" was altered on the source before the statement/ ],
+	[ 'constraint on a domain',      qr/\Acannot alter type .* uses it.*statement: ALTER DOMAIN/s ],
 	[ 'hash',                        qr/a partition of table .* cannot be (?:truncated|dropped or detached) alone/ ]);
 
 # Options, beside seed, only and careless, which go to DdlGate::Workload:
@@ -88,7 +89,9 @@ sub _resume_load
 	my $relation = 'to_regclass(' . quote_literal($partition) . ')';
 
 	return if sql($self->{servers}[0], "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $relation") ne 't';
-	return 1 if !$self->{workload}->end_detaches($partition);
+
+	# The drop may lose a deadlock, and is then tried again.
+	return 1 if sql_error($self->{servers}[0], "DROP TABLE $partition CASCADE") =~ /ERROR/;
 	$self->{workload}->remark("the load stopped at $partition, whose detach was pending");
 	$self->{resumed}{'a pending detach'}++;
 	sql($node, q{SELECT ddlgate.start_replicat('rep')});
