@@ -57,6 +57,16 @@ ALTER TABLE offer SET LOGGED;
 SQL
 $pair->agree('offer', 'a rewrite of rows that such a check would no longer take');
 
+$pair->source('ALTER TABLE offer ALTER r TYPE numeric USING random()');
+$pair->agree('offer', 'also one that converts another column');
+$pair->target('ALTER TABLE offer ADD mine int');
+$pair->source('ALTER TABLE offer ADD s float8 DEFAULT random()');
+$pair->agree('(SELECT id, due, r, s FROM offer)', 'or that updates a table with a column of its own');
+
+$pair->abends(q{SET app.tenant = 'x'; ALTER TABLE event ADD CHECK (tenant >= current_setting('app.tenant'))},
+	qr/unrecognized configuration parameter "app.tenant"/, 'a statement that validates rows lacks a custom setting');
+$pair->skip_transaction;
+
 $pair->source(<<'SQL');
 CREATE TABLE a (); CREATE TABLE b (); CREATE TABLE c (); CREATE TABLE d ();
 CREATE TABLE keyless (what regclass, types regtype[], n int);
@@ -106,5 +116,33 @@ SKIP:
 		SQL
 	$pair->agree('holes', 'a rewrite keeps a null that is older than its constraint');
 }
+
+$pair->rows(q{SELECT ddlgate.drop_replicat('rep')});
+$pair->source(<<'SQL');
+CREATE TABLE aged (id int PRIMARY KEY, due timestamptz CHECK (due >= now()));
+INSERT INTO aged VALUES (1, now());
+SQL
+replicate($pair->{source}, $pair->{target}, extract_name => 'aged', extract => "DDL INCLUDE MAPPED\nTABLE public.aged;",
+	initial_load => 'all');
+$pair->agree('aged', 'a load of a row that has aged');
+$pair->source(<<'SQL');
+ALTER TABLE aged ADD r float8 DEFAULT random();
+ALTER TABLE aged SET UNLOGGED;
+ALTER TABLE aged SET LOGGED;
+SQL
+$pair->agree('aged', 'and its rewrites');
+
+$pair->rows(<<'SQL');
+SELECT ddlgate.drop_replicat('rep');
+CREATE ROLE writer;
+GRANT ALL ON aged TO writer;
+ALTER TABLE aged ENABLE ROW LEVEL SECURITY;
+CREATE POLICY everything ON aged USING (true);
+SQL
+replicate($pair->{source}, $pair->{target}, extract_name => 'guarded', extract => 'TABLE public.aged;', run_as => 'writer');
+$pair->abends('INSERT INTO aged VALUES (2, now())', qr/violates check constraint "aged_due_check"/,
+	'under row security a check cannot be waived');
+$pair->resume('ALTER ROLE writer BYPASSRLS');
+$pair->agree('aged', 'until the role may bypass it');
 
 done_testing;

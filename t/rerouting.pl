@@ -29,7 +29,8 @@ CREATE TABLE loose (id int, r region, n int) PARTITION BY HASH (r);
 SQL
 $pair->source(sprintf $FILL, 1, 200);
 $pair->agree('sale', 'inserts are routed');
-isnt($pair->rows('SELECT sum(id) FROM jan_0'), $pair->source('SELECT sum(id) FROM jan_0'), 'to other partitions');
+my $PLACED = 'SELECT array_agg(id ORDER BY id) FROM jan_0';
+isnt($pair->rows($PLACED), $pair->source($PLACED), 'to other partitions');
 
 $pair->source(<<'SQL');
 UPDATE sale SET n = -n WHERE id % 5 = 0;
@@ -70,6 +71,19 @@ UPDATE loose SET n = id;
 DELETE FROM loose WHERE id % 3 = 0;
 SQL
 $pair->agree('loose', 'a key that lacks the partition key is looked for in each partition');
+
+$pair->source('ALTER TABLE loose_1 SET UNLOGGED');
+$pair->abends('ALTER TABLE loose_1 SET LOGGED', qr/partition of table public.loose cannot be/, 'one partition cannot be refilled');
+$pair->skip_transaction;
+
+$pair->source(<<'SQL');
+CREATE TABLE whole (r region) PARTITION BY HASH (r);
+CREATE TABLE part (r region);
+INSERT INTO part SELECT r FROM unnest(enum_range(NULL::region)) r WHERE satisfies_hash_partition('whole'::regclass, 2, 0, r);
+SQL
+$pair->abends('ALTER TABLE whole ATTACH PARTITION part FOR VALUES WITH (MODULUS 2, REMAINDER 0)',
+	qr/partition constraint of relation "part" is violated/, 'nor a filled one attached');
+$pair->skip_transaction;
 
 $pair->rows(q{SELECT ddlgate.stop_replicat('rep'); DELETE FROM ddlgate.rerouted_table});
 $pair->resume;

@@ -2,12 +2,13 @@
 use strict;
 use warnings;
 
+use Cwd qw(abs_path);
 use DdlGate;
 use PostgreSQL::Test::Utils qw(system_or_bail);
 use Test::More;
 
 # In this locale 12.50 is written "$ 12,50", which another reads as 1250.
-local $ENV{LOCPATH} = PostgreSQL::Test::Utils::tempdir();
+local $ENV{LOCPATH} = abs_path(PostgreSQL::Test::Utils::tempdir());
 system_or_bail(qw(localedef -i es_AR -f UTF-8), "$ENV{LOCPATH}/es_AR.UTF-8");
 symlink '/usr/lib/locale/C.utf8', "$ENV{LOCPATH}/C.UTF-8";
 
@@ -19,6 +20,7 @@ intervalstyle = sql_standard
 extra_float_digits = -10
 bytea_output = escape
 quote_all_identifiers = on
+default_text_search_config = german
 CONF
 my $target = new_server('target', conf => <<'CONF');
 datestyle = 'SQL, DMY'
@@ -48,6 +50,13 @@ CREATE TABLE zoned (id int, ts timestamp, tss timestamp[]);
 INSERT INTO kept VALUES (1, $VALUES);
 INSERT INTO converted TABLE kept;
 INSERT INTO zoned VALUES (1, '2024-03-04 05:06', '{2024-03-04 05:06}');
+CREATE MATERIALIZED VIEW computed AS
+	SELECT concat_ws('|', ts, d, i, f, b, m, 50::money::numeric, to_tsvector('Katzen')) FROM kept WHERE id = 1;
+CREATE FUNCTION day_of(timestamptz) RETURNS date LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN \$1::date; END';
+CREATE TABLE daily (at timestamptz, since timestamptz DEFAULT '2020-01-02 07:00', d date DEFAULT '2024-03-04',
+	i interval DEFAULT '-1 2:00', m money DEFAULT '12,50', f float8 DEFAULT '0.30000000000000004');
+INSERT INTO daily VALUES ('2020-01-02 07:00');
+CREATE INDEX ON daily (day_of(at));
 SQL
 sql($target, 'CREATE TABLE converted (id int, ' . ($COLUMNS =~ s/(\w+) [\w\[\]]+/$1 text/gr) . ')');
 sql($target, 'CREATE TABLE zoned (id int, ts timestamptz, tss timestamptz[], zone text DEFAULT current_setting(\'timezone\'))');
@@ -66,6 +75,26 @@ is(sql($target, "$ROWS converted"), "$SHARED|public.kept\n$SHARED|public.kept", 
 is( sql($target, "$PLAIN SELECT DISTINCT ts, tss, zone FROM zoned"),
 	'2024-03-04 05:06:00+00|{"2024-03-04 05:06:00+00"}|America/Lima',
 	"a time with no zone is read in UTC, while a default sees the target's own");
+
+my $COMPUTED = sql($source, 'TABLE computed');
+is(sql($target, 'TABLE computed'), $COMPUTED, "a load fills a materialized view under the source's settings");
+is(sql($target, q{SET enable_seqscan = off; SET timezone = 'Asia/Tokyo'; SELECT count(*) FROM daily WHERE day_of(at) = '2020-01-02'}),
+	1, 'and builds an index under them');
+my $DEFAULTS = "$PLAIN SET quote_all_identifiers = off;"
+  . q{SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 'daily'::regclass ORDER BY adnum};
+is(sql($target, $DEFAULTS), sql($source, $DEFAULTS), 'while literals keep their values');
+
+sql($_, 'CREATE DATABASE rows_only') for $source, $target;
+sql($source, q{ALTER DATABASE rows_only SET timezone = 'Pacific/Auckland'});
+sql($_, <<'SQL', 'rows_only') for $source, $target;
+CREATE EXTENSION IF NOT EXISTS ddlgate;
+CREATE TABLE event (at timestamptz);
+CREATE MATERIALIZED VIEW hours AS SELECT extract(hour FROM at) FROM event;
+SQL
+sql($source, q{INSERT INTO event VALUES ('2020-01-02 07:00')}, 'rows_only');
+replicate($source, $target, initial_load => 'data', source_db => 'rows_only', target_db => 'rows_only');
+is(sql($target, q{CALL ddlgate.wait_for_sync('rep'); TABLE hours}, 'rows_only'),
+	7, "a load of rows alone does so too, and the database's own settings count");
 
 sql($source, 'SET array_nulls = off; SET xmloption = document; ALTER TABLE kept ADD r float8 DEFAULT random()');
 sync($target);

@@ -15,6 +15,7 @@
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/schema/script.h"
+#include "sync/schema/source_defaults.h"
 
 /* pg_dump's exit status does not tell a lost connection from a lasting fault. */
 #define DUMP_ATTEMPTS 3
@@ -23,6 +24,7 @@ typedef struct Fetch
 {
 	LoadJob *job;
 	const char *snapshot;
+	SourceDefaults defaults;
 } Fetch;
 
 static int failed_dumps = 0;
@@ -37,7 +39,7 @@ ask(const Fetch *fetch, const char *function, const char *arguments)
 static Fetch
 begin_fetch(LoadJob *job)
 {
-	Fetch fetch = {.job = job};
+	Fetch fetch = {.job = job, .defaults = source_defaults_fetch(job->source)};
 
 	fetch.snapshot = single_value(source_query(job->source, "SELECT pg_export_snapshot()"));
 	return fetch;
@@ -85,6 +87,21 @@ fetch_listed(const Fetch *fetch, const char *part)
 	foreach (cell, answers)
 		if (lfirst(cell))
 			definitions = lappend(definitions, read_definition(lfirst(cell)));
+	return definitions;
+}
+
+static List *
+fetch_refreshes(const Fetch *fetch)
+{
+	List *definitions = fetch_listed(fetch, "refresh");
+	ListCell *cell;
+
+	foreach (cell, definitions)
+	{
+		DdlRecord *record = ((Definition *) lfirst(cell))->source.record;
+
+		record->settings = source_defaults_over(fetch->defaults.for_refresh, record->settings);
+	}
 	return definitions;
 }
 
@@ -161,7 +178,8 @@ judge_on_source(const Fetch *fetch, List *statements)
 		if (!previous_passed)
 			continue;
 		definition = read_definition(lfirst(answered));
-		definition->source.record->settings = statement->settings;
+		definition->source.record->settings =
+			source_defaults_over(fetch->defaults.for_dump, statement->settings);
 		definition->source.record->unfiltered = is_unfiltered(fetch, statement);
 		definition->owns_previous = statement->owns_previous;
 		if (statement->owns_previous)
@@ -292,13 +310,15 @@ definitions_fetch_all(LoadJob *job)
 	job->before_rows = list_concat(job->before_rows, fetch_listed(&fetch, "user mappings"));
 	job->after_rows = insert_before_first(
 		job->after_rows, is_event_trigger,
-		list_concat(fetch_pending_detaches(&fetch, "true"), fetch_listed(&fetch, "refresh")));
+		list_concat(fetch_pending_detaches(&fetch, "true"), fetch_refreshes(&fetch)));
 }
 
 void
 definitions_fetch_refreshes(LoadJob *job)
 {
-	job->after_rows = fetch_listed(&(Fetch){.job = job}, "refresh");
+	Fetch fetch = {.job = job, .defaults = source_defaults_fetch(job->source)};
+
+	job->after_rows = fetch_refreshes(&fetch);
 }
 
 void
