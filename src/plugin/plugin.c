@@ -19,6 +19,7 @@
 #include "plugin/backlog.h"
 #include "plugin/extract_rules.h"
 #include "plugin/overtaken.h"
+#include "plugin/slot_start.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/publish.h"
@@ -52,7 +53,8 @@ typedef struct Plugin
 	MemoryContext transaction_context;
 	MemoryContext change_context;
 	uint32 changes;
-	XLogRecPtr catalog_commit; /* no earlier transaction changed the catalogs later than this */
+	XLogRecPtr catalog_commit;	/* no earlier transaction changed the catalogs later than this */
+	TransactionId ended_before; /* see slot_start.c */
 } Plugin;
 
 extern PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks);
@@ -119,8 +121,10 @@ static void
 on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 {
 	Plugin *plugin = decoding->output_plugin_private;
-	bool rules_changed = extract_refresh(&plugin->extract, txn);
+	bool rules_changed;
 
+	slot_start_mend(decoding, plugin->ended_before);
+	rules_changed = extract_refresh(&plugin->extract, txn);
 	if (XLogRecPtrIsInvalid(plugin->catalog_commit))
 		plugin->catalog_commit = txn->final_lsn;
 	standby_wait(txn->end_lsn);
@@ -383,6 +387,10 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 static bool
 on_origin(LogicalDecodingContext *decoding, RepOriginId origin)
 {
+	Plugin *plugin = decoding->output_plugin_private;
+
+	if (plugin != NULL)
+		slot_start_note(decoding, &plugin->ended_before);
 	return backlog_decode(decoding);
 }
 

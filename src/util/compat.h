@@ -79,6 +79,17 @@ compat_log_message(const char *prefix, const char *data, size_t length)
 	SnapBuildGetOrBuildSnapshot(builder, InvalidTransactionId)
 #endif
 
+/* The start of struct SnapBuild, which only 18 declares in a header. */
+typedef struct CompatSnapBuild
+{
+	int state;
+	MemoryContext context;
+	TransactionId xmin;
+} CompatSnapBuild;
+
+/* Every transaction before it had ended, as far as decoding has come. */
+#define compat_decoding_xmin(builder) (((const CompatSnapBuild *) (builder))->xmin)
+
 #if PG_VERSION_NUM >= 170000
 #define compat_decoded_tuple(decoded) (decoded)
 #else

@@ -266,6 +266,9 @@ sub _named_stop
 
 	return if !$self->{abend};
 	return $self->{abend} if $self->_loaded_foreign_oid && _is_named('satisfies_hash_partition');
+	return $self->{abend}
+	  if $self->{abend} =~ /\Acould not convert row type.*does not exist in type.*applying (?:INSERT|UPDATE)/s
+	  && _is_named('partition whose detach is pending, once its parent');
 	return if !$self->{careless};
 	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
