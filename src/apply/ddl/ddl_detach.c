@@ -17,6 +17,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
+#include "commands/cluster.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
@@ -151,4 +152,35 @@ detach_begin(const Node *tree, bool adds_check, bool loading)
 			NULL);
 	table_close(partition, NoLock);
 	table_close(parent, NoLock);
+}
+
+bool
+detach_forbids_clustering(const Node *tree)
+{
+	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
+	Oid relid;
+
+	if (ddl_subcommand(tree, AT_ClusterOn) == NULL || list_length(alter->cmds) != 1)
+		return false;
+	relid = RangeVarGetRelid(alter->relation, NoLock, true);
+	return get_rel_relispartition(relid) && PartitionHasPendingDetach(relid);
+}
+
+void
+detach_cluster_anyway(const Node *tree)
+{
+	const char *name = ddl_subcommand(tree, AT_ClusterOn)->name;
+	Oid relid =
+		RangeVarGetRelidExtended(((const AlterTableStmt *) tree)->relation,
+								 ShareUpdateExclusiveLock, 0, RangeVarCallbackOwnsRelation, NULL);
+	Relation table = table_open(relid, NoLock);
+	Oid index = get_relname_relid(name, RelationGetNamespace(table));
+
+	Assert(InLocalUserIdChange());
+	if (!OidIsValid(index))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("table \"%s\" has no index \"%s\"", RelationGetRelationName(table), name));
+	check_index_is_clusterable(table, index, ShareUpdateExclusiveLock);
+	mark_index_clustered(table, index, false);
+	table_close(table, NoLock);
 }

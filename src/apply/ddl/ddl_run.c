@@ -186,11 +186,14 @@ run_statement(const DdlJob *job)
 	List *follow_ups;
 	ListCell *cell;
 
-	if (job->record->begins_detach)
+	if (job->record->begins_detach || detach_forbids_clustering(tree))
 	{
 		session_restrict(job, tree);
 		PushActiveSnapshot(GetTransactionSnapshot());
-		detach_begin(tree, job->record->detach_adds_check, job->applier->link.loading);
+		if (job->record->begins_detach)
+			detach_begin(tree, job->record->detach_adds_check, job->applier->link.loading);
+		else
+			detach_cluster_anyway(tree);
 		PopActiveSnapshot();
 		CommandCounterIncrement();
 		return;

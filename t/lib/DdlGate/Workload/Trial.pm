@@ -63,12 +63,19 @@ sub _link
 {
 	my ($self, $number) = @_;
 
-	return replicate(
+	my @arguments = (
 		@{ $self->{servers} }[ $number - 1, $number ],
 		extract      => $EXTRACT,
 		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
 		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
 		$self->{run_as} ? (run_as => 'maker') : ());
+
+	# A concurrent index build waits for add_extract's snapshot, and add_extract then gives way.
+	while (!eval { replicate(@arguments); 1 })
+	{
+		croak $@ if $@ !~ /deadlock detected.*add_extract/s;
+	}
+	return;
 }
 
 sub _is_named

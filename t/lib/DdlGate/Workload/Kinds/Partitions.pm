@@ -108,11 +108,15 @@ sub kinds
 {
 	my $alter = 'ALTER TABLE {table:partition,!pending.parent} DETACH PARTITION {table}';
 
+	# The server gives a partition's own partitions the bound as a check, on the wrong column if their
+	# columns are numbered otherwise.
+	my $concurrent = 'ALTER TABLE {table:partition,leaf,!pending.parent} DETACH PARTITION {table} CONCURRENTLY';
+
 	return (
 		_making(),
 		[ 'detach',              1.5, $alter ],
-		[ 'detach concurrently', 2,   "$alter CONCURRENTLY",                                          'outside' ],
-		[ 'detach, interrupted', 4,   "SET statement_timeout = [[3|6|12]]; $alter CONCURRENTLY", 'outside', 'interrupted' ],
+		[ 'detach concurrently', 2,   $concurrent,                                       'outside' ],
+		[ 'detach, interrupted', 4,   "SET statement_timeout = [[3|6|12]]; $concurrent", 'outside', 'interrupted' ],
 		[ 'finalize',            1,   'ALTER TABLE {table:pending.parent} DETACH PARTITION {table} FINALIZE' ],
 		[
 			'detach and attach by an enum', 0.3,
