@@ -119,6 +119,16 @@ SELECT ddlgate.start_replicat('rep');
 SQL
 same_ok($source, $target, 'it goes through once the cause is mended');
 
+sql($source, <<'SQL');
+CREATE TABLE sorted (id int PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE sorted0 PARTITION OF sorted FOR VALUES FROM (0) TO (10);
+SQL
+meanwhile('sorted', 'ALTER TABLE sorted DETACH PARTITION sorted0 CONCURRENTLY', "SELECT pg_cancel_backend(pid) $waiting");
+sql($source, 'CLUSTER sorted0 USING sorted0_pkey');
+sync($target);
+is(sql($target, 'SELECT indexrelid::regclass FROM pg_index WHERE indisclustered'),
+	'sorted0_pkey', 'CLUSTER of a pending partition marks its index');
+
 sql($source, 'CREATE SCHEMA one; CREATE TABLE one.t (a int, b int)');
 meanwhile('one.t', 'CREATE INDEX CONCURRENTLY early ON one.t (a DESC)', 'ALTER INDEX one.early RENAME TO late');
 same_ok($source, $target, 'an index is renamed while it is built');
@@ -129,15 +139,5 @@ same_ok($source, $target, 'its schema gives way to a namesake while it is built'
 sql($source, 'CREATE INDEX i ON one.t (a)');
 meanwhile('one.t', 'DROP INDEX CONCURRENTLY one.i', sprintf "$swap; CREATE INDEX i ON one.t (a)", 'three');
 like(wait_for_abend($target), qr/schema "one" was renamed/, 'a drop that would hit a namesake abends');
-
-sql($source, <<'SQL');
-CREATE TABLE sorted (id int PRIMARY KEY) PARTITION BY RANGE (id);
-CREATE TABLE sorted0 PARTITION OF sorted FOR VALUES FROM (0) TO (10);
-SQL
-meanwhile('sorted', 'ALTER TABLE sorted DETACH PARTITION sorted0 CONCURRENTLY', "SELECT pg_cancel_backend(pid) $waiting");
-sql($source, 'CLUSTER sorted0 USING sorted0_pkey');
-sync($target);
-is(sql($target, 'SELECT indexrelid::regclass FROM pg_index WHERE indisclustered'),
-	'sorted0_pkey', 'CLUSTER of a pending partition marks its index');
 
 done_testing();
