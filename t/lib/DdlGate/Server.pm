@@ -123,7 +123,11 @@ sub alarms_in_log
 	my ($node) = @_;
 
 	return if !-e $node->logfile;
-	return grep { /$CRASH|WARNING: .*(?:$LEAK)/ } split /\n/, slurp_file($node->logfile);
+	my $log = slurp_file($node->logfile);
+
+	# The server's own REINDEX releases a lock that it never took, if its index is dropped just then.
+	$log =~ s/^.*?(\[\d+\]).*own a lock of type.*\n(?=(?:.*\n){0,20}?.*\1.*STATEMENT: +REINDEX INDEX)//mg;
+	return grep { /$CRASH|WARNING: .*(?:$LEAK)/ } split /\n/, $log;
 }
 
 # Removes the newest server, whose port and template the next one takes. Its log stays, and it is

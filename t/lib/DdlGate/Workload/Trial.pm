@@ -110,7 +110,7 @@ sub _resume_unlogged
 {
 	my ($self, $node, $error) = @_;
 
-	return if $error !~ /[(]SQLSTATE 23.*^CONTEXT: statement/ms || !_is_named('table that was `SET UNLOGGED`');
+	return if $error !~ /[(]SQLSTATE 23.*^CONTEXT: (?:statement|applying TRUNCATE)/ms || !_is_named('table that was `SET UNLOGGED`');
 	return if !sql($node, <<~'SQL');
 		SET session_replication_role = replica;
 		SELECT format('WITH gone AS (DELETE FROM ONLY %s RETURNING 1) TABLE gone LIMIT 1', oid::regclass) FROM pg_class
