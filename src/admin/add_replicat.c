@@ -76,7 +76,7 @@ claim_slot(Source *source, const Replicat *replicat)
 {
 	if (named_slot_claim(source, replicat))
 		pending_claim(source, replicat->slot_name);
-	return named_slot_check(source, replicat->slot_name);
+	return named_slot_find(source, replicat->slot_name) != NULL;
 }
 
 /*
@@ -179,23 +179,13 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* NULL if the source's database has no such slot. */
-static const QueryRow *
-find_slot(Source *source, const char *slot)
-{
-	return first_row(source_query(
-		source, psprintf("SELECT confirmed_flush_lsn"
-						 " FROM pg_replication_slots WHERE slot_name = %s"
-						 " AND coalesce(database, current_database()) = current_database()",
-						 quote_literal_cstr(slot))));
-}
-
 static const QueryRow *
 require_slot(Source *source, const ReplicatState *state)
 {
-	const QueryRow *slot = find_slot(source, state->slot_name);
+	const QueryRow *slot = source_find_slot(source, state->slot_name);
+	const char *database = slot ? column_text(slot, "database") : NULL;
 
-	if (slot == NULL)
+	if (slot == NULL || (database != NULL && strcmp(database, source->database) != 0))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("database \"%s\" has no replication slot \"%s\"", source->database,
 					   state->slot_name),

@@ -123,30 +123,6 @@ after_commit(const Action *action)
 		shared_forget(action->database, action->name);
 }
 
-/* Returns the error, if there is one.  Only the connection is used, so nothing needs undoing. */
-static ErrorData *
-try_drop_slot(const Action *action)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ErrorData *volatile error = NULL;
-
-	PG_TRY();
-	{
-		if (slot_is_named(action->name))
-			named_slot_drop(action->source, action->name);
-		else
-			source_drop_slot(action->source, action->name);
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	return error;
-}
-
 /* A rollback is under way, so an error must not get out. */
 static void
 drop_new_slot(const Action *action)
@@ -164,16 +140,28 @@ release_claim(const Action *action)
 				errhint("Run SELECT ddlgate.release_slot('%s') there.", action->name));
 }
 
+/* Only the connection is used, so an error that is passed over leaves nothing to undo. */
 static void
 drop_old_slot(const Action *action)
 {
-	ErrorData *error = try_drop_slot(action);
+	MemoryContext context = CurrentMemoryContext;
 
-	if (error == NULL)
-		return;
-	if (action->shown_source == NULL || error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-		ReThrowError(error);
-	slot_warn_left(action->name, action->shown_source);
+	PG_TRY();
+	{
+		if (slot_is_named(action->name))
+			named_slot_drop(action->source, action->name);
+		else
+			source_drop_slot(action->source, action->name);
+	}
+	PG_CATCH();
+	{
+		if (action->shown_source == NULL || geterrcode() == ERRCODE_QUERY_CANCELED)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(context);
+		FlushErrorState();
+		slot_warn_left(action->name, action->shown_source);
+	}
+	PG_END_TRY();
 }
 
 static void

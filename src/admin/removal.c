@@ -22,7 +22,7 @@
 #include "store/catalog.h"
 #include "store/process.h"
 
-static ProcessUtility_hook_type previous_utility_hook;
+static ProcessUtility_hook_type next_utility;
 static object_access_hook_type previous_access_hook;
 
 /* Lock and return the replicats.  Just after a server start they have no shared entries yet. */
@@ -119,15 +119,13 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 			  ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 			  DestReceiver *destination, QueryCompletion *completion)
 {
-	ProcessUtility_hook_type next =
-		previous_utility_hook ? previous_utility_hook : standard_ProcessUtility;
 	bool drops = drops_extension(statement->utilityStmt);
 	bool updates = updates_extension(statement->utilityStmt);
 
 	if (!(drops || updates) || !may_change_extension())
 	{
-		next(statement, text, read_only_tree, context, params, environment, destination,
-			 completion);
+		next_utility(statement, text, read_only_tree, context, params, environment, destination,
+					 completion);
 		return;
 	}
 
@@ -139,8 +137,8 @@ watch_utility(PlannedStmt *statement, const char *text, bool read_only_tree,
 	catalog_hide(drops || !catalog_usable());
 	PG_TRY();
 	{
-		next(statement, text, read_only_tree, context, params, environment, destination,
-			 completion);
+		next_utility(statement, text, read_only_tree, context, params, environment, destination,
+					 completion);
 	}
 	PG_FINALLY();
 	{
@@ -167,7 +165,7 @@ watch_drops(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, vo
 void
 removal_init(void)
 {
-	previous_utility_hook = ProcessUtility_hook;
+	next_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = watch_utility;
 	previous_access_hook = object_access_hook;
 	object_access_hook = watch_drops;

@@ -31,7 +31,7 @@ ddlgate_start_replicat(PG_FUNCTION_ARGS)
 	SharedProcess live = shared_copy(state->name);
 
 	/* One that is waiting to retry is restarted, so that it tries at once. */
-	if (state->started && live.pid != 0 && live.state != LIVE_RETRYING)
+	if (state->started && live.pid != 0 && live.error[0] == '\0')
 		PG_RETURN_VOID();
 
 	if (state->copied && !pending_has_origin(state->name))

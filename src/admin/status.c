@@ -63,7 +63,7 @@ passing_fault(const SharedProcess *live)
 {
 	if (RecoveryInProgress())
 		return "this server is a standby: replicats run once it is promoted";
-	if (live->pid != 0 && live->state != LIVE_RETRYING)
+	if (live->pid != 0 && live->error[0] == '\0')
 		return NULL;
 	return live->error[0] ? ddl_mask_secrets(live->error) : "waiting for a worker to start";
 }

@@ -59,7 +59,6 @@ require_started(const char *name)
 static uint64
 take_ticket(const ReplicatState *state)
 {
-
 	bool is_new = !OidIsValid(shared_copy(state->name).database);
 
 	if (is_new && replicat_enrol(state))

@@ -95,9 +95,23 @@ wait_for(const Connection *connection, int socket_events, long timeout)
 	return happened;
 }
 
-static void
-await_socket(const Connection *connection, int socket_events, int timeout)
+/* Output that did not fit the socket is pushed on whenever there is occasion to wait. */
+static int
+wanted_events(PGconn *libpq)
 {
+	return WL_SOCKET_READABLE | (PQflush(libpq) == 1 ? WL_SOCKET_WRITEABLE : 0);
+}
+
+int
+connection_wait(Connection *connection, long timeout)
+{
+	return wait_for(connection, wanted_events(connection->libpq), timeout);
+}
+
+void
+connection_await(Connection *connection, int timeout)
+{
+	int socket_events = wanted_events(connection->libpq);
 	TimestampTz deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), timeout);
 	int happened = 0;
 
@@ -109,25 +123,6 @@ await_socket(const Connection *connection, int socket_events, int timeout)
 			connection_report_silence(timeout);
 		happened = wait_for(connection, socket_events, timeout > 0 ? left : -1);
 	}
-}
-
-/* Output that did not fit the socket is pushed on whenever there is occasion to wait. */
-static int
-wanted_events(const Connection *connection)
-{
-	return WL_SOCKET_READABLE | (PQflush(connection->libpq) == 1 ? WL_SOCKET_WRITEABLE : 0);
-}
-
-int
-connection_wait(Connection *connection, long timeout)
-{
-	return wait_for(connection, wanted_events(connection), timeout);
-}
-
-void
-connection_await(Connection *connection, int timeout)
-{
-	await_socket(connection, wanted_events(connection), timeout);
 }
 
 static void
@@ -372,10 +367,7 @@ finish_briefly(PGconn *libpq, TimestampTz deadline)
 		PGresult *result;
 
 		while (PQisBusy(libpq))
-			if (!wait_briefly(libpq,
-							  WL_SOCKET_READABLE | (PQflush(libpq) == 1 ? WL_SOCKET_WRITEABLE : 0),
-							  deadline) ||
-				!PQconsumeInput(libpq))
+			if (!wait_briefly(libpq, wanted_events(libpq), deadline) || !PQconsumeInput(libpq))
 				return false;
 		if ((result = PQgetResult(libpq)) == NULL)
 			return succeeded;

@@ -40,14 +40,11 @@ SourceHistory
 history_read(Source *source)
 {
 	XLogRecPtr end = source_sync_point(source);
-	List *evidence =
-		source_query(source, "SELECT WHERE to_regproc('ddlgate.signed_otherwise') IS NOT NULL");
 	const QueryRow *system = first_row(source_query(source, "IDENTIFY_SYSTEM"));
 
 	return (SourceHistory){.system_id = strtou64(column_text(system, "systemid"), NULL, 10),
 						   .timelines = read_timelines(source, column_text(system, "timeline")),
 						   .is_standby = source->is_standby,
-						   .keeps_evidence = evidence != NIL,
 						   .end = end};
 }
 

@@ -36,7 +36,7 @@ extern Fork history_fork(const char *followed, const char *found);
 extern void history_find_commits(Source *source, const Replicat *replicat, const char *identity,
 								 const SourceCommit commits[2], bool found[2]);
 
-/* These three need SourceHistory.keeps_evidence.  WAL that is gone proves nothing. */
+/* These three need source_catalog_is_current().  WAL that is gone proves nothing. */
 extern bool history_lacks_commit(Source *source, const SourceCommit *commit);
 extern bool history_has_later_commit(Source *source, XLogRecPtr start, XLogRecPtr end,
 									 TimestampTz time);

@@ -28,12 +28,6 @@ own_name(const Source *source)
 					MyDatabaseId, GetSystemIdentifier());
 }
 
-static bool
-keeps_claims(Source *source)
-{
-	return source_query(source, "SELECT WHERE to_regproc('ddlgate.claim_slot') IS NOT NULL") != NIL;
-}
-
 /* Who had it before the call, or NULL.  With extract NULL it only asks. */
 static char *
 claim(Source *source, const char *slot, const char *extract)
@@ -54,7 +48,7 @@ named_slot_claim(Source *source, const Replicat *replicat)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("slot_name cannot be used with a standby as the source"),
 				errhint("Connect to its primary, or leave the name to ddlgate."));
-	if (!keeps_claims(source))
+	if (!source_catalog_is_current(source))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("slot_name needs version 1.1 of ddlgate on the source"),
 				errhint("Install it there, and run ALTER EXTENSION ddlgate UPDATE."));
@@ -68,8 +62,8 @@ named_slot_claim(Source *source, const Replicat *replicat)
 	return reader == NULL;
 }
 
-static const QueryRow *
-find_free(Source *source, const char *slot)
+const QueryRow *
+named_slot_find(Source *source, const char *slot)
 {
 	const QueryRow *row = source_find_slot(source, slot);
 	const char *plugin = row ? column_text(row, "plugin") : NULL;
@@ -87,16 +81,10 @@ find_free(Source *source, const char *slot)
 	return row;
 }
 
-bool
-named_slot_check(Source *source, const char *slot)
-{
-	return find_free(source, slot) != NULL;
-}
-
 XLogRecPtr
 named_slot_start(Source *source, const char *slot, bool use_snapshot)
 {
-	const QueryRow *row = find_free(source, slot);
+	const QueryRow *row = named_slot_find(source, slot);
 	const char *status = row ? column_text(row, "wal_status") : NULL;
 	char *temporary =
 		psprintf("ddlgate_start_%d", PQbackendPID(connection_libpq(source->connection)));
@@ -126,7 +114,7 @@ release_command(const char *slot)
 void
 named_slot_drop(Source *source, const char *slot)
 {
-	const char *reader = keeps_claims(source) ? claim(source, slot, NULL) : NULL;
+	const char *reader = source_catalog_is_current(source) ? claim(source, slot, NULL) : NULL;
 	const QueryRow *row = source_find_slot(source, slot);
 	const char *plugin = row ? column_text(row, "plugin") : NULL;
 

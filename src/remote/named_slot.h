@@ -10,8 +10,8 @@
 /* Raises an error if it is another replicat's.  True if it was nobody's until now. */
 extern bool named_slot_claim(Source *source, const Replicat *replicat);
 
-/* Whether it exists.  Raises an error if it is in use, or was made for something else. */
-extern bool named_slot_check(Source *source, const char *slot);
+/* As source_find_slot.  Raises an error if it is in use, or was made for something else. */
+extern const QueryRow *named_slot_find(Source *source, const char *slot);
 
 /* As source_create_slot, but a slot that exists is kept.  Its stream so far is passed over. */
 extern XLogRecPtr named_slot_start(Source *source, const char *slot, bool use_snapshot);

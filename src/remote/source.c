@@ -62,7 +62,6 @@ source_query(Source *source, const char *sql)
 const PGresult *
 source_use_slot(Source *source, const char *command, int timeout)
 {
-	MemoryContext caller = CurrentMemoryContext;
 	const PGresult *volatile result = NULL;
 
 	PG_TRY();
@@ -71,14 +70,9 @@ source_use_slot(Source *source, const char *command, int timeout)
 	}
 	PG_CATCH();
 	{
-		ErrorData *error;
-
-		MemoryContextSwitchTo(caller);
-		error = CopyErrorData();
-		FlushErrorState();
-		if (error->sqlerrcode == ERRCODE_OBJECT_IN_USE)
-			error->sqlerrcode = ERRCODE_CONNECTION_FAILURE;
-		ReThrowError(error);
+		if (geterrcode() == ERRCODE_OBJECT_IN_USE)
+			errcode(ERRCODE_CONNECTION_FAILURE);
+		PG_RE_THROW();
 	}
 	PG_END_TRY();
 	return result;
@@ -429,6 +423,12 @@ source_slot_position(Source *source, const char *slot)
 			errmsg("replication slot \"%s\" has been invalidated on the source", slot),
 			errhint(START_AFRESH " Raise max_slot_wal_keep_size on the source to prevent this."));
 	return column_lsn(row, "confirmed_flush_lsn");
+}
+
+bool
+source_catalog_is_current(Source *source)
+{
+	return source_query(source, "SELECT WHERE to_regproc('ddlgate.claim_slot') IS NOT NULL") != NIL;
 }
 
 XLogRecPtr

@@ -96,6 +96,9 @@ extern bool source_try_drop_slot(Source *source, const char *slot);
 /* How far the slot has been acknowledged.  Raises an error if it is gone or invalidated. */
 extern XLogRecPtr source_slot_position(Source *source, const char *slot);
 
+/* Whether the source has the functions of catalog 1.1. */
+extern bool source_catalog_is_current(Source *source);
+
 /* A flushed position after everything that the source has committed. */
 extern XLogRecPtr source_sync_point(Source *source);
 

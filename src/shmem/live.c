@@ -47,7 +47,6 @@ live_attach(Oid database, const char *name)
 		mine = entry;
 		mine->pid = MyProcPid;
 		mine->latch = MyLatch;
-		mine->state = LIVE_RUNNING;
 		mine->error[0] = '\0';
 		on_shmem_exit(detach, 0);
 	}
@@ -65,10 +64,9 @@ live_retire(void)
 }
 
 void
-live_set_state(LiveState state, const char *error)
+live_set_fault(const char *error)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	mine->state = state;
 	shared_set_text(mine->error, error);
 	LWLockRelease(shared->lock);
 }

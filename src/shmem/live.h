@@ -9,8 +9,8 @@
 
 #include "shmem/process_entry.h"
 
-/* error is shown while retrying, else NULL. */
-extern void live_set_state(LiveState state, const char *error);
+/* The error that it is retrying after; NULL once that is over. */
+extern void live_set_fault(const char *error);
 
 /*
  * applied: all that the source committed before it is applied.  source_end: the end of the

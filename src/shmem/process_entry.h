@@ -27,13 +27,6 @@ typedef enum Counter
 	COUNTER_COUNT
 } Counter;
 
-typedef enum LiveState
-{
-	LIVE_LOADING,
-	LIVE_RUNNING,
-	LIVE_RETRYING
-} LiveState;
-
 #define SHARED_TEXT_SIZE 1024
 
 typedef struct SharedProcess
@@ -54,8 +47,7 @@ typedef struct SharedProcess
 	TimestampTz next_launch;
 
 	/* What the worker shows; it stays after the worker has gone. */
-	LiveState state;
-	char error[SHARED_TEXT_SIZE];
+	char error[SHARED_TEXT_SIZE]; /* empty unless it is retrying, or could not be launched */
 	XLogRecPtr applied;
 	XLogRecPtr source_end;
 	TimestampTz behind_since;

@@ -12,6 +12,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
@@ -214,6 +215,24 @@ catalog_table(const char *name)
 				errmsg("table \"ddlgate.%s\" is missing", name),
 				errhint("Drop extension ddlgate and create it again."));
 	return relid;
+}
+
+void
+catalog_begin(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	StartTransactionCommand();
+	MemoryContextSwitchTo(caller);
+}
+
+void
+catalog_commit(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
 }
 
 /* An error needs no undoing: aborting the transaction or subtransaction restores all of this. */

@@ -33,6 +33,10 @@ extern List *catalog_query(const char *sql, int nargs, const char *const *args);
  */
 extern void catalog_require(void);
 
+/* A worker's transaction that stays in the current memory context, so what it reads outlasts it. */
+extern void catalog_begin(void);
+extern void catalog_commit(void);
+
 /* Whether it is installed in a version that the library knows: its own, or an earlier one. */
 extern bool catalog_usable(void);
 

@@ -7,19 +7,16 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/htup_details.h"
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_replication_origin.h"
 #include "miscadmin.h"
 #include "replication/origin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
-#include "utils/rel.h"
 
 #include "shmem/shared.h"
 #include "store/origin.h"
+#include "util/catalog_rows.h"
 
 static char *
 name_in_database(Oid database, const char *replicat)
@@ -67,22 +64,18 @@ origin_progress(const char *replicat)
 static List *
 names_starting_with(const char *prefix)
 {
-	Relation origins = table_open(ReplicationOriginRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(origins, InvalidOid, false, NULL, 0, NULL);
+	List *origins = catalog_rows(ReplicationOriginRelationId, InvalidOid, 0, InvalidOid);
 	List *names = NIL;
-	HeapTuple tuple;
+	ListCell *cell;
 
-	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	foreach (cell, origins)
 	{
-		bool isnull;
-		char *name = TextDatumGetCString(heap_getattr(tuple, Anum_pg_replication_origin_roname,
-													  RelationGetDescr(origins), &isnull));
+		HeapTuple row = lfirst(cell);
+		char *name = text_to_cstring(&((Form_pg_replication_origin) GETSTRUCT(row))->roname);
 
 		if (strncmp(name, prefix, strlen(prefix)) == 0)
 			names = lappend(names, name);
 	}
-	systable_endscan(scan);
-	table_close(origins, AccessShareLock);
 	return names;
 }
 

@@ -14,8 +14,7 @@ typedef struct SourceHistory
 	uint64 system_id;
 	const char *timelines; /* each with its end, but for the last: "1 0/3000158 2" */
 	bool is_standby;
-	bool keeps_evidence; /* it has the functions of catalog 1.1 that look into its WAL and keys */
-	XLogRecPtr end;		 /* of what it has flushed, or replayed */
+	XLogRecPtr end; /* of what it has flushed, or replayed */
 } SourceHistory;
 
 /* A transaction of the source.  The place where a slot began has only end_lsn. */

@@ -128,25 +128,22 @@ take_snapshot(Source *source, const char *slot)
 void
 load_initial(Applier *applier, Source *source)
 {
-	static MemoryContext latest = NULL;
 	static int attempts = 0;
 	MemoryContext caller = CurrentMemoryContext;
 	const Replicat *replicat = applier->link.replicat;
 	LoadJob *job;
 	XLogRecPtr start;
 	List *sequences;
+	bool met_lock;
 
 	Assert(!IsTransactionState());
-	if (latest)
-		MemoryContextDelete(latest);
 	job = job_create(applier);
 	job->source = source;
-	latest = job->context;
 
 	created_undo(applier);
 	start = take_snapshot(source, replicat->slot_name);
 	sequences_forget();
-	sequences = sequences_read(applier, source);
+	sequences = sequences_read(applier, source, &met_lock);
 	plan(job, replicat->pending_load, ++attempts > ATTEMPTS_WITHOUT_LOCKS);
 	job_run(job);
 	complete(job, start);
@@ -155,6 +152,5 @@ load_initial(Applier *applier, Source *source)
 	sequences_forget();
 
 	MemoryContextSwitchTo(caller);
-	MemoryContextDelete(latest);
-	latest = NULL;
+	MemoryContextDelete(job->context);
 }

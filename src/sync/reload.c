@@ -21,28 +21,10 @@
 #include "store/catalog.h"
 #include "sync/job/progress.h"
 #include "sync/job_run.h"
+#include "sync/reload.h"
 #include "sync/rows/copy.h"
 #include "sync/schema/definitions.h"
 #include "sync/sync.h"
-
-typedef struct Reload
-{
-	LoadJob *job;	/* NULL if none is under way */
-	List *requests; /* of QueryRow, from ddlgate.reload_request */
-	List *names;	/* of QualifiedName: as requested, and as of the snapshot */
-	List *missing;	/* of QualifiedName: the tables that it creates */
-	List *captured; /* of LoadTable */
-} Reload;
-
-static Reload reload;
-
-void
-reload_reset(void)
-{
-	if (reload.job)
-		MemoryContextDelete(reload.job->context);
-	reload = (Reload){0};
-}
 
 static List *
 read_requests(const Applier *applier)
@@ -65,43 +47,48 @@ is_requested(const Applier *applier)
 	return any;
 }
 
-static List *
-with_name(List *names, QualifiedName name)
+static bool
+has_name(List *names, QualifiedName name)
 {
-	QualifiedName *copy;
 	ListCell *cell;
 
 	foreach (cell, names)
 		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
-			return names;
-	copy = palloc(sizeof(QualifiedName));
-	*copy = name;
-	return lappend(names, copy);
+			return true;
+	return false;
+}
+
+static List *
+with_name(List *names, QualifiedName name)
+{
+	return has_name(names, name)
+			   ? names
+			   : lappend(names, memcpy(palloc(sizeof(name)), &name, sizeof(name)));
 }
 
 /* The table may have been renamed since it was asked for, and another may have its name. */
 static void
-note_names(const QueryRow *request)
+note_names(Reload *reload, const QueryRow *request)
 {
 	const QueryRow *now = first_row(
-		source_query(reload.job->source,
+		source_query(reload->job->source,
 					 psprintf("SELECT nspname::text, relname::text FROM pg_class c"
 							  " JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = %u",
 							  column_oid(request, "source_id"))));
 
-	reload.names = with_name(reload.names, (QualifiedName){column_text(request, "schema_name"),
-														   column_text(request, "table_name")});
+	reload->names = with_name(reload->names, (QualifiedName){column_text(request, "schema_name"),
+															 column_text(request, "table_name")});
 	if (now)
-		reload.names = with_name(reload.names, (QualifiedName){column_text(now, "nspname"),
-															   column_text(now, "relname")});
+		reload->names = with_name(reload->names, (QualifiedName){column_text(now, "nspname"),
+																 column_text(now, "relname")});
 }
 
 bool
-reload_is_pending(const SourceTable *table)
+reload_is_pending(const Reload *reload, const SourceTable *table)
 {
 	ListCell *cell;
 
-	foreach (cell, reload.names)
+	foreach (cell, reload->names)
 		if (relation_is_under(table, *(QualifiedName *) lfirst(cell)))
 			return true;
 	return false;
@@ -109,110 +96,78 @@ reload_is_pending(const SourceTable *table)
 
 /* A partition needs those of its ancestors that the target lacks too. */
 static void
-note_missing(const SourceTable *table)
+note_missing(Reload *reload, const SourceTable *table)
 {
-	const RuleSet *rules = reload.job->applier->rules;
+	const RuleSet *rules = reload->job->applier->rules;
 	SourceTable ancestor = *table;
 
-	reload.missing = with_name(reload.missing, table->name);
+	reload->missing = with_name(reload->missing, table->name);
 	while (ancestor.ancestors != NIL)
 	{
 		const TableRules *line = rules_for_table(rules, table_step_up(&ancestor));
 
 		if (line && !OidIsValid(relation_named(line->target)))
-			reload.missing = with_name(reload.missing, ancestor.name);
+			reload->missing = with_name(reload->missing, ancestor.name);
 	}
 }
 
 static void
-plan(LoadJob *job)
+plan(Reload *reload)
 {
+	LoadJob *job = reload->job;
 	ListCell *cell;
 
-	foreach (cell, reload.requests)
-		note_names(lfirst(cell));
-	reload.captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
-	foreach (cell, reload.captured)
+	foreach (cell, reload->requests)
+		note_names(reload, lfirst(cell));
+	reload->captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
+	foreach (cell, reload->captured)
 	{
 		const LoadTable *table = lfirst(cell);
 
-		if (reload_is_pending(table->source) && copy_takes_rows(job->applier->rules, table) &&
+		if (reload_is_pending(reload, table->source) &&
+			copy_takes_rows(job->applier->rules, table) &&
 			!OidIsValid(rows_target_table(job->applier, table->source)))
-			note_missing(table->source);
+			note_missing(reload, table->source);
 	}
-	if (reload.missing != NIL)
-		definitions_fetch_tables(job, reload.missing);
+	if (reload->missing != NIL)
+		definitions_fetch_tables(job, reload->missing);
 	job_verify_snapshot(job);
 }
 
-XLogRecPtr
+Reload *
 reload_begin(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
+	Reload *reload;
 	LoadJob *job;
-	XLogRecPtr position;
 
-	reload_reset();
 	if (!is_requested(applier))
-		return InvalidXLogRecPtr;
-	job = reload.job = job_create(applier);
+		return NULL;
+	job = job_create(applier);
 	job->reloads = true;
 	job->takes_rows = true;
+	reload = palloc0(sizeof(Reload));
+	reload->job = job;
 
 	job_begin_reading(job);
-	reload.requests = read_requests(applier);
+	reload->requests = read_requests(applier);
 	job->source = source_connect_again(applier->link.source, true);
 	job_commit(job);
-	position = source_create_slot(
+	reload->position = source_create_slot(
 		job->source,
 		psprintf("ddlgate_reload_%d_%lld", MyProcPid, (long long) GetCurrentTimestamp()), true,
 		true);
 	job_begin_reading(job);
-	plan(job);
+	plan(reload);
 	job_commit(job);
 	MemoryContextSwitchTo(caller);
-	return position;
-}
-
-static bool
-was_missing(QualifiedName name)
-{
-	ListCell *cell;
-
-	foreach (cell, name.name ? reload.missing : NIL)
-		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
-			return true;
-	return false;
-}
-
-/* If the stream itself creates the table, it goes on to define it, and later DDL may need it. */
-static bool
-is_left_to_reload(Applier *applier, const DdlStatement *statement, const DdlObject *object)
-{
-	SourceTable table = {statement->names->database, object->base, object->ancestors};
-
-	if (!object_is_of_relation(object) ||
-		!(was_missing(object->base) || was_missing(object->new_base)))
-		return false;
-	if (strcmp(object->optype, "CREATE") == 0 && strcmp(object->objtype, "TABLE") == 0)
-		return false;
-	return !OidIsValid(rows_target_table(applier, &table));
+	return reload;
 }
 
 bool
-reload_covers_record(Applier *applier, const DdlRecord *record)
+reload_creates(const Reload *reload, QualifiedName table)
 {
-	const SourceText *text = record->definition.text ? &record->definition : &record->statement;
-	const DdlStatement *statement;
-	ListCell *cell;
-
-	if (reload.missing == NIL)
-		return false;
-	statement = ddl_describe_from(text->text, text->names);
-	foreach (cell, statement->objects)
-		if (!is_left_to_reload(applier, statement, lfirst(cell)))
-			return false;
-	return true;
+	return table.name && has_name(reload->missing, table);
 }
 
 /*
@@ -245,9 +200,10 @@ shares_target(List *lineage, List *chosen)
 
 /* Emptying a target table takes the rows of every source table that goes to it. */
 static void
-choose_tables(LoadJob *job)
+choose_tables(const Reload *reload)
 {
-	List *left = list_copy(reload.captured);
+	LoadJob *job = reload->job;
+	List *left = list_copy(reload->captured);
 	List *targets = NIL;
 	int chosen;
 
@@ -262,7 +218,7 @@ choose_tables(LoadJob *job)
 			List *lineage = target_lineage(job->applier, table);
 
 			if (!copy_takes_rows(job->applier->rules, table) ||
-				!(reload_is_pending(table->source) || shares_target(lineage, targets)))
+				!(reload_is_pending(reload, table->source) || shares_target(lineage, targets)))
 				continue;
 			job->tables = lappend(job->tables, table);
 			targets = lappend(targets, lineage);
@@ -273,11 +229,11 @@ choose_tables(LoadJob *job)
 }
 
 static void
-delete_requests(void)
+delete_requests(const Reload *reload)
 {
 	ListCell *cell;
 
-	foreach (cell, reload.requests)
+	foreach (cell, reload->requests)
 	{
 		const char *id = column_text(lfirst(cell), "id");
 
@@ -286,21 +242,21 @@ delete_requests(void)
 }
 
 void
-reload_finish(Applier *applier)
+reload_finish(Reload *reload)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	LoadJob *job = reload.job;
+	LoadJob *job = reload->job;
 
 	job_begin_reading(job);
-	choose_tables(job);
+	choose_tables(reload);
 	progress_start(job);
 	job_commit(job);
 
 	job_run(job);
 	progress_finish(job);
-	delete_requests();
+	delete_requests(reload);
 	job_commit(job);
 	MemoryContextSwitchTo(caller);
 	sequences_forget();
-	reload_reset();
+	MemoryContextDelete(job->context);
 }

@@ -39,7 +39,6 @@ typedef struct LastPoll
 	uint64 ticket;
 	uint64 rules_generation;
 	bool applied;
-	bool met_lock;
 } LastPoll;
 
 static LastPoll last_poll;
@@ -63,9 +62,8 @@ note_answer(LastPoll *poll, const WireReader *answer)
 }
 
 List *
-sequences_read(Applier *applier, Source *source)
+sequences_read(Applier *applier, Source *source, bool *met_lock)
 {
-	MemoryContext caller = CurrentMemoryContext;
 	HASHCTL hashes = {.keysize = sizeof(uint64), .entrysize = sizeof(uint64)};
 	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = catalog_generation()};
 	List *answers = ask_source(source, "source_sequences", applier->link.replicat->extract, NULL);
@@ -75,17 +73,16 @@ sequences_read(Applier *applier, Source *source)
 	Assert(!IsTransactionState());
 
 	/* Converting a name's encoding may read the catalogs. */
-	StartTransactionCommand();
-	MemoryContextSwitchTo(caller);
+	catalog_begin();
 	poll.answers =
 		hash_create("ddlgate sequences", list_length(answers), &hashes, HASH_ELEM | HASH_BLOBS);
+	*met_lock = false;
 	foreach (cell, answers)
 		if (lfirst(cell) == NULL)
-			poll.met_lock = true;
+			*met_lock = true;
 		else if (note_answer(&poll, lfirst(cell)))
 			values = lappend(values, wire_get_sequence(lfirst(cell)));
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(caller);
+	catalog_commit();
 
 	poll.applied = values == NIL;
 	hash_destroy(last_poll.answers);
@@ -97,12 +94,6 @@ void
 sequences_forget(void)
 {
 	last_poll.applied = false;
-}
-
-bool
-sequences_were_locked(void)
-{
-	return last_poll.met_lock;
 }
 
 static Oid

@@ -17,33 +17,15 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "utils/timestamp.h"
 
 #include "apply/txn/position.h"
 #include "remote/history.h"
+#include "store/catalog.h"
 #include "worker/continuity.h"
 
 #define START_AFRESH                                                                               \
 	"If no server has what is missing, drop the replicat and add it again, with an initial load."
-
-static void
-begin(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-
-	StartTransactionCommand();
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-commit(void)
-{
-	MemoryContext caller = CurrentMemoryContext;
-
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(caller);
-}
 
 /* The source's WAL is not the one that was followed, from here on. */
 static void
@@ -243,30 +225,28 @@ save_history(Applier *applier, const char *followed, const SourceHistory *histor
 	position->saved.source_drained = false;
 	if (is_new)
 	{
-		begin();
+		catalog_begin();
 		saved_position_replace(applier->name, &position->saved, history);
 		(void) position_acquire(applier);
-		commit();
+		catalog_commit();
 	}
 	position_save(applier);
 }
 
 XLogRecPtr
-continuity_establish(Applier *applier, Source *source, bool same_run)
+continuity_establish(Applier *applier, Source *source, const char *identity, bool same_run)
 {
 	const Replicat *replicat = applier->link.replicat;
 	SavedPosition *saved = &applier->link.position.saved;
 	SourceHistory history = history_read(source);
 	const char *followed;
-	const char *identity;
 	bool is_exact;
 	XLogRecPtr slot;
 
-	begin();
+	catalog_begin();
 	followed = position_acquire(applier);
 	is_exact = followed != NULL || position_is_exact(replicat);
-	identity = database_identity();
-	commit();
+	catalog_commit();
 
 	if (followed != NULL && saved->system_id != history.system_id)
 		follow_upgrade(applier, source, &history);
@@ -279,7 +259,7 @@ continuity_establish(Applier *applier, Source *source, bool same_run)
 	if (!is_exact)
 		saved->released = Max(saved->released, slot);
 	continuity_check_slot(applier, slot);
-	if (!same_run && history.keeps_evidence)
+	if (!same_run && source_catalog_is_current(source))
 	{
 		check_behind_slot(applier, source, slot);
 		check_signatures(saved, source);
@@ -297,8 +277,8 @@ continuity_restart(Applier *applier, Source *source)
 {
 	SourceHistory history = history_read(source);
 
-	begin();
+	catalog_begin();
 	saved_position_begin(applier->name, &history, InvalidXLogRecPtr);
 	(void) position_acquire(applier);
-	commit();
+	catalog_commit();
 }

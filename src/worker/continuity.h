@@ -14,7 +14,8 @@
  * With same_run, this very run of the source's server has just been streaming to this worker, and
  * its WAL is not searched.
  */
-extern XLogRecPtr continuity_establish(Applier *applier, Source *source, bool same_run);
+extern XLogRecPtr continuity_establish(Applier *applier, Source *source, const char *identity,
+									   bool same_run);
 
 /* Raises an error if the slot has released what the replicat lacks. */
 extern void continuity_check_slot(const Applier *applier, XLogRecPtr slot);

@@ -105,7 +105,7 @@ take_batch(Stream *stream, WireBatch *batch)
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (tasks_let_pass(stream->poller.tasks, &message))
+		if (polling_lets_pass(&stream->poller, &message))
 			dispatch_message(dispatcher, &message);
 	}
 	if (batch->last)
@@ -124,7 +124,7 @@ see_source_out(Stream *stream)
 
 	if (refusal == NULL)
 		return false;
-	live_set_state(LIVE_RETRYING, psprintf("could not connect to the source: %s", refusal));
+	live_set_fault(psprintf("could not connect to the source: %s", refusal));
 	save_progress(stream->poller.applier);
 	(void) receiver_wait(&stream->receiver, CLOSING_MILLISECONDS);
 	return true;
@@ -152,7 +152,7 @@ idle(Stream *stream)
 		poller->next_poll = 0;
 	if (happened & WL_TIMEOUT)
 		pgstat_report_stat(false);
-	if ((happened & WL_TIMEOUT) && poller->tasks != NIL)
+	if ((happened & WL_TIMEOUT) && polling_has_task(poller))
 		receiver_acknowledge(&stream->receiver, true);
 }
 

@@ -2,31 +2,23 @@
  * polling.c
  *		Looking for work outside the stream: reload_table, sequences, wait_for_sync.
  *
- * A poll queues a task, and the next one waits until that has finished.  A reload comes first, so
- * that wait_for_sync waits for it too.
+ * What is read from the source outside the stream agrees with the target's names and rows only when
+ * the stream has come exactly as far as the source was then.  So a poll leaves a task that waits
+ * for that position, and the next poll waits for the task.  A reload comes first, so that
+ * wait_for_sync waits for it too.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "shmem/live.h"
 #include "sync/sync.h"
 #include "worker/polling.h"
-#include "worker/reload_task.h"
 
 /* How soon to look again when a task has not finished. */
 #define RETRY_MILLISECONDS 200
-
-/* Sets the sequences that were read, and serves wait_for_sync. */
-typedef struct SyncTask
-{
-	Task task;
-	Poller *poller;
-	List *sequences;
-	bool complete;		/* none was left out for being locked */
-	bool met_statement; /* since they were read */
-} SyncTask;
 
 int sequence_poll_interval;
 
@@ -44,15 +36,15 @@ polling_init(Poller *poller, Applier *applier, const Source *source)
 bool
 polling_is_due(const Poller *poller, XLogRecPtr reached, TimestampTz now)
 {
-	if (poller->tasks != NIL)
-		return tasks_are_due(poller->tasks, reached);
+	if (polling_has_task(poller))
+		return reached >= poller->task.position;
 	return now >= poller->next_poll || live_sync_ticket() != poller->ticket;
 }
 
 long
 polling_timeout(const Poller *poller, TimestampTz now)
 {
-	if (poller->tasks != NIL)
+	if (polling_has_task(poller))
 		return RETRY_MILLISECONDS;
 
 	/* A wait for the source may have taken the latch that announced a ticket. */
@@ -61,19 +53,19 @@ polling_timeout(const Poller *poller, TimestampTz now)
 	return TimestampDifferenceMilliseconds(now, poller->next_poll);
 }
 
-static bool
-note_statement(Task *task, WireMessage *message)
+bool
+polling_lets_pass(Poller *poller, WireMessage *message)
 {
-	((SyncTask *) task)->met_statement |= message->kind == WIRE_RECORD;
+	if (poller->task.reload != NULL)
+		return reload_lets_pass(poller->task.reload, message);
+	poller->task.met_statement |= message->kind == WIRE_RECORD;
 	return true;
 }
 
+/* Sets the sequences that were read, and serves wait_for_sync. */
 static void
-finish_sync(Task *task)
+finish_sync(Poller *poller, const Task *sync)
 {
-	SyncTask *sync = (SyncTask *) task;
-	Poller *poller = sync->poller;
-
 	if (sync->sequences != NIL)
 		sequences_advance(poller->applier, sync->sequences);
 
@@ -82,42 +74,48 @@ finish_sync(Task *task)
 					   poller->ticket != poller->served;
 	if (poller->repeated)
 		poller->next_poll = 0;
-	else if (sync->complete)
+	else if (!sync->met_lock)
 		poller->served = poller->ticket;
 }
 
-/* NULL if there is nothing to wait for. */
-static Task *
+static void
+finish_task(Poller *poller)
+{
+	Task task = poller->task;
+
+	Assert(!IsTransactionState());
+	poller->task = (Task){0};
+	if (task.reload != NULL)
+		reload_finish(task.reload);
+	else
+		finish_sync(poller, &task);
+}
+
+static Task
 begin_sync(Poller *poller)
 {
-	SyncTask *sync = palloc0(sizeof(SyncTask));
+	Task sync = {0};
 	bool awaited = poller->ticket != poller->served;
 
-	sync->poller = poller;
-	sync->sequences = sequences_read(poller->applier, poller->source);
-	sync->complete = !sequences_were_locked();
+	sync.sequences = sequences_read(poller->applier, poller->source, &sync.met_lock);
 	poller->next_poll = TimestampTzPlusMilliseconds(
 		GetCurrentTimestamp(),
-		awaited && !sync->complete ? RETRY_MILLISECONDS : sequence_poll_interval);
-	if (!awaited && sync->sequences == NIL)
-		return NULL;
-	sync->task = (Task){source_sync_point(poller->source), note_statement, finish_sync};
-	return &sync->task;
+		awaited && sync.met_lock ? RETRY_MILLISECONDS : sequence_poll_interval);
+	if (awaited || sync.sequences != NIL)
+		sync.position = source_sync_point(poller->source);
+	return sync;
 }
 
 static void
 poll_source(Poller *poller)
 {
-	Task *task;
+	Reload *reload;
 
 	MemoryContextReset(poller->context);
 	poller->ticket = live_sync_ticket();
 	poller->next_poll = 0;
-	task = reload_task_begin(poller->applier);
-	if (task == NULL)
-		task = begin_sync(poller);
-	if (task != NULL)
-		tasks_add(&poller->tasks, task);
+	reload = reload_begin(poller->applier);
+	poller->task = reload ? (Task){reload->position, reload} : begin_sync(poller);
 }
 
 void
@@ -129,9 +127,10 @@ polling_run(Poller *poller, XLogRecPtr reached)
 	applier_set_path(poller->applier, NIL);
 	do
 	{
-		if (poller->tasks == NIL)
+		if (!polling_has_task(poller))
 			poll_source(poller);
-		tasks_finish(&poller->tasks, reached);
-	} while (poller->tasks == NIL && poller->next_poll == 0);
+		if (polling_has_task(poller) && reached >= poller->task.position)
+			finish_task(poller);
+	} while (!polling_has_task(poller) && poller->next_poll == 0);
 	MemoryContextSwitchTo(caller);
 }

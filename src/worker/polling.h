@@ -5,15 +5,24 @@
 #ifndef DDLGATE_WORKER_POLLING_H
 #define DDLGATE_WORKER_POLLING_H
 
-#include "apply/state/applier.h"
-#include "worker/tasks.h"
+#include "sync/reload.h"
+
+/* What a poll has read from the source: a reload's snapshot, or else the sequences. */
+typedef struct Task
+{
+	XLogRecPtr position; /* that it waits for; InvalidXLogRecPtr if there is no task */
+	Reload *reload;
+	List *sequences;
+	bool met_lock;		/* one of them was left out for being locked */
+	bool met_statement; /* since they were read */
+} Task;
 
 typedef struct Poller
 {
 	Applier *applier;
 	Source *source;		   /* not the one that streams */
-	MemoryContext context; /* of the tasks */
-	List *tasks;
+	MemoryContext context; /* of the task */
+	Task task;
 	TimestampTz next_poll;
 	uint64 ticket; /* wait_for_sync's latest when the last poll began */
 	uint64 served;
@@ -23,6 +32,16 @@ typedef struct Poller
 extern int sequence_poll_interval;
 
 extern void polling_init(Poller *poller, Applier *applier, const Source *source);
+
+static inline bool
+polling_has_task(const Poller *poller)
+{
+	return !XLogRecPtrIsInvalid(poller->task.position);
+}
+
+/* Show the task a message of the stream, which it may change.  False keeps it from being applied.
+ */
+extern bool polling_lets_pass(Poller *poller, WireMessage *message);
 
 /* Whether polling_run has anything to do once the stream has come this far. */
 extern bool polling_is_due(const Poller *poller, XLogRecPtr reached, TimestampTz now);

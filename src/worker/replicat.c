@@ -29,6 +29,7 @@
 #include "remote/connection.h"
 #include "remote/named_slot.h"
 #include "shmem/live.h"
+#include "store/catalog.h"
 #include "store/slots.h"
 #include "sync/sync.h"
 #include "worker/abend.h"
@@ -85,13 +86,6 @@ begin_in(MemoryContext context)
 	MemoryContextSwitchTo(context);
 }
 
-static void
-commit(const Worker *worker)
-{
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(worker->attempt_context);
-}
-
 static Replicat *
 read_replicat(const char *name)
 {
@@ -112,7 +106,7 @@ start_up(Worker *worker)
 	worker->applier = applier_create(read_replicat(worker->name));
 	worker->stream.dispatcher.applier = worker->applier;
 	rerouted_mark_enum_hashes();
-	commit(worker);
+	catalog_commit();
 }
 
 /* Messages signed with another key would be taken for forgeries, and their DDL lost. */
@@ -154,7 +148,7 @@ connect_to_source(Worker *worker)
 	check_identity(worker, source);
 	if (slot_is_named(applier->link.replicat->slot_name))
 		named_slot_claim(source, applier->link.replicat);
-	commit(worker);
+	catalog_commit();
 	applier->link.source = source;
 	applier_refresh_rules(applier);
 	applier_set_path(applier, NIL);
@@ -164,7 +158,7 @@ connect_to_source(Worker *worker)
 static void
 load(Worker *worker, Source *source)
 {
-	live_set_state(LIVE_LOADING, NULL);
+	live_set_fault(NULL);
 	continuity_restart(worker->applier, source);
 	position_engage(worker->applier);
 	worker->applier->link.loading = true;
@@ -193,8 +187,9 @@ check_position(Worker *worker, Source *source)
 {
 	Dispatcher *dispatcher = &worker->stream.dispatcher;
 
-	dispatcher->source_end = continuity_establish(
-		worker->applier, source, namestrcmp(&worker->source_started, source->started_at) == 0);
+	dispatcher->source_end =
+		continuity_establish(worker->applier, source, worker->identity,
+							 namestrcmp(&worker->source_started, source->started_at) == 0);
 	namestrcpy(&worker->source_started, source->started_at);
 	position_engage(worker->applier);
 	live_set_progress(worker->applier->link.position.passed, dispatcher->source_end, 0);
@@ -225,7 +220,7 @@ attempt(Worker *worker)
 	continuity_check_slot(
 		worker->applier,
 		source_slot_position(stream->poller.source, worker->applier->link.replicat->slot_name));
-	live_set_state(LIVE_RUNNING, NULL);
+	live_set_fault(NULL);
 	stream_follow(stream);
 }
 
@@ -275,7 +270,6 @@ clean_up(Worker *worker)
 	HOLD_INTERRUPTS();
 	debug_query_string = NULL;
 	dispatch_roll_back(&worker->stream.dispatcher);
-	reload_reset();
 	receiver_close(&worker->stream.receiver);
 
 	MemoryContextSwitchTo(worker->attempt_context);
@@ -327,7 +321,7 @@ prepare_retry(Worker *worker, const Fault *fault, bool got_further)
 		worker->stream.replay.alone_through = fault->place.commit_lsn;
 	}
 	namestrcpy(&worker->source_started, "");
-	live_set_state(LIVE_RETRYING, description);
+	live_set_fault(description);
 	ereport(LOG, errmsg("ddlgate replicat \"%s\" will try again in %ld ms: %s", worker->name,
 						worker->delay, description));
 }

@@ -104,17 +104,23 @@ FROM (SELECT 'failover of slot ' || slot_name FROM ddlgate.slot_claim
 WHERE is_standby;
 COMMENT ON VIEW ddlgate.source_standby_checks IS 'internal: rows of check_setup() on a source''s standby';
 
+CREATE VIEW ddlgate.standby_slot_checks AS
+SELECT item, format(
+    '%s while no standby streams through slot "%s".  Start that standby, or take the slot out of the setting.',
+    CASE WHEN pg_is_in_recovery() THEN on_standby ELSE on_primary END, listed[1]) AS hint
+FROM (VALUES ('synchronized_standby_slots', 'Replicats get nothing', 'After promotion, replicats would get nothing'),
+             ('ddlgate.standby_slots', 'Sources keep their WAL', 'After promotion, sources would keep their WAL'))
+         setting (item, on_primary, on_standby),
+     regexp_matches(lower(current_setting(item, true)), '\w+', 'g') listed
+WHERE listed[1] NOT IN (SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'physical' AND active);
+COMMENT ON VIEW ddlgate.standby_slot_checks IS 'internal: the slots that a setting waits for in vain';
+
 CREATE VIEW ddlgate.source_failover_checks AS
 TABLE ddlgate.source_primary_checks
 UNION ALL
 TABLE ddlgate.source_standby_checks
 UNION ALL
-SELECT 'synchronized_standby_slots', format(
-    '%s while no standby streams through slot "%s".  Start that standby, or take the slot out of the setting.',
-    CASE WHEN pg_is_in_recovery() THEN 'After promotion, replicats would get nothing' ELSE 'Replicats get nothing' END,
-    listed[1])
-FROM regexp_matches(lower(current_setting('synchronized_standby_slots', true)), '\w+', 'g') listed
-WHERE listed[1] NOT IN (SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'physical' AND active);
+SELECT * FROM ddlgate.standby_slot_checks WHERE item = 'synchronized_standby_slots';
 COMMENT ON VIEW ddlgate.source_failover_checks IS 'internal: rows of check_setup() on a source';
 
 CREATE VIEW ddlgate.target_failover_checks AS
@@ -126,10 +132,5 @@ SELECT 'standbys of the target' AS item, CASE
          'Name their slots in ddlgate.standby_slots.' END AS hint
 FROM ddlgate.failover_facts WHERE has_standbys AND NOT is_standby
 UNION ALL
-SELECT 'ddlgate.standby_slots', format(
-    '%s while no standby streams through slot "%s".  Start that standby, or take the slot out of the setting.',
-    CASE WHEN pg_is_in_recovery() THEN 'After promotion, sources would keep their WAL' ELSE 'Sources keep their WAL' END,
-    listed[1])
-FROM regexp_matches(lower(current_setting('ddlgate.standby_slots', true)), '\w+', 'g') listed
-WHERE listed[1] NOT IN (SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'physical' AND active);
+SELECT * FROM ddlgate.standby_slot_checks WHERE item = 'ddlgate.standby_slots';
 COMMENT ON VIEW ddlgate.target_failover_checks IS 'internal: rows of check_setup() on a target';

@@ -80,7 +80,6 @@ created_init(void)
 void
 created_start(MemoryContext context)
 {
-
 	HASHCTL table = {
 		.keysize = sizeof(CreatedObject), .entrysize = sizeof(CreatedObject), .hcxt = context};
 	MemoryContext caller = MemoryContextSwitchTo(context);

@@ -20,7 +20,7 @@ LoadJob *
 job_create(Applier *applier)
 {
 	MemoryContext context =
-		AllocSetContextCreate(TopMemoryContext, "ddlgate load", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate load", ALLOCSET_DEFAULT_SIZES);
 	LoadJob *job = MemoryContextAllocZero(context, sizeof(LoadJob));
 
 	job->applier = applier;

@@ -22,7 +22,7 @@ typedef struct LoadJob
 	List *after_rows;  /* of Definition */
 } LoadJob;
 
-/* job.c: a job lives in a context of its own, which is left current. */
+/* A job lives in a context of its own, under the current one.  That is left current. */
 extern LoadJob *job_create(Applier *applier);
 
 /* Raise a passing error if DDL on the source has overtaken the snapshot. */

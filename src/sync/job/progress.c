@@ -32,8 +32,8 @@ progress_start(const LoadJob *job)
 	}
 }
 
-static void
-update(const LoadJob *job, const LoadTable *table, const char *state, int64 rows)
+void
+progress_update(const LoadJob *job, const LoadTable *table, const char *state, int64 rows)
 {
 	const char *args[] = {job->applier->name, relation_label(table->source->name), state,
 						  psprintf("%lld", (long long) rows)};
@@ -41,18 +41,6 @@ update(const LoadJob *job, const LoadTable *table, const char *state, int64 rows
 	catalog_execute("UPDATE ddlgate.load_table SET state = $3, rows_copied = $4::bigint"
 					" WHERE process = $1::name AND table_name = $2",
 					lengthof(args), args);
-}
-
-void
-progress_copying(const LoadJob *job, const LoadTable *table, int64 rows)
-{
-	update(job, table, "copying", rows);
-}
-
-void
-progress_copied(const LoadJob *job, const LoadTable *table, int64 rows)
-{
-	update(job, table, "copied", rows);
 }
 
 void

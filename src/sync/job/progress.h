@@ -10,8 +10,9 @@
 /* List the job's tables as waiting.  To be committed before it runs. */
 extern void progress_start(const LoadJob *job);
 
-extern void progress_copying(const LoadJob *job, const LoadTable *table, int64 rows);
-extern void progress_copied(const LoadJob *job, const LoadTable *table, int64 rows);
+/* state is "copying" or "copied". */
+extern void progress_update(const LoadJob *job, const LoadTable *table, const char *state,
+							int64 rows);
 
 /* In the transaction that completes the job. */
 extern void progress_finish(const LoadJob *job);

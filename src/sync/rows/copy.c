@@ -152,7 +152,7 @@ apply_rows(LoadJob *job, const LoadTable *table, CopyReader *reader)
 		if (++rows < next_report)
 			continue;
 		rows_release(job->applier);
-		progress_copying(job, table, rows);
+		progress_update(job, table, "copying", rows);
 		next_report += Max(PROGRESS_ROWS, rows / PROGRESS_FRACTION);
 	}
 	rows_release(job->applier);
@@ -169,7 +169,7 @@ copy_table(LoadJob *job, const LoadTable *table)
 
 	if (OidIsValid(target))
 		created_note_rows(target);
-	progress_copying(job, table, 0);
+	progress_update(job, table, "copying", 0);
 	description = open_table(job, table, &condition);
 
 	/* Under the source's OID, it would replace the description that the stream has sent. */
@@ -177,7 +177,7 @@ copy_table(LoadJob *job, const LoadTable *table)
 	reader = copy_reader_start(job->source, what_to_copy(description, condition), description);
 	description->source = table->source;
 	rows_describe_table(job->applier, description);
-	progress_copied(job, table, apply_rows(job, table, &reader));
+	progress_update(job, table, "copied", apply_rows(job, table, &reader));
 	source_execute(job->source, "ROLLBACK TO unlocked");
 }
 
