@@ -14,10 +14,8 @@
 #include "publish/identity.h"
 #include "secrets/log_mask.h"
 #include "serve/answer.h"
-#include "store/catalog.h"
 #include "store/journal.h"
 #include "store/rule_changes.h"
-#include "store/rule_store.h"
 #include "store/slots.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_extract);

@@ -12,7 +12,6 @@
 #include "miscadmin.h"
 #include "replication/walsender.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 
 #include "admin/setup.h"
 #include "crypto/key.h"

@@ -22,7 +22,7 @@
 #include "store/catalog.h"
 #include "store/process.h"
 #include "store/slots.h"
-#include "wire/stream.h"
+#include "wire/formats.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_greet_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_sync_point);

@@ -12,7 +12,6 @@
 #include "utils/timestamp.h"
 
 #include "apply/txn/position.h"
-#include "remote/ask.h"
 #include "remote/named_slot.h"
 #include "store/slots.h"
 #include "sync/job/created.h"

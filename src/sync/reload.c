@@ -9,10 +9,8 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/partition.h"
 #include "miscadmin.h"
-#include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -29,22 +27,14 @@
 static List *
 read_requests(const Applier *applier)
 {
-	return catalog_query("SELECT id, schema_name, table_name, source_id FROM ddlgate.reload_request"
-						 " WHERE process = $1",
-						 1, &applier->name);
-}
+	List *requests;
 
-static bool
-is_requested(const Applier *applier)
-{
-	MemoryContext caller = CurrentMemoryContext;
-	bool any;
-
-	StartTransactionCommand();
-	any = read_requests(applier) != NIL;
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(caller);
-	return any;
+	catalog_begin();
+	requests = catalog_query("SELECT id, schema_name, table_name, source_id"
+							 " FROM ddlgate.reload_request WHERE process = $1",
+							 1, &applier->name);
+	catalog_commit();
+	return requests;
 }
 
 static bool
@@ -138,21 +128,20 @@ Reload *
 reload_begin(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
+	List *requests = read_requests(applier);
 	Reload *reload;
 	LoadJob *job;
 
-	if (!is_requested(applier))
+	if (requests == NIL)
 		return NULL;
 	job = job_create(applier);
 	job->reloads = true;
 	job->takes_rows = true;
 	reload = palloc0(sizeof(Reload));
 	reload->job = job;
+	reload->requests = requests;
 
-	job_begin_reading(job);
-	reload->requests = read_requests(applier);
 	job->source = source_connect_again(applier->link.source, true);
-	job_commit(job);
 	reload->position = source_create_slot(
 		job->source,
 		psprintf("ddlgate_reload_%d_%lld", MyProcPid, (long long) GetCurrentTimestamp()), true,

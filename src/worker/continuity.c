@@ -259,13 +259,15 @@ continuity_establish(Applier *applier, Source *source, const char *identity, boo
 	if (!is_exact)
 		saved->released = Max(saved->released, slot);
 	continuity_check_slot(applier, slot);
-	if (!same_run && source_catalog_is_current(source))
-	{
-		check_behind_slot(applier, source, slot);
-		check_signatures(saved, source);
-	}
 	if (!same_run)
+	{
+		if (source_catalog_is_current(source))
+		{
+			check_behind_slot(applier, source, slot);
+			check_signatures(saved, source);
+		}
 		check_commits(applier, source, identity, slot);
+	}
 
 	save_history(applier, followed, &history);
 	position_pass(applier, Max(slot, Max(position_of_origin(), saved->seen.end_lsn)));

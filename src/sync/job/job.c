@@ -47,10 +47,16 @@ job_commit(LoadJob *job)
 	position_commit(job->applier, NULL);
 }
 
+List *
+job_ask(LoadJob *job, const char *function, const char *arguments)
+{
+	return ask_source(job->source, function, job->applier->link.replicat->extract, arguments);
+}
+
 void
 job_verify_snapshot(LoadJob *job)
 {
-	ask_source(job->source, "source_verify", job->applier->link.replicat->extract, NULL);
+	job_ask(job, "source_verify", NULL);
 }
 
 void

@@ -25,6 +25,9 @@ typedef struct LoadJob
 /* A job lives in a context of its own, under the current one.  That is left current. */
 extern LoadJob *job_create(Applier *applier);
 
+/* ask_source, about the replicat's extract and under the snapshot. */
+extern List *job_ask(LoadJob *job, const char *function, const char *arguments);
+
 /* Raise a passing error if DDL on the source has overtaken the snapshot. */
 extern void job_verify_snapshot(LoadJob *job);
 

@@ -12,7 +12,6 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
@@ -74,8 +73,7 @@ copy_require_readable(Source *source, List *tables)
 static WireTable *
 open_table(LoadJob *job, const LoadTable *table, const char **condition)
 {
-	List *answers = ask_source(job->source, "source_open_table",
-							   job->applier->link.replicat->extract, psprintf("%u", table->id));
+	List *answers = job_ask(job, "source_open_table", psprintf("%u", table->id));
 
 	*condition = wire_get_string(linitial(answers));
 	return wire_get_description(linitial(answers));

@@ -10,7 +10,6 @@
 #include "utils/builtins.h"
 
 #include "ddl/tokens.h"
-#include "remote/ask.h"
 #include "store/catalog.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
@@ -28,13 +27,6 @@ typedef struct Fetch
 } Fetch;
 
 static int failed_dumps = 0;
-
-static List *
-ask(const Fetch *fetch, const char *function, const char *arguments)
-{
-	return ask_source(fetch->job->source, function, fetch->job->applier->link.replicat->extract,
-					  arguments);
-}
 
 static Fetch
 begin_fetch(LoadJob *job)
@@ -80,7 +72,7 @@ read_definition(WireReader *answer)
 static List *
 fetch_listed(const Fetch *fetch, const char *part)
 {
-	List *answers = ask(fetch, "source_listed", quote_literal_cstr(part));
+	List *answers = job_ask(fetch->job, "source_listed", quote_literal_cstr(part));
 	List *definitions = NIL;
 	ListCell *cell;
 
@@ -163,7 +155,7 @@ encode_requests(const Fetch *fetch, List *statements)
 static List *
 judge_on_source(const Fetch *fetch, List *statements)
 {
-	List *answers = ask(fetch, "source_judge", encode_requests(fetch, statements));
+	List *answers = job_ask(fetch->job, "source_judge", encode_requests(fetch, statements));
 	List *definitions = NIL;
 	bool previous_passed = false;
 	ListCell *asked;

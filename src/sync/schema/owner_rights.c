@@ -109,9 +109,8 @@ run_utility(const void *argument)
 {
 	const Utility *call = argument;
 
-	(next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
-		call->plan, call->text, call->read_only, call->context, call->params, call->environment,
-		call->destination, call->completion);
+	next_utility_hook(call->plan, call->text, call->read_only, call->context, call->params,
+					  call->environment, call->destination, call->completion);
 }
 
 /* The server itself refreshes a view as its owner, and an extension's script is trusted. */
@@ -161,7 +160,7 @@ owner_rights_init(void)
 {
 	next_access_hook = object_access_hook;
 	object_access_hook = step_down;
-	next_utility_hook = ProcessUtility_hook;
+	next_utility_hook = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = watch_utility;
 }
 
