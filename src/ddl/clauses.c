@@ -64,10 +64,9 @@ ddl_is_concurrent(const Node *tree)
 AlterTableCmd *
 statement_sole_action(const Node *tree, AlterTableType type)
 {
-	List *actions = tree && IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL;
-	AlterTableCmd *action = list_length(actions) == 1 ? linitial(actions) : NULL;
+	AlterTableCmd *action = ddl_subcommand(tree, type);
 
-	return action && action->subtype == type ? action : NULL;
+	return action && list_length(((const AlterTableStmt *) tree)->cmds) == 1 ? action : NULL;
 }
 
 const char *

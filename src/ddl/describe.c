@@ -79,8 +79,7 @@ needs_temporary(const DdlSubject *subject, const NameSlot *slot)
 		   (own->creates || own->signature || own->objtype == OBJECT_CAST);
 }
 
-/* Each server has its own catalogs and TOAST tables.  Only grants on a catalog travel, as in a
- * dump. */
+/* Each server has its own catalogs and TOAST tables.  As in a dump, a catalog's grants travel. */
 static bool
 is_on_system_relation(const DdlSubject *subject, const DdlObject *object)
 {

@@ -62,12 +62,7 @@ lookup_schema(const char *name)
 const char *
 schema_name(Oid schema)
 {
-	const char *name = get_namespace_name(schema);
-
-	if (name && (strncmp(name, "pg_temp_", strlen("pg_temp_")) == 0 ||
-				 strncmp(name, "pg_toast_temp_", strlen("pg_toast_temp_")) == 0))
-		return TEMP_SCHEMA;
-	return name;
+	return isAnyTempNamespace(schema) ? TEMP_SCHEMA : get_namespace_name(schema);
 }
 
 static Oid

@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
@@ -69,16 +70,6 @@ pin_settings(const SqlTokens *tokens, List *settings)
 							  psprintf("TO %s", value));
 	}
 	return edits;
-}
-
-static bool
-mentions(const char *text, const char *word)
-{
-	for (; *text; text++)
-		if ((char) pg_ascii_tolower(*text) == word[0] &&
-			pg_strncasecmp(text, word, strlen(word)) == 0)
-			return true;
-	return false;
 }
 
 static List *
@@ -182,11 +173,12 @@ pin_truncated(const char *text)
 const char *
 ddl_pin_session(const char *text, Node *tree)
 {
+	const char *lower = asc_tolower(text, strlen(text));
 	const Outline *outline;
 	const SqlTokens *tokens;
 	List *edits;
 
-	if (!mentions(text, "session_user") && !mentions(text, "current") && !strchr(text, '%'))
+	if (!strstr(lower, "session_user") && !strstr(lower, "current") && !strchr(text, '%'))
 		return pin_truncated(text);
 	outline = outline_of(tree, NULL);
 	tokens = tokens_scan(text);

@@ -21,8 +21,11 @@ typedef struct StatementKind
 	StatementWalker *walker;
 
 	/* Offsets of fields, or 0. */
-	size_t object; /* a node that names the object */
-	size_t word;   /* or a string that does */
+	size_t own_type; /* where the statement says it */
+	size_t object;	 /* a node that names the object */
+	size_t objects;	 /* or a list of them */
+	size_t word;	 /* or a string that names it */
+	size_t table;	 /* with the table that it is a member of */
 	size_t if_exists;
 	size_t parts[3];	 /* nodes to walk */
 	size_t functions[3]; /* names of functions */
@@ -36,6 +39,8 @@ typedef struct StatementKind
 #define OBJECT(node, op, type, field, ...)                                                         \
 	DDL(node, op, type, .object = AT(node, field), __VA_ARGS__)
 #define WORD(node, op, type, field, ...) DDL(node, op, type, .word = AT(node, field), __VA_ARGS__)
+#define OBJECTS(node, op, type, field, ...)                                                        \
+	DDL(node, op, type, .objects = AT(node, field), __VA_ARGS__)
 
 static const StatementKind statement_kinds[] = {
 	NOT_DDL(CallStmt),
@@ -78,7 +83,8 @@ static const StatementKind statement_kinds[] = {
 	[T_ReindexStmt] = {true, DDL_POLICY_LOCAL, "REINDEX", OBJECT_TABLE,
 					   .object = AT(ReindexStmt, relation)},
 
-	[T_TruncateStmt] = {true, DDL_POLICY_ROWS, "TRUNCATE", OBJECT_TABLE, walk_truncate},
+	[T_TruncateStmt] = {true, DDL_POLICY_ROWS, "TRUNCATE", OBJECT_TABLE,
+						.objects = AT(TruncateStmt, relations)},
 
 	/* Relations and their parts */
 	DDL(CreateStmt, "CREATE", TABLE, walk_create_table),
@@ -93,9 +99,14 @@ static const StatementKind statement_kinds[] = {
 		   .if_exists = AT(AlterSeqStmt, missing_ok)),
 	DDL(IndexStmt, "CREATE", INDEX, walk_create_index),
 	DDL(CreateTrigStmt, "CREATE", TRIGGER, walk_create_trigger),
-	DDL(RuleStmt, "CREATE", RULE, walk_create_rule),
-	DDL(CreatePolicyStmt, "CREATE", POLICY, walk_create_policy),
-	DDL(AlterPolicyStmt, "ALTER", POLICY, walk_alter_policy),
+	WORD(RuleStmt, "CREATE", RULE, rulename, .table = AT(RuleStmt, relation),
+		 .parts = {AT(RuleStmt, whereClause), AT(RuleStmt, actions)}),
+	WORD(CreatePolicyStmt, "CREATE", POLICY, policy_name, .table = AT(CreatePolicyStmt, table),
+		 .parts = {AT(CreatePolicyStmt, roles), AT(CreatePolicyStmt, qual),
+				   AT(CreatePolicyStmt, with_check)}),
+	WORD(AlterPolicyStmt, "ALTER", POLICY, policy_name, .table = AT(AlterPolicyStmt, table),
+		 .parts = {AT(AlterPolicyStmt, roles), AT(AlterPolicyStmt, qual),
+				   AT(AlterPolicyStmt, with_check)}),
 	DDL(CreateStatsStmt, "CREATE", STATISTIC_EXT, walk_create_statistics),
 	OBJECT(AlterStatsStmt, "ALTER", STATISTIC_EXT, defnames,
 		   .if_exists = AT(AlterStatsStmt, missing_ok)),
@@ -115,7 +126,8 @@ static const StatementKind statement_kinds[] = {
 	/* Other objects in a schema */
 	DDL(CreateSchemaStmt, "CREATE", SCHEMA, walk_create_schema),
 	DDL(ImportForeignSchemaStmt, "IMPORT", SCHEMA, walk_import_schema),
-	DDL(DefineStmt, "CREATE", TYPE, walk_define),
+	OBJECT(DefineStmt, "CREATE", TYPE, defnames, .own_type = AT(DefineStmt, kind),
+		   .parts = {AT(DefineStmt, args), AT(DefineStmt, definition)}),
 	DDL(CreateFunctionStmt, "CREATE", FUNCTION, walk_create_function),
 	DDL(AlterFunctionStmt, "ALTER", FUNCTION, walk_alter_function),
 	OBJECT(AlterOperatorStmt, "ALTER", OPERATOR, opername,
@@ -168,7 +180,7 @@ static const StatementKind statement_kinds[] = {
 	WORD(CreateRoleStmt, "CREATE", ROLE, role, .parts = {AT(CreateRoleStmt, options)}),
 	OBJECT(AlterRoleStmt, "ALTER", ROLE, role, .parts = {AT(AlterRoleStmt, options)}),
 	DDL(AlterRoleSetStmt, "ALTER", ROLE, walk_alter_role_set),
-	DDL(DropRoleStmt, "DROP", ROLE, walk_drop_roles),
+	OBJECTS(DropRoleStmt, "DROP", ROLE, roles, .if_exists = AT(DropRoleStmt, missing_ok)),
 	DDL(GrantRoleStmt, "GRANT", ROLE, walk_grant_roles),
 	DDL(DropOwnedStmt, "DROP", ROLE, walk_owned),
 	DDL(ReassignOwnedStmt, "REASSIGN", ROLE, walk_owned),
@@ -176,13 +188,15 @@ static const StatementKind statement_kinds[] = {
 	DDL(AlterDefaultPrivilegesStmt, "ALTER", DEFACL, walk_alter_default_privileges),
 
 	/* Objects of any type */
-	DDL(DropStmt, "DROP", TABLE, walk_drop),
+	OBJECTS(DropStmt, "DROP", TABLE, objects, .own_type = AT(DropStmt, removeType),
+			.if_exists = AT(DropStmt, missing_ok)),
 	DDL(RenameStmt, "ALTER", TABLE, walk_rename),
 	DDL(AlterObjectSchemaStmt, "ALTER", TABLE, walk_set_schema),
-	DDL(AlterOwnerStmt, "ALTER", TABLE, walk_set_owner),
+	OBJECT(AlterOwnerStmt, "ALTER", TABLE, object, .own_type = AT(AlterOwnerStmt, objectType),
+		   .parts = {AT(AlterOwnerStmt, newowner)}),
 	DDL(AlterObjectDependsStmt, "ALTER", TABLE, walk_set_dependency),
-	DDL(CommentStmt, "COMMENT", TABLE, walk_comment),
-	DDL(SecLabelStmt, "SECURITY LABEL", TABLE, walk_security_label),
+	OBJECT(CommentStmt, "COMMENT", TABLE, object, .own_type = AT(CommentStmt, objtype)),
+	OBJECT(SecLabelStmt, "SECURITY LABEL", TABLE, object, .own_type = AT(SecLabelStmt, objtype)),
 };
 
 static const StatementKind select_into_kind = {true, DDL_POLICY_REPLICATE, "CREATE", OBJECT_TABLE,
@@ -221,15 +235,22 @@ field_at(Node *tree, size_t offset)
 static void
 walk_fields(Walk *walk, const StatementKind *kind, Node *tree)
 {
-	subject_begin(walk);
-	if (field_at(tree, kind->word))
-		subject_set(walk,
-					slot_of_global(walk, kind->objtype, (char **) ((char *) tree + kind->word)));
+	char **word = (char **) ((char *) tree + kind->word);
+
+	if (kind->own_type)
+		walk->objtype = *(ObjectType *) ((char *) tree + kind->own_type);
+	if (kind->objects)
+		walk_subjects(walk, field_at(tree, kind->objects));
+	else if (kind->table)
+		walk_member_subject(walk, kind_of_objtype(walk->objtype), field_at(tree, kind->table),
+							word);
+	else if (field_at(tree, kind->word))
+		walk_global_subject(walk, word);
 	else if (field_at(tree, kind->object))
-		subject_set(walk, slot_of_object(walk, kind->objtype, field_at(tree, kind->object)));
+		walk_subject(walk, field_at(tree, kind->object));
 	else
 	{
-		walk->subject->objtype = "";
+		subject_begin(walk)->objtype = "";
 		subject_set(walk, NULL);
 	}
 	if (kind->if_exists)

@@ -121,9 +121,7 @@ resolve_search_path(void)
 static QualifiedName
 relation_name(Oid relid)
 {
-	QualifiedName name = {schema_name(get_rel_namespace(relid)), get_rel_name(relid)};
-
-	return name;
+	return (QualifiedName){schema_name(get_rel_namespace(relid)), get_rel_name(relid)};
 }
 
 /* InvalidOid unless it is a partition.  It is not locked, so it may be detached as we look. */

@@ -138,7 +138,7 @@ slot_of_label(Walk *walk, ObjectType objtype, const char *label)
 	return slot;
 }
 
-NameSlot *
+static NameSlot *
 slot_of_global(Walk *walk, ObjectType objtype, char **word)
 {
 	NameSlot *slot = slot_of_word(walk, kind_of_objtype(objtype), word);
@@ -310,6 +310,29 @@ walk_subject(Walk *walk, Node *object)
 {
 	subject_begin(walk);
 	return subject_set(walk, slot_of_object(walk, walk->objtype, object));
+}
+
+void
+walk_subjects(Walk *walk, List *objects)
+{
+	ListCell *cell;
+
+	foreach (cell, objects)
+		walk_subject(walk, lfirst(cell));
+}
+
+void
+walk_member_subject(Walk *walk, NameKind kind, RangeVar *table, char **name)
+{
+	subject_begin(walk);
+	subject_set(walk, slot_of_member(walk, kind, slot_of_range(walk, table), name));
+}
+
+void
+walk_global_subject(Walk *walk, char **name)
+{
+	subject_begin(walk);
+	subject_set(walk, slot_of_global(walk, walk->objtype, name));
 }
 
 Outline *

@@ -39,7 +39,6 @@ extern NameSlot *slot_of_names(Walk *walk, NameKind kind, List *names, int trail
 extern NameSlot *slot_of_word(Walk *walk, NameKind kind, char **word);
 extern NameSlot *slot_of_member(Walk *walk, NameKind kind, NameSlot *table, char **word);
 extern NameSlot *slot_of_object(Walk *walk, ObjectType objtype, Node *object);
-extern NameSlot *slot_of_global(Walk *walk, ObjectType objtype, char **word);
 extern NameSlot *slot_of_routine(Walk *walk, NameKind kind, ObjectWithArgs *routine);
 extern NameSlot *slot_of_type(Walk *walk, TypeName *type);
 extern NameSlot *slot_of_label(Walk *walk, ObjectType objtype, const char *label);
@@ -48,6 +47,9 @@ extern const char *role_name(Walk *walk, RoleSpec *role);
 extern DdlSubject *subject_begin(Walk *walk);
 extern NameSlot *subject_set(Walk *walk, NameSlot *own);
 extern NameSlot *walk_subject(Walk *walk, Node *object);
+extern void walk_subjects(Walk *walk, List *objects);
+extern void walk_member_subject(Walk *walk, NameKind kind, RangeVar *table, char **name);
+extern void walk_global_subject(Walk *walk, char **name);
 
 /* walk_expression.c */
 extern void walk_node(Walk *walk, void *node);
@@ -70,15 +72,12 @@ extern void walk_options(Walk *walk, ObjectType objtype, List *options);
 typedef void StatementWalker(Walk *walk, Node *tree);
 
 extern StatementWalker walk_create_table, walk_create_table_as, walk_select_into, walk_create_index,
-	walk_create_trigger, walk_create_policy, walk_create_rule, walk_create_statistics,
-	walk_create_schema, walk_create_function, walk_create_cast, walk_create_transform,
-	walk_create_opclass, walk_opfamily, walk_define, walk_import_schema;
-extern StatementWalker walk_alter_table, walk_alter_domain, walk_alter_policy, walk_alter_function,
+	walk_create_trigger, walk_create_statistics, walk_create_schema, walk_create_function,
+	walk_create_cast, walk_create_transform, walk_create_opclass, walk_opfamily, walk_import_schema;
+extern StatementWalker walk_alter_table, walk_alter_domain, walk_alter_function,
 	walk_alter_extension_member, walk_alter_ts_config, walk_alter_role_set,
-	walk_alter_default_privileges, walk_move_all, walk_rename, walk_set_schema, walk_set_owner,
-	walk_set_dependency, walk_comment, walk_security_label, walk_drop, walk_drop_roles, walk_owned,
-	walk_grant, walk_grant_roles, walk_truncate;
-extern NameSlot *walk_member_subject(Walk *walk, NameKind kind, RangeVar *table, char **name);
+	walk_alter_default_privileges, walk_move_all, walk_rename, walk_set_schema, walk_set_dependency,
+	walk_owned, walk_grant, walk_grant_roles;
 extern IntoClause *select_into(const SelectStmt *select);
 
 /* policy.c */

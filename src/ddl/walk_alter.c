@@ -9,15 +9,6 @@
 #include "util/compat.h"
 
 static void
-walk_subjects(Walk *walk, List *objects)
-{
-	ListCell *cell;
-
-	foreach (cell, objects)
-		walk_subject(walk, lfirst(cell));
-}
-
-static void
 walk_partition_command(Walk *walk, NameSlot *table, AlterTableCmd *command)
 {
 	PartitionCmd *partition = castNode(PartitionCmd, command->def);
@@ -100,15 +91,6 @@ walk_alter_domain(Walk *walk, Node *tree)
 
 	slot_of_member(walk, NAME_CONSTRAINT, domain, &alter->name);
 	walk_node(walk, alter->def);
-}
-
-void
-walk_alter_policy(Walk *walk, Node *tree)
-{
-	AlterPolicyStmt *policy = castNode(AlterPolicyStmt, tree);
-
-	walk_member_subject(walk, NAME_POLICY, policy->table, &policy->policy_name);
-	walk_node(walk, list_make3(policy->roles, policy->qual, policy->with_check));
 }
 
 void
@@ -243,10 +225,7 @@ walk_rename(Walk *walk, Node *tree)
 	else if (rename->relation || rename->object)
 		walk_either(walk, rename->renameType, rename->relation, rename->object);
 	else
-	{
-		subject_begin(walk);
-		subject_set(walk, slot_of_global(walk, rename->renameType, &rename->subname));
-	}
+		walk_global_subject(walk, &rename->subname);
 	walk->subject->never |= kind == NAME_DATABASE;
 	set_new_name(walk, kind, &rename->newname, ROLE_NEW_NAME);
 }
@@ -265,15 +244,6 @@ walk_set_schema(Walk *walk, Node *tree)
 }
 
 void
-walk_set_owner(Walk *walk, Node *tree)
-{
-	AlterOwnerStmt *alter = castNode(AlterOwnerStmt, tree);
-
-	walk_either(walk, alter->objectType, alter->relation, alter->object);
-	walk_node(walk, alter->newowner);
-}
-
-void
 walk_set_dependency(Walk *walk, Node *tree)
 {
 	AlterObjectDependsStmt *alter = castNode(AlterObjectDependsStmt, tree);
@@ -284,35 +254,6 @@ walk_set_dependency(Walk *walk, Node *tree)
 							&strVal(linitial((List *) alter->object)));
 	else
 		walk_either(walk, alter->objectType, alter->relation, alter->object);
-}
-
-void
-walk_comment(Walk *walk, Node *tree)
-{
-	walk_either(walk, ((CommentStmt *) tree)->objtype, NULL, ((CommentStmt *) tree)->object);
-}
-
-void
-walk_security_label(Walk *walk, Node *tree)
-{
-	walk_either(walk, ((SecLabelStmt *) tree)->objtype, NULL, ((SecLabelStmt *) tree)->object);
-}
-
-void
-walk_drop(Walk *walk, Node *tree)
-{
-	DropStmt *drop = castNode(DropStmt, tree);
-
-	walk->objtype = drop->removeType;
-	walk->outline->if_exists = drop->missing_ok;
-	walk_subjects(walk, drop->objects);
-}
-
-void
-walk_drop_roles(Walk *walk, Node *tree)
-{
-	walk->outline->if_exists = ((DropRoleStmt *) tree)->missing_ok;
-	walk_subjects(walk, ((DropRoleStmt *) tree)->roles);
 }
 
 /* These act on what the roles have in this database, not on the roles. */
@@ -360,10 +301,4 @@ walk_grant_roles(Walk *walk, Node *tree)
 	walk->optype = grant->is_grant ? "GRANT" : "REVOKE";
 	walk_subjects(walk, grant->granted_roles);
 	walk_node(walk, list_make2(grant->grantee_roles, grant->grantor));
-}
-
-void
-walk_truncate(Walk *walk, Node *tree)
-{
-	walk_subjects(walk, castNode(TruncateStmt, tree)->relations);
 }

@@ -63,13 +63,6 @@ walk_select_into(Walk *walk, Node *tree)
 	walk_filled(walk, select_into(castNode(SelectStmt, tree)), tree);
 }
 
-NameSlot *
-walk_member_subject(Walk *walk, NameKind kind, RangeVar *table, char **name)
-{
-	subject_begin(walk);
-	return subject_set(walk, slot_of_member(walk, kind, slot_of_range(walk, table), name));
-}
-
 /* An object whose name the server will choose is judged by its table's name. */
 static void
 walk_unnamed_subject(Walk *walk, RangeVar *table)
@@ -106,24 +99,6 @@ walk_create_trigger(Walk *walk, Node *tree)
 	slot_of_range(walk, trigger->constrrel);
 	slot_of_names(walk, NAME_FUNCTION, trigger->funcname, 0)->arity = 0;
 	walk_node(walk, trigger->whenClause);
-}
-
-void
-walk_create_policy(Walk *walk, Node *tree)
-{
-	CreatePolicyStmt *policy = castNode(CreatePolicyStmt, tree);
-
-	walk_member_subject(walk, NAME_POLICY, policy->table, &policy->policy_name);
-	walk_node(walk, list_make3(policy->roles, policy->qual, policy->with_check));
-}
-
-void
-walk_create_rule(Walk *walk, Node *tree)
-{
-	RuleStmt *rule = castNode(RuleStmt, tree);
-
-	walk_member_subject(walk, NAME_RULE, rule->relation, &rule->rulename);
-	walk_node(walk, list_make2(rule->whereClause, rule->actions));
 }
 
 void
@@ -231,16 +206,6 @@ walk_opfamily(Walk *walk, Node *tree)
 		walk_method_subject(walk, alter->opfamilyname, alter->amname);
 		walk_node(walk, alter->items);
 	}
-}
-
-void
-walk_define(Walk *walk, Node *tree)
-{
-	DefineStmt *define = castNode(DefineStmt, tree);
-
-	walk->objtype = define->kind;
-	walk_subject(walk, (Node *) define->defnames);
-	walk_node(walk, list_make2(define->args, define->definition));
 }
 
 void

@@ -18,7 +18,6 @@
 #include "utils/lsyscache.h"
 
 #include "ddl/lookup.h"
-#include "mapping/rename.h"
 #include "ddl/shape.h"
 #include "mapping/mapping_place.h"
 #include "rules/pattern.h"
@@ -30,8 +29,7 @@ mapping_refuse(const Mapper *mapper, QualifiedName from, QualifiedName to, const
 {
 	if (mapper->certain)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot map %s to %s: %s", name_as_sql(NAME_NONE, from),
-					   name_as_sql(NAME_NONE, to), reason),
+				errmsg("cannot map %s to %s: %s", relation_label(from), relation_label(to), reason),
 				errdetail("The statement is: %s", ddl_mask_secrets(mapper->statement->text)),
 				errhint("%s", hint));
 }
@@ -264,7 +262,7 @@ find_counterpart(const Mapper *mapper, const NameSlot *slot, QualifiedName base,
 		return other;
 	if (is_relation(slot) && OidIsValid(lookup_owning_table(find(slot, derived))))
 		mapping_refuse(mapper, (QualifiedName){slot->entry->schema, slot->name}, derived,
-					   psprintf("that does not belong to %s", name_as_sql(NAME_NONE, base)),
+					   psprintf("that does not belong to %s", relation_label(base)),
 					   "Create its counterpart on that table, or use skip_ddl().");
 	return derived;
 }
@@ -348,10 +346,10 @@ place_new(const Mapper *mapper, const NameSlot *slot)
 
 	if (has_map && (moves ? !keeps_name && !same_name(mapped.name, place.name)
 						  : !same_name(mapped.schema, place.schema)))
-		mapping_refuse(mapper, source, mapped,
-					   psprintf("%s would need both another schema and another name",
-								name_as_sql(NAME_NONE, place)),
-					   "Rename and move it on the target, then use skip_ddl().");
+		mapping_refuse(
+			mapper, source, mapped,
+			psprintf("%s would need both another schema and another name", relation_label(place)),
+			"Rename and move it on the target, then use skip_ddl().");
 	if (!moves)
 		place.name = mapped.name;
 	else if (has_map)
