@@ -336,7 +336,7 @@ add_ddl_rule(Reader *reader, Clause *clause)
 	reader_write(reader, "DDL %s", clause->text);
 	reader_define(reader);
 	rules->options.captures_ddl = rules->kind == PROCESS_EXTRACT;
-	if (!clause->exclude || !clause_names_optype(clause, "TRUNCATE"))
+	if (!clause->exclude || !text_is_listed(clause->optypes, "TRUNCATE"))
 		return;
 	reader_append(reader, &compiled->truncate_excludes, clause);
 	if (clause_searches_text(clause))

@@ -202,14 +202,14 @@ read_grouptransops(Reader *reader, const Keyword *keyword)
 }
 
 /* A line whose options are all ignored leaves no rule. */
-static void
-read_options(Reader *reader, const Vocabulary *vocabulary)
+void
+read_options(Reader *reader, const Keyword *keyword)
 {
 	bool obeyed = false;
 
 	do
 	{
-		const Keyword *option = reader_look_up(reader, vocabulary);
+		const Keyword *option = reader_look_up(reader, keyword->options);
 
 		if (option == NULL)
 		{
@@ -225,55 +225,39 @@ read_options(Reader *reader, const Vocabulary *vocabulary)
 		resetStringInfo(&reader->out);
 }
 
-void
-read_ddloptions(Reader *reader, const Keyword *keyword)
-{
-	static const Keyword obeyed[] = {
-		SWITCH("REPORT", SIDE_BOTH, report, true),
-		SWITCH("NOREPORT", SIDE_BOTH, report, false),
-		{"REMOVECOMMENTS", read_remove_comments, SIDE_BOTH},
-		SWITCH("GETAPPLOPS", SIDE_EXTRACT, ddl_applops, true),
-		SWITCH("IGNOREAPPLOPS", SIDE_EXTRACT, ddl_applops, false),
-		SWITCH("GETREPLICATES", SIDE_EXTRACT, ddl_replicates, true),
-		SWITCH("IGNOREREPLICATES", SIDE_EXTRACT, ddl_replicates, false),
-		SWITCH("CAPTUREGLOBALTEMPTABLE", SIDE_EXTRACT, capture_global_temp, true),
-		SWITCH("REPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, true),
-		SWITCH("NOREPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, false),
-		{"PASSWORD", read_password, SIDE_EXTRACT},
-		SWITCH("NOTAG", SIDE_REPLICAT, notag, true),
-		SWITCH("UPDATEMETADATA", SIDE_REPLICAT, update_metadata, true),
-		SWITCH("IGNOREMAPPING", SIDE_REPLICAT, ignore_mapping, true),
-		SWITCH("MAPDERIVED", SIDE_REPLICAT, map_derived, true),
-		SWITCH("NOMAPDERIVED", SIDE_REPLICAT, map_derived, false),
-		SWITCH("_USEOWNERFORSESSION", SIDE_REPLICAT, use_owner_for_session, true),
-		{"MAPSESSIONSCHEMA", read_session_schema, SIDE_REPLICAT},
-		{"MAPSCHEMAS", read_map_schemas, SIDE_REPLICAT},
-		{"DEFAULTUSERPASSWORD", read_default_password, SIDE_REPLICAT},
-		{"DEFAULTUSERPASSWORDALIAS", read_password_alias, SIDE_REPLICAT},
-		{"USEPASSWORDVERIFIERLEVEL", read_verifier_level, SIDE_REPLICAT},
-		{NULL}};
-	static const char *const ignored[] = {"ADDTRANDATA", "CROSSRENAME", "NOCROSSRENAME", NULL};
-	static const Vocabulary vocabulary = {"DDLOPTIONS option", obeyed, ignored};
+static const Keyword obeyed_ddloptions[] = {
+	SWITCH("REPORT", SIDE_BOTH, report, true),
+	SWITCH("NOREPORT", SIDE_BOTH, report, false),
+	{"REMOVECOMMENTS", read_remove_comments, SIDE_BOTH},
+	SWITCH("GETAPPLOPS", SIDE_EXTRACT, ddl_applops, true),
+	SWITCH("IGNOREAPPLOPS", SIDE_EXTRACT, ddl_applops, false),
+	SWITCH("GETREPLICATES", SIDE_EXTRACT, ddl_replicates, true),
+	SWITCH("IGNOREREPLICATES", SIDE_EXTRACT, ddl_replicates, false),
+	SWITCH("CAPTUREGLOBALTEMPTABLE", SIDE_EXTRACT, capture_global_temp, true),
+	SWITCH("REPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, true),
+	SWITCH("NOREPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, false),
+	{"PASSWORD", read_password, SIDE_EXTRACT},
+	SWITCH("NOTAG", SIDE_REPLICAT, notag, true),
+	SWITCH("UPDATEMETADATA", SIDE_REPLICAT, update_metadata, true),
+	SWITCH("IGNOREMAPPING", SIDE_REPLICAT, ignore_mapping, true),
+	SWITCH("MAPDERIVED", SIDE_REPLICAT, map_derived, true),
+	SWITCH("NOMAPDERIVED", SIDE_REPLICAT, map_derived, false),
+	SWITCH("_USEOWNERFORSESSION", SIDE_REPLICAT, use_owner_for_session, true),
+	{"MAPSESSIONSCHEMA", read_session_schema, SIDE_REPLICAT},
+	{"MAPSCHEMAS", read_map_schemas, SIDE_REPLICAT},
+	{"DEFAULTUSERPASSWORD", read_default_password, SIDE_REPLICAT},
+	{"DEFAULTUSERPASSWORDALIAS", read_password_alias, SIDE_REPLICAT},
+	{"USEPASSWORDVERIFIERLEVEL", read_verifier_level, SIDE_REPLICAT},
+	{NULL}};
+static const char *const ignored_ddloptions[] = {"ADDTRANDATA", "CROSSRENAME", "NOCROSSRENAME",
+												 NULL};
+const Vocabulary ddloptions = {"DDLOPTIONS option", obeyed_ddloptions, ignored_ddloptions};
 
-	read_options(reader, &vocabulary);
-}
+static const Keyword obeyed_dboptions[] = {{"SETTAG", read_settag, SIDE_REPLICAT}, {NULL}};
+const Vocabulary dboptions = {"DBOPTIONS option", obeyed_dboptions, ignored_dboptions,
+							  refused_dboptions};
 
-void
-read_dboptions(Reader *reader, const Keyword *keyword)
-{
-	static const Keyword obeyed[] = {{"SETTAG", read_settag, SIDE_REPLICAT}, {NULL}};
-	static const Vocabulary vocabulary = {"DBOPTIONS option", obeyed, ignored_dboptions,
-										  refused_dboptions};
-
-	read_options(reader, &vocabulary);
-}
-
-void
-read_tranlogoptions(Reader *reader, const Keyword *keyword)
-{
-	static const Keyword obeyed[] = {{"EXCLUDETAG", read_excludetag, SIDE_EXTRACT}, {NULL}};
-	static const Vocabulary vocabulary = {"TRANLOGOPTIONS option", obeyed, ignored_tranlogoptions,
-										  refused_tranlogoptions};
-
-	read_options(reader, &vocabulary);
-}
+static const Keyword obeyed_tranlogoptions[] = {{"EXCLUDETAG", read_excludetag, SIDE_EXTRACT},
+												{NULL}};
+const Vocabulary tranlogoptions = {"TRANLOGOPTIONS option", obeyed_tranlogoptions,
+								   ignored_tranlogoptions, refused_tranlogoptions};

@@ -43,6 +43,7 @@ typedef struct Keyword
 	Extent extent; /* of a parameter */
 	size_t flag;   /* for a plain switch: the offset of its bool, and what that becomes */
 	bool value;
+	const struct Vocabulary *options; /* of a parameter that is a list of them */
 } Keyword;
 
 /* The words that may stand in one place. */
@@ -136,9 +137,8 @@ extern void read_source_catalog(Reader *reader, const Keyword *keyword);
 extern void read_row_switch(Reader *reader, const Keyword *keyword);
 
 /* read_options.c */
-extern void read_ddloptions(Reader *reader, const Keyword *keyword);
-extern void read_dboptions(Reader *reader, const Keyword *keyword);
-extern void read_tranlogoptions(Reader *reader, const Keyword *keyword);
+extern const Vocabulary ddloptions, dboptions, tranlogoptions;
+extern void read_options(Reader *reader, const Keyword *keyword);
 extern void read_option_switch(Reader *reader, const Keyword *keyword);
 extern void read_excludetag(Reader *reader, const Keyword *keyword);
 extern void read_grouptransops(Reader *reader, const Keyword *keyword);

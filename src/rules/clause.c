@@ -23,12 +23,6 @@ scope_name(Scope scope)
 }
 
 bool
-clause_names_optype(const Clause *clause, const char *optype)
-{
-	return text_is_listed(clause->optypes, optype);
-}
-
-bool
 clause_searches_text(const Clause *clause)
 {
 	return clause->in_code != NIL || clause->in_comments != NIL;
@@ -37,8 +31,8 @@ clause_searches_text(const Clause *clause)
 static bool
 optype_matches(const Clause *clause, const DdlObject *object)
 {
-	return clause->optypes == NIL || clause_names_optype(clause, object->optype) ||
-		   (object->renames && clause_names_optype(clause, "RENAME"));
+	return clause->optypes == NIL || text_is_listed(clause->optypes, object->optype) ||
+		   (object->renames && text_is_listed(clause->optypes, "RENAME"));
 }
 
 static bool

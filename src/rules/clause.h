@@ -57,7 +57,6 @@ typedef struct Subject
 
 extern const char *scope_name(Scope scope);
 extern bool clause_matches(const Clause *clause, const Subject *subject);
-extern bool clause_names_optype(const Clause *clause, const char *optype);
 extern bool clause_searches_text(const Clause *clause);
 
 /*

@@ -64,6 +64,7 @@ typedef struct Placement
 	const NameLine *line;
 	bool excluded; /* line is an exclusion */
 	int ancestor;  /* which of the table's ancestors the line names, from 1; 0 for itself */
+	const NameLine *by_name; /* the nearest TABLE or MAP line without wildcards, or NULL */
 } Placement;
 
 extern Placement rules_place(const RuleSet *rules, const SourceTable *table);

@@ -17,15 +17,13 @@ name_at(const SourceTable *table, int level)
 	return level == 0 ? table->name : *(QualifiedName *) list_nth(table->ancestors, level - 1);
 }
 
-/* *by_name is the nearest line without wildcards, or NULL. */
-static Placement
-place(const RuleSet *rules, const SourceTable *table, const NameLine **by_name)
+Placement
+rules_place(const RuleSet *rules, const SourceTable *table)
 {
 	const CompiledRules *compiled = rules->compiled;
 	Placement nearest = {0};
 
-	*by_name = NULL;
-	for (int level = 0; level <= list_length(table->ancestors) && *by_name == NULL; level++)
+	for (int level = 0; level <= list_length(table->ancestors) && nearest.by_name == NULL; level++)
 	{
 		QualifiedName name = name_at(table, level);
 		const NameLine *line = name_index_find(compiled->exclusions, table->database, name);
@@ -36,17 +34,9 @@ place(const RuleSet *rules, const SourceTable *table, const NameLine **by_name)
 		if (line != NULL && nearest.line == NULL)
 			nearest = (Placement){line, false, level};
 		if (line != NULL && pattern_is_exact(&line->source))
-			*by_name = line;
+			nearest.by_name = line;
 	}
 	return nearest;
-}
-
-Placement
-rules_place(const RuleSet *rules, const SourceTable *table)
-{
-	const NameLine *by_name;
-
-	return place(rules, table, &by_name);
 }
 
 static void
@@ -114,14 +104,13 @@ truncates_are_excluded(const RuleSet *rules, const SourceTable *table)
 TableRules *
 rules_for_table(const RuleSet *rules, const SourceTable *table)
 {
-	const NameLine *by_name;
-	Placement placement = place(rules, table, &by_name);
+	Placement placement = rules_place(rules, table);
 	TableRules *result;
 
 	if (placement.line == NULL || placement.excluded)
 		return NULL;
 	result = palloc(sizeof(TableRules));
-	*result = (by_name != NULL ? by_name : placement.line)->rows;
+	*result = (placement.by_name != NULL ? placement.by_name : placement.line)->rows;
 	result->target = target_name(table, placement);
 	result->truncates = result->truncates && !truncates_are_excluded(rules, table);
 	return result;
