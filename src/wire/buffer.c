@@ -11,7 +11,6 @@
 #include "parser/scansup.h"
 
 #include "wire/buffer.h"
-#include "wire/corrupt.h"
 
 #define NUMBER_BITS 7
 #define NUMBER_MORE 0x80

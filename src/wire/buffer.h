@@ -18,6 +18,11 @@ typedef struct WireReader
 	int encoding; /* of the sender's database */
 } WireReader;
 
+/* The error for bytes that no writer of ours made. */
+#define wire_corrupt(what)                                                                         \
+	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),                                            \
+			errmsg("ddlgate stream is corrupt: %s", what))
+
 extern void wire_put_byte(StringInfo out, uint8 value);
 extern void wire_put_number(StringInfo out, uint64 value);
 extern void wire_put_bytes(StringInfo out, const char *data, size_t length);

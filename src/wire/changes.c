@@ -11,7 +11,6 @@
 #include "catalog/pg_type.h"
 
 #include "wire/changes.h"
-#include "wire/corrupt.h"
 #include "wire/formats.h"
 
 #define TABLE_FULL_IDENTITY 0x01
@@ -64,6 +63,8 @@ get_column(WireReader *in, WireColumn *column)
 	column->binary = (flags & COLUMN_BINARY) != 0;
 	column->key = (flags & COLUMN_KEY) != 0;
 	column->generated = (flags & COLUMN_GENERATED) != 0;
+
+	/* The stream is untrusted, and a receive function is handed its bytes. */
 	if (column->binary && !wire_type_is_binary(column->type))
 		wire_corrupt("a column is binary though its type cannot be");
 }

@@ -28,8 +28,7 @@ typedef struct WireTable
 	bool has_excepted;	/* COLSEXCEPT keeps some of its columns back */
 	int ncolumns;
 	WireColumn *columns;
-	List *checks; /* of char *: the constraints that only the source can judge; see publish/checks.h
-				   */
+	List *checks; /* of char *: constraints that only the source can judge; see publish/checks.h */
 } WireTable;
 
 typedef enum WireValueKind
@@ -77,7 +76,7 @@ typedef struct WireTruncate
 	bool restart_identity;
 } WireTruncate;
 
-/* Whether its send format is the same in every version, and holds no text. */
+/* Whether its send format is the same in every version, holds no text and needs no catalog. */
 extern bool wire_type_is_binary(Oid type);
 
 extern void wire_put_description(StringInfo out, const WireTable *table);

@@ -13,7 +13,6 @@
 #include "catalog/pg_type.h"
 
 #include "ddl/resolved_names.h"
-#include "wire/corrupt.h"
 #include "wire/formats.h"
 #include "wire/names.h"
 #include "wire/record.h"

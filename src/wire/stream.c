@@ -11,7 +11,6 @@
 #include "access/transam.h"
 #include "mb/pg_wchar.h"
 
-#include "wire/corrupt.h"
 #include "wire/stream.h"
 
 #define BATCH_FIRST 0x01
@@ -24,7 +23,6 @@
 static void
 put_transaction(StringInfo out, const WireTransaction *transaction)
 {
-
 	wire_put_number(out, transaction->commit_lsn);
 	wire_put_number(out, transaction->end_lsn);
 	wire_put_number(out, transaction->source_end);
@@ -47,7 +45,6 @@ get_path(WireReader *in)
 static void
 get_transaction(WireReader *in, WireTransaction *transaction)
 {
-
 	transaction->commit_lsn = wire_get_number(in);
 	transaction->end_lsn = wire_get_number(in);
 	transaction->source_end = wire_get_number(in);

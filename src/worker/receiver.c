@@ -22,7 +22,6 @@
 #include "apply/txn/position.h"
 #include "remote/connection.h"
 #include "util/spool.h"
-#include "wire/corrupt.h"
 #include "worker/receiver.h"
 
 #define ACKNOWLEDGE_MILLISECONDS 200

@@ -12,7 +12,6 @@
 #include "apply/ddl/ddl_job.h"
 #include "apply/ddl/refill.h"
 #include "apply/rows/refill_spool.h"
-#include "wire/corrupt.h"
 
 /* A record that awaits its facts, in the form that it came in. */
 typedef struct WaitingRecord

@@ -33,7 +33,6 @@
 #include "secrets/secrets.h"
 #include "store/rule_store.h"
 #include "util/compat.h"
-#include "wire/corrupt.h"
 
 /* Event triggers need the portal for a snapshot, once a command has committed on its own. */
 static void

@@ -9,9 +9,7 @@
 
 #include "common/string.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_target.h"
@@ -49,8 +47,6 @@ convert_value(const Applier *applier, const ShownColumn *shown, const WireValue 
 			return NULL;
 		return pg_verify_mbstr(encoding, value->data, value->length, true) ? value->data : NULL;
 	}
-	if (!OidIsValid(shown->receive))
-		return NULL;
 	return OidOutputFunctionCall(shown->output,
 								 OidReceiveFunctionCall(shown->receive, &bytes, InvalidOid, -1));
 }
@@ -120,7 +116,7 @@ history_entry(const Applier *applier, const ErrorData *error)
 		.source_lsn = applier->txn.place.commit_lsn,
 		.optype = applier->txn.label.optype,
 		.objtype = "TABLE",
-		.objname = quote_qualified_identifier(rules->target.schema, rules->target.name),
+		.objname = relation_label(rules->target),
 		.scope = scope_name(SCOPE_MAPPED),
 		.outcome = OUTCOME_FAILED,
 		.statement = describe_change(applier),
@@ -192,7 +188,6 @@ row_run_labeled(Applier *applier, RowWork work, const void *argument)
 		error = CopyErrorData();
 		FlushErrorState();
 		entry = take_blame(applier, error);
-
 		raise_again(applier, error, &entry);
 	}
 	PG_END_TRY();

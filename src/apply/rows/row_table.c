@@ -8,11 +8,8 @@
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "catalog/namespace.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
-#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -41,7 +38,7 @@ row_table_create(const WireTable *wire, MemoryContext parent)
 	table->wire = *wire_get_description(&in);
 	pfree(bytes.data);
 	table->context = context;
-	table->name = quote_qualified_identifier(wire->source->name.schema, wire->source->name.name);
+	table->name = relation_label(wire->source->name);
 	MemoryContextSwitchTo(caller);
 	return table;
 }
@@ -123,16 +120,6 @@ row_table_rules(const Applier *applier, const SourceTable *source)
 	return all;
 }
 
-/* The stream is untrusted, and a receive function is handed its bytes. */
-static void
-check_binary_type(const RowTable *table, const WireColumn *column)
-{
-	if (column->type >= FirstGenbkiObjectId || get_typtype(column->type) != TYPTYPE_BASE)
-		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
-						errmsg("column \"%s\" of table %s cannot be sent in binary as type %u",
-							   column->name, table->name, column->type)));
-}
-
 static void
 show_column(RowTable *table, int index)
 {
@@ -142,7 +129,7 @@ show_column(RowTable *table, int index)
 	bool varlena;
 
 	*shown = (ShownColumn){.column = index};
-	if (!column->binary || type_is_array(column->type))
+	if (!column->binary)
 		return;
 	getTypeBinaryInputInfo(column->type, &shown->receive, &parameter);
 	getTypeOutputInfo(column->type, &shown->output, &varlena);
@@ -171,11 +158,6 @@ row_table_prepare(const Applier *applier, RowTable *table)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(table->context);
 
-		for (int i = 0; i < table->wire.ncolumns; i++)
-		{
-			if (table->wire.columns[i].binary)
-				check_binary_type(table, &table->wire.columns[i]);
-		}
 		choose_shown_columns(table);
 		table->rules = row_table_rules(applier, table->wire.source);
 		table->prepared_for = applier->rules_serial;
@@ -209,14 +191,13 @@ row_table_require_target(const Applier *applier, RowTable *table, LOCKMODE lock,
 						 const TableRules **used)
 {
 	Oid relid = row_table_locate(table->rules, lock, used);
-	const QualifiedName *target = &((TableRules *) linitial(table->rules))->target;
+	QualifiedName target = ((TableRules *) linitial(table->rules))->target;
 	bool ignored = applier->rules->options.ignore_missing_objects;
 
 	if (!OidIsValid(relid) && !(ignored && table->reported_missing))
 		ereport(ignored ? WARNING : ERROR,
 				(errcode(ERRCODE_UNDEFINED_TABLE),
-				 errmsg("target table %s does not exist",
-						quote_qualified_identifier(target->schema, target->name)),
+				 errmsg("target table %s does not exist", relation_label(target)),
 				 ignored ? errdetail("Changes to table %s are dropped under IGNOREMISSINGOBJECTS.",
 									 table->name)
 						 : errhint("Create it, or leave table %s out with MAPEXCLUDE or DDLERROR's "

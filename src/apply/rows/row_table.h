@@ -16,7 +16,7 @@
 typedef struct ShownColumn
 {
 	int column;
-	Oid receive; /* with output, for a binary value that can be shown without the catalogs */
+	Oid receive; /* with output, to show a binary value without the catalogs */
 	Oid output;
 } ShownColumn;
 

@@ -18,7 +18,6 @@
 #include "apply/txn/dispatch.h"
 #include "apply/txn/position.h"
 #include "shmem/live.h"
-#include "wire/corrupt.h"
 
 /* However few its operations, a group keeps its work unseen and its locks no longer than this. */
 #define GROUP_MILLISECONDS 100

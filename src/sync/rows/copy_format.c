@@ -13,7 +13,6 @@
 #include "port/pg_bswap.h"
 
 #include "sync/rows/copy_format.h"
-#include "wire/corrupt.h"
 
 /* A signature, flags, and the length of an extension, which no server writes. */
 #define BINARY_HEADER_LENGTH 19
