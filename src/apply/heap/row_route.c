@@ -279,9 +279,6 @@ row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key)
 	return !ExecPartitionCheck(root->result, row, root->estate, false);
 }
 
-static TupleTableSlot *find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough,
-								  RowRoute **holder);
-
 /* A key that is unique in each of the source's partitions need not be in each of these. */
 static void
 refuse_second_holder(RowRoute *route, TupleTableSlot *wanted)
@@ -289,7 +286,7 @@ refuse_second_holder(RowRoute *route, TupleTableSlot *wanted)
 	RowRoute *holder;
 
 	for (int i = 0; i < route->partitions->nparts; i++)
-		if (i != route->last_child && find_below(child_of(route, i), wanted, false, &holder))
+		if (i != route->last_child && row_route_find(child_of(route, i), wanted, false, &holder))
 			ereport(
 				ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
 				errmsg("several partitions of table %s have a row with that key",
@@ -298,8 +295,8 @@ refuse_second_holder(RowRoute *route, TupleTableSlot *wanted)
 				errhint("Add the partition key to the KEYCOLS of the extract and the replicat."));
 }
 
-static TupleTableSlot *
-find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **holder)
+TupleTableSlot *
+row_route_find(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **holder)
 {
 	check_stack_depth();
 	if (route == NULL)
@@ -310,11 +307,11 @@ find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **ho
 
 	route->key_decides = route->key_decides || key_includes_partition_key(route);
 	if (route->key_decides)
-		return find_below(child_for(route, wanted), wanted, thorough, holder);
+		return row_route_find(child_for(route, wanted), wanted, thorough, holder);
 	for (int tried = 0; tried < route->partitions->nparts; tried++)
 	{
 		TupleTableSlot *found =
-			find_below(child_of(route, route->last_child), wanted, thorough, holder);
+			row_route_find(child_of(route, route->last_child), wanted, thorough, holder);
 
 		if (found != NULL && route->tree->rerouted && !route->tree->key.whole_row)
 			refuse_second_holder(route, wanted);
@@ -323,10 +320,4 @@ find_below(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute **ho
 		route->last_child = (route->last_child + 1) % route->partitions->nparts;
 	}
 	return NULL;
-}
-
-TupleTableSlot *
-row_route_find(RowTree *tree, TupleTableSlot *wanted, bool thorough, RowRoute **holder)
-{
-	return find_below(tree->root, wanted, thorough, holder);
 }

@@ -51,8 +51,8 @@ extern RowRoute *row_route_for(RowTree *tree, TupleTableSlot *row);
  */
 extern bool row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key);
 
-/* As row_find, in the whole tree.  *holder is where the row is. */
-extern TupleTableSlot *row_route_find(RowTree *tree, TupleTableSlot *wanted, bool thorough,
+/* As row_find, at or below a route, which may be NULL.  *holder is where the row is. */
+extern TupleTableSlot *row_route_find(RowRoute *route, TupleTableSlot *wanted, bool thorough,
 									  RowRoute **holder);
 
 /* Whether a new row can be known for one that is already there. */

@@ -35,7 +35,6 @@ row_triggers_before(RowTarget *target, ItemPointer old, TupleTableSlot *row)
 static void
 enable_only(RowTarget *target, bool deferrable)
 {
-
 	TriggerDesc *copy = target->result->ri_TrigDesc;
 
 	for (int i = 0; i < copy->numtriggers; i++)

@@ -11,7 +11,6 @@
 
 #include "access/xact.h"
 #include "executor/nodeModifyTable.h"
-#include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 

@@ -19,14 +19,6 @@
 #include "apply/rows/row_change.h"
 #include "util/compat.h"
 
-typedef struct Filling
-{
-	RefillSpool *spool;
-	bool overwrites;
-	bool inserts;
-	const AlteredColumns *altered; /* or NULL */
-} Filling;
-
 static void
 replace_storage(Oid relid)
 {
@@ -95,9 +87,8 @@ limit_to_altered(RowBinding *binding, const AlteredColumns *altered)
 }
 
 static RowBinding *
-bind_spool(Applier *applier, const Filling *filling)
+bind_table(Applier *applier, RowTable *table, const AlteredColumns *altered)
 {
-	RowTable *table = filling->spool->table;
 	RowBinding *binding;
 
 	row_table_prepare(applier, table);
@@ -108,31 +99,31 @@ bind_spool(Applier *applier, const Filling *filling)
 
 	/* Of several identical rows, each is overwritten once. */
 	binding->tree->spent_since = GetCurrentCommandId(false);
-	if (filling->altered != NULL)
-		limit_to_altered(binding, filling->altered);
+	if (altered != NULL)
+		limit_to_altered(binding, altered);
 	return binding;
 }
 
 /* Returns how many found no place. */
 static int64
-write_rows(RowBinding *binding, const Filling *filling)
+write_rows(RowBinding *binding, RefillSpool *spool, bool overwrites, bool inserts)
 {
 	MemoryContext row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate refill row", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(row_context);
 	int64 unplaced = 0;
 
-	spool_rewind(filling->spool->file);
-	for (int64 i = 0; i < filling->spool->count; i++)
+	spool_rewind(spool->file);
+	for (int64 i = 0; i < spool->count; i++)
 	{
 		const WireValue *row;
 
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(row_context);
-		row = refill_spool_read(filling->spool);
-		if (filling->overwrites && row_change_overwrite(binding, row))
+		row = refill_spool_read(spool);
+		if (overwrites && row_change_overwrite(binding, row))
 			continue;
-		if (filling->inserts)
+		if (inserts)
 			row_change_insert(binding, row);
 		else
 			unplaced++;
@@ -143,14 +134,14 @@ write_rows(RowBinding *binding, const Filling *filling)
 }
 
 static void
-write_spool(Applier *applier, const Filling *filling)
+write_spool(Applier *applier, RefillSpool *spool, bool overwrites, const AlteredColumns *altered)
 {
 	RowBinding *binding;
 	int64 unplaced;
 
 	CommandCounterIncrement();
-	binding = bind_spool(applier, filling);
-	unplaced = write_rows(binding, filling);
+	binding = bind_table(applier, spool->table, altered);
+	unplaced = write_rows(binding, spool, overwrites, altered == NULL);
 	if (unplaced > 0)
 		ereport(WARNING,
 				(errmsg("table %s lacks " INT64_FORMAT " of the rows that the source rewrote",
@@ -161,16 +152,11 @@ write_spool(Applier *applier, const Filling *filling)
 void
 refill_insert(Applier *applier, RefillSpool *spool)
 {
-	Filling filling = {.spool = spool, .inserts = true};
-
-	write_spool(applier, &filling);
+	write_spool(applier, spool, false, NULL);
 }
 
 void
 refill_merge(Applier *applier, RefillSpool *spool, const AlteredColumns *altered)
 {
-	Filling filling = {
-		.spool = spool, .overwrites = true, .inserts = altered == NULL, .altered = altered};
-
-	write_spool(applier, &filling);
+	write_spool(applier, spool, true, altered);
 }

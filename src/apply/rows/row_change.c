@@ -21,7 +21,7 @@ row_change_insert(RowBinding *binding, const WireValue *new_row)
 	TupleTableSlot *row;
 	RowRoute *leaf;
 
-	row_require_rights(binding, ACL_INSERT);
+	row_require_right_once(binding, ACL_INSERT);
 	row = row_read_new(binding, new_row);
 	if (row_is_misplaced(binding, row, false))
 		return;
@@ -47,7 +47,7 @@ update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
 static bool
 delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
 {
-	row_require_rights(binding, ACL_DELETE);
+	row_require_right_once(binding, ACL_DELETE);
 	if (!binding->under_policies)
 		return row_write(holder->target, stored, NULL);
 	row_delete_by_sql(binding, holder, stored);
@@ -61,7 +61,7 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 	TupleTableSlot *row;
 	RowRoute *leaf;
 
-	row_require_rights(binding, ACL_UPDATE);
+	row_require_right_once(binding, ACL_UPDATE);
 	row = row_read_over(binding, new_row, holder, stored);
 	if (row_is_misplaced(binding, row, false))
 		return true;
@@ -88,17 +88,17 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 static bool
 change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row, bool expected)
 {
-	row_require_rights(binding, ACL_SELECT);
+	row_require_right_once(binding, ACL_SELECT);
 	for (;;)
 	{
 		RowRoute *holder;
-		TupleTableSlot *stored = row_route_find(binding->tree, wanted, false, &holder);
+		TupleTableSlot *stored = row_route_find(binding->tree->root, wanted, false, &holder);
 		bool done;
 
 		if (stored == NULL && row_is_misplaced(binding, wanted, true))
 			return true;
 		if (stored == NULL && expected)
-			stored = row_route_find(binding->tree, wanted, true, &holder);
+			stored = row_route_find(binding->tree->root, wanted, true, &holder);
 		if (stored == NULL)
 			return false;
 		done = new_row != NULL ? update_stored(binding, holder, stored, new_row)

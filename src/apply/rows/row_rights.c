@@ -86,16 +86,13 @@ row_require_right(const Applier *applier, Relation relation, List *pairs, AclMod
 }
 
 void
-row_require_rights(RowBinding *binding, AclMode rights)
+row_require_right_once(RowBinding *binding, AclMode right)
 {
-	for (AclMode right = 1; (rights & ~binding->rights) != 0; right <<= 1)
-	{
-		if ((rights & ~binding->rights & right) == 0)
-			continue;
-		row_require_right(binding->applier, binding->tree->root->target->relation, binding->pairs,
-						  right);
-		binding->rights |= right;
-	}
+	if (binding->rights & right)
+		return;
+	row_require_right(binding->applier, binding->tree->root->target->relation, binding->pairs,
+					  right);
+	binding->rights |= right;
 }
 
 static Statement

@@ -13,8 +13,8 @@
 extern void row_require_right(const Applier *applier, Relation relation, List *pairs,
 							  AclMode right);
 
-/* The same for each of several privileges on a binding's table, checked once. */
-extern void row_require_rights(RowBinding *binding, AclMode rights);
+/* The same for a binding's table, where each privilege is checked once. */
+extern void row_require_right_once(RowBinding *binding, AclMode right);
 
 /* Make a change by SQL, for a binding that is under policies.  row is in the root's columns. */
 extern void row_insert_by_sql(RowBinding *binding, const TupleTableSlot *row);

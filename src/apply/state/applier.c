@@ -35,18 +35,14 @@ find_run_as(const Replicat *replicat)
 	return role;
 }
 
-/* In a memory context of their own, which is the transaction's until the caller adopts it. */
+/* They go with the transaction, unless the caller adopts them. */
 static RuleSet *
-read_rules(Applier *applier, MemoryContext *home)
+read_rules(Applier *applier)
 {
 	uint64 generation = catalog_generation();
-	MemoryContext caller;
-	RuleSet *rules;
+	MemoryContext caller = MemoryContextSwitchTo(CurTransactionContext);
+	RuleSet *rules = rule_store_load(applier->name);
 
-	*home = AllocSetContextCreate(CurTransactionContext, "ddlgate replicat rules",
-								  ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(*home);
-	rules = rule_store_load(applier->name);
 	MemoryContextSwitchTo(caller);
 	if (rules == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
@@ -66,17 +62,16 @@ forget_provenance(Applier *applier)
 }
 
 static void
-adopt_rules(Applier *applier, RuleSet *rules, MemoryContext home)
+adopt_rules(Applier *applier, RuleSet *rules)
 {
-	MemoryContext old = applier->rules_context;
+	RuleSet *old = applier->rules;
 
-	MemoryContextSetParent(home, applier->context);
-	applier->rules_context = home;
+	MemoryContextSetParent(rules->context, applier->context);
 	applier->rules = rules;
 	applier->rules_serial++;
 	forget_provenance(applier);
 	if (old != NULL)
-		MemoryContextDelete(old);
+		MemoryContextDelete(old->context);
 	journal_rules(rules);
 }
 
@@ -85,7 +80,6 @@ applier_create(const Replicat *replicat)
 {
 	MemoryContext context = CurrentMemoryContext;
 	Applier *applier = palloc0(sizeof(Applier));
-	MemoryContext home;
 	RuleSet *rules;
 
 	Assert(IsTransactionState());
@@ -96,7 +90,7 @@ applier_create(const Replicat *replicat)
 	applier->name = replicat->name;
 	applier->context = context;
 	applier->run_as = find_run_as(replicat);
-	rules = read_rules(applier, &home);
+	rules = read_rules(applier);
 	applier->change_context = AllocSetContextCreate(context, "ddlgate row", ALLOCSET_DEFAULT_SIZES);
 	applier->statement_context =
 		AllocSetContextCreate(context, "ddlgate statement", ALLOCSET_DEFAULT_SIZES);
@@ -105,7 +99,7 @@ applier_create(const Replicat *replicat)
 							  ALLOCSET_DEFAULT_INITSIZE, INSERT_BUFFER_SIZE);
 	applier->transaction_context =
 		AllocSetContextCreate(context, "ddlgate transaction", ALLOCSET_DEFAULT_SIZES);
-	adopt_rules(applier, rules, home);
+	adopt_rules(applier, rules);
 	journal_report(applier->name, rules->options.target_ddl_notify
 									  ? "Target DDL Notification is enabled (TARGETDDLNOTIFY)"
 									  : "Target DDL Notification is disabled (NOTARGETDDLNOTIFY)");
@@ -167,17 +161,16 @@ void
 applier_refresh_rules(Applier *applier)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext home;
 	RuleSet *rules;
 
 	Assert(!IsTransactionState());
 	if (!applier_rules_are_stale(applier))
 		return;
 	StartTransactionCommand();
-	rules = read_rules(applier, &home);
+	rules = read_rules(applier);
 	if (!starts_with(rules->definitions, applier->rules->definitions) ||
 		list_length(rules->definitions) != list_length(applier->rules->definitions))
-		adopt_rules(applier, rules, home);
+		adopt_rules(applier, rules);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 }

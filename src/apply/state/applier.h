@@ -115,8 +115,7 @@ typedef struct Applier
 	Oid run_as; /* or InvalidOid */
 	RepOriginId origin;
 
-	RuleSet *rules; /* replaced only between transactions */
-	MemoryContext rules_context;
+	RuleSet *rules;			 /* replaced only between transactions */
 	uint64 rules_generation; /* of the rule store, when last looked at */
 	uint64 rules_serial;	 /* goes up when they are replaced */
 
