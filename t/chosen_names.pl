@@ -103,6 +103,21 @@ SET ddlgate.capture = off;
 DROP TABLE passing;
 SQL
 
+# The drop of a domain's check does not wait for a transaction that has added others.
+my $slow = $source->background_psql('app');
+$slow->query_safe('BEGIN; ALTER DOMAIN amount ADD CHECK (VALUE <> 5); ALTER DOMAIN amount ADD CHECK (VALUE <> 3)');
+sql($source, "SET lock_timeout = '10 s'; ALTER DOMAIN amount DROP CONSTRAINT amount_check1");
+$slow->query_safe('COMMIT');
+names_agree('SELECT', "a domain's new checks, overtaken by a drop");
+$slow->quit;
+
+# Which of the parent's two equal indexes adopts the partition's one goes by their OIDs.
+names_agree(<<'SQL', 'ATTACH of an index that fits two');
+CREATE TABLE three (LIKE parent);
+CREATE INDEX own ON three (a);
+ALTER TABLE parent ATTACH PARTITION three FOR VALUES IN (3);
+SQL
+
 sql($source, <<'SQL');
 CREATE TABLE away (LIKE model INCLUDING ALL);
 DROP INDEX away_a_idx, away_b_idx1;

@@ -129,6 +129,29 @@ sync($target);
 is(sql($target, 'SELECT indexrelid::regclass FROM pg_index WHERE indisclustered'),
 	'sorted0_pkey', 'CLUSTER of a pending partition marks its index');
 
+sql($source, <<'SQL');
+CREATE TABLE known (id int NOT NULL, a int) PARTITION BY RANGE (id);
+CREATE TABLE known0 PARTITION OF known FOR VALUES FROM (0) TO (10);
+CREATE UNIQUE INDEX known_by ON known0 (id);
+ALTER TABLE known0 REPLICA IDENTITY USING INDEX known_by;
+INSERT INTO known VALUES (1, 1), (2, 2);
+SQL
+meanwhile('known', 'ALTER TABLE known DETACH PARTITION known0 CONCURRENTLY', "SELECT pg_cancel_backend(pid) $waiting");
+for my $step ([ 'TABLE public.known0, KEYCOLS (a);', 'f|f' ], [ q{}, 'i|t' ])
+{
+	my ($rule, $identity) = @{$step};
+
+	sql($source, 'SELECT ddlgate.set_params(\'ext\', ' . quote_literal("DDL INCLUDE ALL\n$rule\nTABLE *.*;") . ')');
+	sql($source, 'UPDATE known0 SET id = id + 2');
+	sync($target);
+	is( sql($target, q{SELECT relreplident, indisreplident FROM pg_class, pg_index
+		WHERE oid = indrelid AND relname = 'known0'}),
+		$identity, "an extract changes a pending partition's replica identity to $identity");
+}
+sql($source, 'DROP INDEX known_by; DELETE FROM known0 WHERE a = 1; DROP TABLE sorted');
+sql($source, 'ALTER TABLE known DETACH PARTITION known0 FINALIZE');
+all_same_ok('and so does the loss of its index');
+
 sql($source, 'CREATE SCHEMA one; CREATE TABLE one.t (a int, b int)');
 meanwhile('one.t', 'CREATE INDEX CONCURRENTLY early ON one.t (a DESC)', 'ALTER INDEX one.early RENAME TO late');
 same_ok($source, $target, 'an index is renamed while it is built');

@@ -22,7 +22,6 @@
 #include "capture/capture.h"
 #include "capture/create_as.h"
 #include "capture/frame_life.h"
-#include "publish/session.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
@@ -129,7 +128,6 @@ ddlgate_statement_done(PG_FUNCTION_ARGS)
 void
 capture_init(void)
 {
-	session_capture_init();
 	next_utility = ProcessUtility_hook ? ProcessUtility_hook : standard_ProcessUtility;
 	ProcessUtility_hook = capture_utility;
 	next_object_access = object_access_hook;

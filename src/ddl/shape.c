@@ -10,11 +10,15 @@
  * They are numbered in one of two orders.  The order of creation needs no lock, and is all that
  * older releases know, but a load does not keep it.  The other goes by each one's definition, which
  * either end prints for itself: the texts need only sort alike, not be the same.
+ *
+ * What a statement has just made is numbered among its transaction's new objects alone, since
+ * another transaction may add or drop an equal before this one commits.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/sysattr.h"
+#include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
@@ -43,6 +47,7 @@
 /* How a shape ends. */
 #define WITHOUT_EQUALS "; 1 of 1"
 #define BY_DEFINITION " by definition"
+#define AMONG_NEW " new"
 
 typedef struct Member
 {
@@ -354,11 +359,31 @@ sort_equals_by_definition(List *members, Oid catalog)
 	list_sort(members, compare_members);
 }
 
+/* A concurrent build's last transaction writes only pg_index. */
+bool
+shape_is_new(Oid catalog, Oid object)
+{
+	int cache = catalog == StatisticExtRelationId ? STATEXTOID : CONSTROID;
+	HeapTuple tuple;
+	bool ours;
+
+	if (catalog == RelationRelationId)
+		cache = get_rel_relkind(object) == RELKIND_SEQUENCE ? RELOID : INDEXRELID;
+	tuple = SearchSysCache1(cache, ObjectIdGetDatum(object));
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	ours = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
+	ReleaseSysCache(tuple);
+	return ours;
+}
+
 /* catalog is that of the members, or pg_type for the constraints of a domain. */
 static List *
 members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 {
+	const char *ending = memo->order == SHAPE_BY_DEFINITION ? BY_DEFINITION : "";
 	List *members;
+	ListCell *cell;
 
 	if (!OidIsValid(owner))
 		return NIL;
@@ -371,8 +396,11 @@ members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 	else
 		members = scan_members(catalog == TypeRelationId ? &domain_constraints : &table_constraints,
 							   owner);
+	foreach (cell, members)
+		if (memo->order == SHAPE_AMONG_NEW && !shape_is_new(catalog, ((Member *) lfirst(cell))->id))
+			members = foreach_delete_current(members, cell);
 	list_sort(members, compare_members);
-	if (memo->by_definition)
+	if (memo->order != SHAPE_BY_CREATION)
 		sort_equals_by_definition(members, catalog);
 	for (int first = 0, count; first < list_length(members); first += count)
 	{
@@ -382,10 +410,12 @@ members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 			Member *member = list_nth(members, first + i);
 
 			member->shape = psprintf("%s; %d of %d%s", member->form, i + 1, count,
-									 memo->by_definition && count > 1 ? BY_DEFINITION : "");
+									 memo->order == SHAPE_AMONG_NEW ? AMONG_NEW
+									 : count > 1					? ending
+																	: "");
 		}
 	}
-	*memo = (ShapeMemo){memo->by_definition, catalog, owner, members};
+	*memo = (ShapeMemo){memo->order, catalog, owner, members};
 	return members;
 }
 
@@ -423,13 +453,14 @@ shape_in(ShapeMemo *memo, Oid catalog, Oid owner, Oid object)
 Oid
 shape_find(ShapeMemo *memo, Oid catalog, Oid owner, const char *shape)
 {
-	bool by_definition = pg_str_endswith(shape, BY_DEFINITION);
+	ShapeOrder order = pg_str_endswith(shape, AMONG_NEW)	   ? SHAPE_AMONG_NEW
+					   : pg_str_endswith(shape, BY_DEFINITION) ? SHAPE_BY_DEFINITION
+															   : SHAPE_BY_CREATION;
 	List *members;
 	ListCell *cell;
 
-	/* A shape that has no equals is the same in both orders. */
-	if (memo->by_definition != by_definition && !pg_str_endswith(shape, WITHOUT_EQUALS))
-		*memo = (ShapeMemo){.by_definition = by_definition};
+	if (memo->order != order)
+		*memo = (ShapeMemo){.order = order};
 	members = members_of(memo, catalog, owner);
 	foreach (cell, members)
 		if (strcmp(((Member *) lfirst(cell))->shape, shape) == 0)
@@ -449,7 +480,7 @@ defined_shape_if_free(Oid catalog, Oid table, Oid object)
 		RelationClose(relation);
 	if (!held && !ConditionalLockRelationOid(table, AccessShareLock))
 		return NULL;
-	shape = shape_in(&(ShapeMemo){.by_definition = true}, catalog, table, object);
+	shape = shape_in(&(ShapeMemo){.order = SHAPE_BY_DEFINITION}, catalog, table, object);
 	if (!held)
 		UnlockRelationOid(table, AccessShareLock);
 	return shape;

@@ -7,10 +7,18 @@
 
 #include "ddl/resolved_names.h"
 
+/* How objects of one form are numbered. */
+typedef enum ShapeOrder
+{
+	SHAPE_BY_CREATION,
+	SHAPE_BY_DEFINITION,
+	SHAPE_AMONG_NEW /* by definition, and counting only what this transaction made */
+} ShapeOrder;
+
 /* The shapes of the table that was last asked about, for a caller that asks about many objects. */
 typedef struct ShapeMemo
 {
-	bool by_definition; /* else equals are numbered in order of creation */
+	ShapeOrder order;
 	Oid catalog;
 	Oid owner;
 	List *members;
@@ -18,6 +26,9 @@ typedef struct ShapeMemo
 
 /* Whether a name ends as those that the server chooses do. */
 extern bool name_looks_chosen(const char *name);
+
+/* Whether this transaction made an index, sequence, constraint or statistics object. */
+extern bool shape_is_new(Oid catalog, Oid object);
 
 /* InvalidOid if the object belongs to no table, or to no domain. */
 extern Oid shape_table_of(Oid catalog, Oid object);

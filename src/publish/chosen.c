@@ -120,7 +120,7 @@ add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *
 void
 chosen_names(List *created, bool may_differ, DdlFacts *facts)
 {
-	ShapeMemo by_definition = {.by_definition = true};
+	ShapeMemo among_new = {.order = SHAPE_AMONG_NEW};
 	ShapeMemo by_creation = {0};
 	List *names = NIL;
 	ListCell *object;
@@ -141,7 +141,7 @@ chosen_names(List *created, bool may_differ, DdlFacts *facts)
 
 		if (lfirst(name) == NULL)
 			continue;
-		facts->chosen = add_name(facts->chosen, address, lfirst(name), &by_definition);
+		facts->chosen = add_name(facts->chosen, address, lfirst(name), &among_new);
 		if (is_numbered(lfirst(name)) && address->classId != StatisticExtRelationId &&
 			!OidIsValid(shape_domain_of(address->classId, address->objectId)))
 			facts->numbered = add_name(facts->numbered, address, lfirst(name), &by_creation);

@@ -90,8 +90,8 @@ remember(Oid relid, char previous)
 	table_close(forced, RowExclusiveLock);
 }
 
-static void
-set_identity(Oid relid, char identity)
+void
+identity_set(Oid relid, char identity)
 {
 	Relation pg_class = table_open(RelationRelationId, RowExclusiveLock);
 	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
@@ -226,7 +226,7 @@ review_locked(Oid relid)
 	}
 	else
 		identity_forget(relid);
-	set_identity(relid, wanted);
+	identity_set(relid, wanted);
 
 	/* A table that has just come into capture, or left it, need not be on the target. */
 	if (current != REPLICA_IDENTITY_DEFAULT && wanted != REPLICA_IDENTITY_DEFAULT)

@@ -15,6 +15,9 @@ extern void identity_review_all(void);
 /* The same for a list of tables' OIDs.  Some may be gone. */
 extern void identity_review(const List *tables);
 
+/* Write pg_class.relreplident.  The caller has locked the table. */
+extern void identity_set(Oid relid, char identity);
+
 /* The owner has chosen an identity, so there is no longer one to go back to. */
 extern void identity_forget(Oid relid);
 

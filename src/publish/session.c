@@ -47,27 +47,21 @@ static const struct
 /* ddlgate.capture */
 static bool capture_enabled = true;
 
-/* A replicat is running a statement in this process, and publishes it itself. */
-static bool replaying = false;
+static bool (*replicat_is_running_ddl)(void);
 
 void
-session_capture_init(void)
+session_capture_init(bool (*is_running_ddl)(void))
 {
+	replicat_is_running_ddl = is_running_ddl;
 	DefineCustomBoolVariable("ddlgate.capture", "Captures this connection's DDL.",
 							 "When off, its statements stay local; its rows are still replicated.",
 							 &capture_enabled, true, PGC_SUSET, 0, NULL, NULL, NULL);
 }
 
-void
-session_set_replaying(bool value)
-{
-	replaying = value;
-}
-
 bool
 session_is_captured(void)
 {
-	return capture_enabled && !replaying;
+	return capture_enabled && !(replicat_is_running_ddl && replicat_is_running_ddl());
 }
 
 SettingUse

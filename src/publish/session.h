@@ -15,11 +15,9 @@ typedef enum SettingUse
 	SETTING_OPTIONAL /* the target may lack the locale or the setting, and seldom needs it */
 } SettingUse;
 
-/* Register ddlgate.capture. */
-extern void session_capture_init(void);
-
-/* Capture stands aside while a replicat runs a statement, which the replicat publishes itself. */
-extern void session_set_replaying(bool value);
+/* Capture stands aside while ddlgate.capture is off, or a replicat runs and publishes a statement.
+ */
+extern void session_capture_init(bool (*is_running_ddl)(void));
 extern bool session_is_captured(void);
 
 extern SettingUse session_setting_use(const char *name);

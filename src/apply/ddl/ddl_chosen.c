@@ -30,24 +30,6 @@
 #include "publish/chosen.h"
 #include "util/catalog_rows.h"
 
-/* Whether this transaction made it.  A concurrent build's last one writes only pg_index. */
-static bool
-is_new(Oid catalog, Oid object)
-{
-	int cache = catalog == ConstraintRelationId ? CONSTROID : STATEXTOID;
-	HeapTuple tuple;
-	bool ours;
-
-	if (catalog == RelationRelationId)
-		cache = get_rel_relkind(object) == RELKIND_SEQUENCE ? RELOID : INDEXRELID;
-	tuple = SearchSysCache1(cache, ObjectIdGetDatum(object));
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	ours = TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(tuple->t_data));
-	ReleaseSysCache(tuple);
-	return ours;
-}
-
 /* The object that keeps this one from taking a name, or InvalidOid. */
 static Oid
 holder_of(const ObjectAddress *object, const char *name)
@@ -120,7 +102,7 @@ adopt_name(const ObjectAddress *object, const char *wanted)
 	holder.objectId = holder_of(object, wanted);
 	if (!OidIsValid(holder.objectId))
 		rename_object(object, name, wanted);
-	else if (is_new(holder.classId, holder.objectId) &&
+	else if (shape_is_new(holder.classId, holder.objectId) &&
 			 chosen_name_of(holder.classId, holder.objectId))
 	{
 		rename_object(object, name, interim);
@@ -194,7 +176,7 @@ chosen_adopt(const Applier *applier, const DdlFacts *facts)
 
 		ObjectAddressSet(*object, of_domain ? ConstraintRelationId : chosen->catalog,
 						 shape_find(&memo, chosen->catalog, owner, chosen->shape));
-		if (!is_new(object->classId, object->objectId))
+		if (!shape_is_new(object->classId, object->objectId))
 			continue;
 		objects = lappend(objects, object);
 

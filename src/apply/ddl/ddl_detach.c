@@ -13,6 +13,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/heap.h"
+#include "catalog/index.h"
 #include "catalog/indexing.h"
 #include "catalog/partition.h"
 #include "catalog/pg_constraint.h"
@@ -28,6 +29,7 @@
 #include "apply/ddl/ddl_detach.h"
 #include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
+#include "publish/identity.h"
 #include "util/catalog_rows.h"
 #include "util/compat.h"
 
@@ -155,32 +157,65 @@ detach_begin(const Node *tree, bool adds_check, bool loading)
 }
 
 bool
-detach_forbids_clustering(const Node *tree)
+detach_forbids(const Node *tree)
 {
 	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
 	Oid relid;
 
-	if (ddl_subcommand(tree, AT_ClusterOn) == NULL || list_length(alter->cmds) != 1)
+	if (!(ddl_subcommand(tree, AT_ClusterOn) || ddl_subcommand(tree, AT_ReplicaIdentity)) ||
+		list_length(alter->cmds) != 1)
 		return false;
 	relid = RangeVarGetRelid(alter->relation, NoLock, true);
 	return get_rel_relispartition(relid) && PartitionHasPendingDetach(relid);
 }
 
-void
-detach_cluster_anyway(const Node *tree)
+/* Make one of a table's indexes its replica identity, or none of them. */
+static void
+mark_identity_index(Relation table, Oid chosen)
 {
-	const char *name = ddl_subcommand(tree, AT_ClusterOn)->name;
-	Oid relid =
-		RangeVarGetRelidExtended(((const AlterTableStmt *) tree)->relation,
-								 ShareUpdateExclusiveLock, 0, RangeVarCallbackOwnsRelation, NULL);
-	Relation table = table_open(relid, NoLock);
-	Oid index = get_relname_relid(name, RelationGetNamespace(table));
+	Relation pg_index = table_open(IndexRelationId, RowExclusiveLock);
+	ListCell *cell;
+
+	foreach (cell, catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
+								RelationGetRelid(table)))
+	{
+		HeapTuple tuple = lfirst(cell);
+		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
+
+		if (index->indisreplident == (index->indexrelid == chosen))
+			continue;
+		index->indisreplident = !index->indisreplident;
+		CatalogTupleUpdate(pg_index, &tuple->t_self, tuple);
+	}
+	table_close(pg_index, RowExclusiveLock);
+}
+
+void
+detach_alter_anyway(const Node *tree)
+{
+	const AlterTableStmt *alter = (const AlterTableStmt *) tree;
+	const AlterTableCmd *command = linitial(alter->cmds);
+	const ReplicaIdentityStmt *identity = (const ReplicaIdentityStmt *) command->def;
+	const char *name = identity ? identity->name : command->name;
+	LOCKMODE mode = AlterTableGetLockLevel(alter->cmds);
+	Relation table = table_open(
+		RangeVarGetRelidExtended(alter->relation, mode, 0, RangeVarCallbackOwnsRelation, NULL),
+		NoLock);
+	Oid index = name ? get_relname_relid(name, RelationGetNamespace(table)) : InvalidOid;
 
 	Assert(InLocalUserIdChange());
-	if (!OidIsValid(index))
+	if (name && IndexGetRelation(index, true) != RelationGetRelid(table))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("table \"%s\" has no index \"%s\"", RelationGetRelationName(table), name));
-	check_index_is_clusterable(table, index, ShareUpdateExclusiveLock);
-	mark_index_clustered(table, index, false);
+	if (identity)
+	{
+		mark_identity_index(table, index);
+		identity_set(RelationGetRelid(table), identity->identity_type);
+	}
+	else
+	{
+		check_index_is_clusterable(table, index, mode);
+		mark_index_clustered(table, index, false);
+	}
 	table_close(table, NoLock);
 }

@@ -11,10 +11,11 @@
 extern void detach_begin(const Node *tree, bool adds_check, bool loading);
 
 /*
- * CLUSTER works on a partition whose detach is pending, but the ALTER TABLE by which its choice of
- * index travels does not.  The first tells such a statement.  Call the second as its role.
+ * A partition whose detach is pending can be clustered, and an extract can change its replica
+ * identity.  Both travel as an ALTER TABLE, which the server refuses on such a partition.  The
+ * first function tells such a statement.  Call the second as its role.
  */
-extern bool detach_forbids_clustering(const Node *tree);
-extern void detach_cluster_anyway(const Node *tree);
+extern bool detach_forbids(const Node *tree);
+extern void detach_alter_anyway(const Node *tree);
 
 #endif

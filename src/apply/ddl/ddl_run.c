@@ -185,14 +185,14 @@ run_statement(const DdlJob *job)
 	List *follow_ups;
 	ListCell *cell;
 
-	if (job->record->begins_detach || detach_forbids_clustering(tree))
+	if (job->record->begins_detach || detach_forbids(tree))
 	{
 		session_restrict(job, tree);
 		PushActiveSnapshot(GetTransactionSnapshot());
 		if (job->record->begins_detach)
 			detach_begin(tree, job->record->detach_adds_check, job->applier->link.loading);
 		else
-			detach_cluster_anyway(tree);
+			detach_alter_anyway(tree);
 		PopActiveSnapshot();
 		CommandCounterIncrement();
 		return;

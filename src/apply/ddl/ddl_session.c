@@ -166,7 +166,6 @@ session_enter(DdlJob *job)
 
 	session->nest_level = job->commits ? 0 : NewGUCNestLevel();
 
-	session_set_replaying(true);
 	if (job->record->transaction_time != 0)
 		applier_set_clock(job->record->transaction_time, job->record->statement_time);
 	SetUserIdAndSecContext(role, session->worker_security | SECURITY_LOCAL_USERID_CHANGE);
@@ -240,18 +239,24 @@ session_restrict(const DdlJob *job, const Node *tree)
 	SetUserIdAndSecContext(session->role, session->security);
 }
 
+static bool
+is_running_ddl(void)
+{
+	return MyApplier != NULL && MyApplier->txn.session != NULL;
+}
+
 static void
 clear_flags_at_commit(XactEvent event, void *argument)
 {
-	if (event == XACT_EVENT_COMMIT && MyApplier != NULL && MyApplier->txn.session != NULL)
+	if (event == XACT_EVENT_COMMIT && is_running_ddl())
 		SetUserIdAndSecContext(MyApplier->txn.session->role, 0);
 }
 
 static void
 set_flags_for_code(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	if (access == OAT_FUNCTION_EXECUTE && MyApplier != NULL && MyApplier->txn.session != NULL &&
-		!InLocalUserIdChange() && !InSecurityRestrictedOperation())
+	if (access == OAT_FUNCTION_EXECUTE && is_running_ddl() && !InLocalUserIdChange() &&
+		!InSecurityRestrictedOperation())
 		SetUserIdAndSecContext(GetUserId(), MyApplier->txn.session->security);
 	if (next_access_hook != NULL)
 		next_access_hook(access, classid, objid, column, argument);
@@ -260,6 +265,7 @@ set_flags_for_code(ObjectAccessType access, Oid classid, Oid objid, int column, 
 void
 session_init(void)
 {
+	session_capture_init(is_running_ddl);
 	RegisterXactCallback(clear_flags_at_commit, NULL);
 	next_access_hook = object_access_hook;
 	object_access_hook = set_flags_for_code;
@@ -276,7 +282,6 @@ session_leave(DdlJob *job, bool rolled_back)
 	job->applier->txn.session = NULL;
 	SetUserIdAndSecContext(session->worker, session->worker_security);
 	applier_set_clock(session->transaction_time, session->statement_time);
-	session_set_replaying(false);
 
 	if (session->nest_level && !rolled_back)
 		AtEOXact_GUC(false, session->nest_level);
