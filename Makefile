@@ -4,7 +4,7 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c src/*/*/*.c)))
 DATA_built = ddlgate--1.0.sql ddlgate--1.0--1.1.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
-PG_CPPFLAGS = -Isrc -I$(libpq_srcdir)
+PG_CPPFLAGS = -Isrc -include src/util/loops.h -I$(libpq_srcdir)
 PG_CFLAGS = -MMD -MP -fno-semantic-interposition
 SHLIB_LINK = -lcrypto -Wl,--version-script=src/exports.map
 SHLIB_LINK_INTERNAL = $(libpq)

@@ -47,11 +47,9 @@ split_statements(const char *script)
 	List *parsed = raw_parser(script, RAW_PARSE_DEFAULT);
 	List *texts = NIL;
 	const char *start = script;
-	ListCell *cell;
 
-	foreach (cell, parsed)
+	foreach_ptr (const RawStmt, raw, parsed)
 	{
-		const RawStmt *raw = lfirst_node(RawStmt, cell);
 		const char *end =
 			script + (raw->stmt_len > 0 ? raw->stmt_location + raw->stmt_len : strlen(script));
 		const char *last = end;
@@ -122,15 +120,14 @@ static void
 explain_statement(const Explanation *explanation, const char *text)
 {
 	Verdict *verdict = rules_filter(explanation->rules, describe(explanation, text));
-	ListCell *cell;
 
 	if (!explanation->rules->options.ddl_applops &&
 		ddl_policy(verdict->statement->tree) != DDL_POLICY_ROWS)
 		verdict_refuse(verdict, "DDLOPTIONS IGNOREAPPLOPS");
 	verdict->dry_run = true;
 	rules_finish(explanation->rules, verdict, NULL);
-	foreach (cell, verdict->objects)
-		put_row(explanation, verdict, lfirst(cell));
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
+		put_row(explanation, verdict, judged);
 }
 
 static void
@@ -138,12 +135,11 @@ explain_script(const Explanation *explanation, const char *script)
 {
 	ErrorContextCallback context = {error_context_stack, forget_position, NULL};
 	List *texts;
-	ListCell *cell;
 
 	error_context_stack = &context;
 	texts = split_statements(script);
-	foreach (cell, texts)
-		explain_statement(explanation, lfirst(cell));
+	foreach_ptr (const char, statement, texts)
+		explain_statement(explanation, statement);
 	error_context_stack = context.previous;
 }
 

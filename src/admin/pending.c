@@ -72,15 +72,12 @@ static void
 prepare_drop(const Action *action)
 {
 	List *abandoned = action->name ? NIL : shared_copies(action->database);
-	ListCell *cell;
 
 	origin_drop(action->database, action->name);
 	if (action->name == NULL && action->database == MyDatabaseId)
 		slots_abandon();
-	foreach (cell, abandoned)
+	foreach_ptr (const SharedProcess, entry, abandoned)
 	{
-		const SharedProcess *entry = lfirst(cell);
-
 		if (NameStr(entry->slot_name)[0] != '\0')
 			slot_warn_left(NameStr(entry->slot_name), entry->source);
 	}
@@ -167,14 +164,12 @@ drop_old_slot(const Action *action)
 static void
 prepare_commit(void)
 {
-	ListCell *cell;
-
-	foreach (cell, actions)
-		before_commit(lfirst(cell));
-	foreach (cell, actions)
+	foreach_ptr (Action, action, actions)
+		before_commit(action);
+	foreach_ptr (const Action, action, actions)
 	{
-		if (((const Action *) lfirst(cell))->kind == ACTION_DROP_SLOT)
-			drop_old_slot(lfirst(cell));
+		if (action->kind == ACTION_DROP_SLOT)
+			drop_old_slot(action);
 	}
 }
 
@@ -198,8 +193,6 @@ roll_back_from(SubTransactionId first)
 static void
 end_transaction(XactEvent event, void *argument)
 {
-	ListCell *cell;
-
 	if (event == XACT_EVENT_PRE_PREPARE && actions != NIL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot PREPARE a transaction that has changed ddlgate's processes"));
@@ -207,8 +200,8 @@ end_transaction(XactEvent event, void *argument)
 		prepare_commit();
 	else if (event == XACT_EVENT_COMMIT)
 	{
-		foreach (cell, actions)
-			after_commit(lfirst(cell));
+		foreach_ptr (const Action, action, actions)
+			after_commit(action);
 		actions = NIL;
 	}
 	else if (event == XACT_EVENT_ABORT)
@@ -293,11 +286,10 @@ void
 pending_drop(Oid database, const char *name)
 {
 	List *entries = shared_copies(database);
-	ListCell *cell;
 
-	foreach (cell, entries)
+	foreach_ptr (SharedProcess, process, entries)
 	{
-		const char *entered = NameStr(((SharedProcess *) lfirst(cell))->name);
+		const char *entered = NameStr(process->name);
 
 		if (name == NULL || strcmp(entered, name) == 0)
 			pending_halt(database, entered);
@@ -308,12 +300,8 @@ pending_drop(Oid database, const char *name)
 bool
 pending_has_origin(const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, actions)
+	foreach_ptr (const Action, action, actions)
 	{
-		const Action *action = lfirst(cell);
-
 		if (action->kind == ACTION_ORIGIN && strcmp(action->name, name) == 0)
 			return true;
 	}

@@ -45,7 +45,6 @@ add_message(ReturnSetInfo *result, const WireMessage *message)
 										  [ROW_UPDATE] = "update",
 										  [ROW_DELETE] = "delete",
 										  [ROW_REWRITE] = "rewrite"};
-	ListCell *cell;
 
 	switch (message->kind)
 	{
@@ -59,8 +58,8 @@ add_message(ReturnSetInfo *result, const WireMessage *message)
 			add_line(result, actions[message->change.action], message->change.table, NULL);
 			break;
 		case WIRE_TRUNCATE:
-			foreach (cell, message->truncate->tables)
-				add_line(result, "truncate", lfirst_oid(cell), NULL);
+			foreach_oid (relid, message->truncate->tables)
+				add_line(result, "truncate", relid, NULL);
 			break;
 		case WIRE_RECORD:
 			add_line(result, "statement", InvalidOid,

@@ -48,12 +48,9 @@ require_replicated(Source *source, const Replicat *replicat, QualifiedName name)
 	List *captured = copy_list_tables(source, replicat->extract);
 	List *taken = NIL;
 	bool any_captured = false;
-	ListCell *cell;
 
-	foreach (cell, captured)
+	foreach_ptr (LoadTable, table, captured)
 	{
-		LoadTable *table = lfirst(cell);
-
 		if (!relation_is_under(table->source, name))
 			continue;
 		any_captured = true;

@@ -30,12 +30,11 @@ static List *
 lock_replicats(void)
 {
 	List *states = replicat_states();
-	ListCell *cell;
 
-	foreach (cell, states)
+	foreach_ptr (ReplicatState, state, states)
 	{
-		process_lock(((ReplicatState *) lfirst(cell))->name, ExclusiveLock);
-		replicat_enrol(lfirst(cell));
+		process_lock(state->name, ExclusiveLock);
+		replicat_enrol(state);
 	}
 	return states;
 }
@@ -58,11 +57,9 @@ empty_extension(void)
 static bool
 names_owner(List *roles)
 {
-	ListCell *cell;
-
-	foreach (cell, roles)
+	foreach_ptr (const RoleSpec, role, roles)
 	{
-		if (catalog_installed() && get_rolespec_oid(lfirst(cell), true) == catalog_owner())
+		if (catalog_installed() && get_rolespec_oid(role, true) == catalog_owner())
 			return true;
 	}
 	return false;
@@ -103,12 +100,9 @@ static void
 pause_replicats(void)
 {
 	List *states = catalog_usable() ? lock_replicats() : NIL;
-	ListCell *cell;
 
-	foreach (cell, states)
+	foreach_ptr (const ReplicatState, state, states)
 	{
-		const ReplicatState *state = lfirst(cell);
-
 		pending_halt(MyDatabaseId, state->name);
 		pending_restart(state->name);
 	}

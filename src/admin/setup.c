@@ -114,13 +114,12 @@ static void
 warn_of_publications(void)
 {
 	List *rows = publications_of_our_tables();
-	ListCell *cell;
 
-	foreach (cell, rows)
-		ereport(WARNING,
-				errmsg("publication \"%s\" includes ddlgate's own tables",
-					   column_text(lfirst(cell), "pubname")),
-				errhint(PUBLICATION_HINT));
+	foreach_ptr (const QueryRow, row, rows)
+		ereport(
+			WARNING,
+			errmsg("publication \"%s\" includes ddlgate's own tables", column_text(row, "pubname")),
+			errhint(PUBLICATION_HINT));
 }
 
 static void
@@ -180,21 +179,19 @@ static void
 add_items(ReturnSetInfo *result, const char *sql)
 {
 	List *rows = catalog_query(sql, 0, NULL);
-	ListCell *cell;
 
-	foreach (cell, rows)
-		add_item(result, column_text(lfirst(cell), "item"), column_text(lfirst(cell), "hint"));
+	foreach_ptr (const QueryRow, row, rows)
+		add_item(result, column_text(row, "item"), column_text(row, "hint"));
 }
 
 static bool
 is_captured(Oid relid)
 {
 	const SourceTable *table = ddl_source_table(relid);
-	ListCell *cell;
 
-	foreach (cell, rule_store_extracts())
+	foreach_ptr (const RuleSet, extract, rule_store_extracts())
 	{
-		if (table != NULL && rules_for_table(lfirst(cell), table) != NULL)
+		if (table != NULL && rules_for_table(extract, table) != NULL)
 			return true;
 	}
 	return false;
@@ -210,12 +207,9 @@ add_table_items(ReturnSetInfo *result)
 		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.' END AS hint"
 		" FROM pg_class WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u' ORDER BY 2",
 		0, NULL);
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
-		const QueryRow *row = lfirst(cell);
-
 		if (is_captured(column_oid(row, "oid")))
 			add_item(result, column_text(row, "item"), column_text(row, "hint"));
 	}
@@ -247,11 +241,9 @@ static void
 add_publication_items(ReturnSetInfo *result)
 {
 	List *rows = publications_of_our_tables();
-	ListCell *cell;
 
-	foreach (cell, rows)
-		add_item(result, psprintf("publication %s", column_text(lfirst(cell), "pubname")),
-				 PUBLICATION_HINT);
+	foreach_ptr (const QueryRow, row, rows)
+		add_item(result, psprintf("publication %s", column_text(row, "pubname")), PUBLICATION_HINT);
 }
 
 static void

@@ -124,16 +124,15 @@ ddlgate_replicat_status(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	List *states;
-	ListCell *cell;
 
 	catalog_require();
 	states = replicat_states();
 	InitMaterializedSRF(fcinfo, 0);
-	foreach (cell, states)
+	foreach_ptr (const ReplicatState, state, states)
 	{
 		StatusRow row = {0};
 
-		fill_status(&row, lfirst(cell));
+		fill_status(&row, state);
 		tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
 	}
 	PG_RETURN_VOID();

@@ -20,12 +20,8 @@
 static bool
 has_expression(List *values)
 {
-	ListCell *cell;
-
-	foreach (cell, values)
+	foreach_ptr (const Node, value, values)
 	{
-		const Node *value = lfirst(cell);
-
 		if (IsA(value, TypeCast))
 			value = ((const TypeCast *) value)->arg;
 

@@ -109,14 +109,13 @@ void
 computed_begin(Frame *frame)
 {
 	Relation table = open_altered(frame);
-	ListCell *cell;
 
 	if (table == NULL)
 		return;
 	frame->old_columns = RelationGetNumberOfAttributes(table);
-	foreach (cell, commands_of(frame))
-		if (frame->changed && lfirst_node(AlterTableCmd, cell)->subtype == AT_AlterColumnType)
-			frame->rows_vary |= conversion_varies(table, lfirst(cell));
+	foreach_node (AlterTableCmd, command, commands_of(frame))
+		if (frame->changed && command->subtype == AT_AlterColumnType)
+			frame->rows_vary |= conversion_varies(table, command);
 	relation_close(table, NoLock);
 }
 
@@ -146,12 +145,9 @@ static List *
 added_columns(const Frame *frame, Relation table)
 {
 	List *added = NIL;
-	ListCell *cell;
 
-	foreach (cell, commands_of(frame))
+	foreach_node (AlterTableCmd, command, commands_of(frame))
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-
 		if (command->subtype == AT_AddColumn &&
 			get_attnum(RelationGetRelid(table), ((ColumnDef *) command->def)->colname) >
 				frame->old_columns)
@@ -179,11 +175,10 @@ static char *
 kept_value(List *tables, const char *name)
 {
 	char *text = NULL;
-	ListCell *cell;
 
-	foreach (cell, tables)
+	foreach_oid (relid, tables)
 	{
-		Relation table = relation_open(lfirst_oid(cell), NoLock);
+		Relation table = relation_open(relid, NoLock);
 		TupleDesc columns = RelationGetDescr(table);
 		AttrNumber number = get_attnum(RelationGetRelid(table), name);
 		bool isnull = true;
@@ -205,14 +200,13 @@ static List *
 keeping_tables(Relation table)
 {
 	List *tables;
-	ListCell *cell;
 
 	if (table->rd_rel->relkind == RELKIND_RELATION)
 		return list_make1_oid(RelationGetRelid(table));
 	tables = find_all_inheritors(RelationGetRelid(table), NoLock, NULL);
-	foreach (cell, tables)
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_RELATION)
-			tables = foreach_delete_current(tables, cell);
+	foreach_oid (relid, tables)
+		if (get_rel_relkind(relid) != RELKIND_RELATION)
+			tables = foreach_delete_current(tables, relid);
 	return tables;
 }
 
@@ -239,12 +233,10 @@ take_values(Frame *frame, Relation table, bool rewriting)
 {
 	List *added = added_columns(frame, table);
 	List *tables = added ? keeping_tables(table) : NIL;
-	ListCell *cell;
 
 	frame->values_taken = true;
-	foreach (cell, added)
+	foreach_ptr (const ColumnDef, definition, added)
 	{
-		const ColumnDef *definition = lfirst(cell);
 		AttrNumber number = get_attnum(RelationGetRelid(table), definition->colname);
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(table), number - 1);
 		bool varies = default_varies(table, number, definition, rewriting);

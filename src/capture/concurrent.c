@@ -36,11 +36,8 @@ typedef struct NamedSchema
 static void
 find_pending_detach(Frame *frame)
 {
-	ListCell *cell;
-
-	foreach (cell, catalog_rows(InheritsRelationId, InvalidOid, 0, InvalidOid))
+	foreach_ptr (HeapTupleData, tuple, catalog_rows(InheritsRelationId, InvalidOid, 0, InvalidOid))
 	{
-		HeapTuple tuple = lfirst(cell);
 		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
 
 		if (link->inhdetachpending &&
@@ -123,14 +120,12 @@ concurrent_current_text(const Frame *frame)
 void
 concurrent_note_schemas(Frame *frame)
 {
-	ListCell *cell;
-
 	frame->schemas = NIL;
-	foreach (cell, frame->statement->names->entries)
+	foreach_ptr (const NameEntry, entry, frame->statement->names->entries)
 	{
 		NamedSchema *schema = palloc(sizeof(NamedSchema));
 
-		schema->name = ((const NameEntry *) lfirst(cell))->schema;
+		schema->name = entry->schema;
 		schema->id = schema->name ? get_namespace_oid(schema->name, true) : InvalidOid;
 		if (OidIsValid(schema->id))
 			frame->schemas = lappend(frame->schemas, schema);
@@ -140,12 +135,8 @@ concurrent_note_schemas(Frame *frame)
 const char *
 concurrent_renamed_schema(const Frame *frame)
 {
-	ListCell *cell;
-
-	foreach (cell, frame->schemas)
+	foreach_ptr (const NamedSchema, schema, frame->schemas)
 	{
-		const NamedSchema *schema = lfirst(cell);
-
 		if (get_namespace_oid(schema->name, true) != schema->id)
 			return schema->name;
 	}

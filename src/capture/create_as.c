@@ -85,13 +85,9 @@ append_columns(StringInfo text, TupleDesc columns)
 static void
 append_options(StringInfo text, List *options)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
+	foreach_node (DefElem, option, options)
 	{
-		DefElem *option = lfirst_node(DefElem, cell);
-
-		appendStringInfo(text, "%s%s", foreach_current_index(cell) == 0 ? " WITH (" : ", ",
+		appendStringInfo(text, "%s%s", foreach_current_index(option) == 0 ? " WITH (" : ", ",
 						 quote_qualified_identifier(option->defnamespace, option->defname));
 		if (option->arg)
 			appendStringInfo(text, " = %s", quote_literal_cstr(defGetString(option)));
@@ -136,11 +132,9 @@ stand_in_for(Oid relid)
 	const char *argument = psprintf("%u", relid);
 	List *rows = catalog_query("SELECT ddlgate.stand_in($1::oid)", 1, &argument);
 	List *statements = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows)
-		statements =
-			lappend(statements, publish_describe_text(column_text(lfirst(cell), "stand_in")));
+	foreach_ptr (const QueryRow, row, rows)
+		statements = lappend(statements, publish_describe_text(column_text(row, "stand_in")));
 	return statements;
 }
 
@@ -163,14 +157,13 @@ create_like_stand_ins(const CreateStmt *create)
 {
 	List *statements = NIL;
 	List *done = NIL;
-	ListCell *cell;
 	Oid relid;
 
 	if (create->relation->relpersistence == RELPERSISTENCE_TEMP)
 		return NIL;
-	foreach (cell, create->tableElts)
-		if (IsA(lfirst(cell), TableLikeClause) &&
-			is_temporary(lfirst_node(TableLikeClause, cell)->relation, &relid) &&
+	foreach_ptr (Node, element, create->tableElts)
+		if (IsA(element, TableLikeClause) &&
+			is_temporary(castNode(TableLikeClause, element)->relation, &relid) &&
 			!list_member_oid(done, relid))
 		{
 			done = lappend_oid(done, relid);

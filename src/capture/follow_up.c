@@ -29,13 +29,11 @@ static List *
 tables_behind(const Frame *frame, List *touched)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
 	list_sort(touched, list_oid_cmp);
 	list_deduplicate_oid(touched);
-	foreach (cell, touched)
+	foreach_oid (relid, touched)
 	{
-		Oid relid = lfirst_oid(cell);
 		char kind = get_rel_relkind(relid);
 
 		if (kind == RELKIND_INDEX)

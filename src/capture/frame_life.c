@@ -112,15 +112,13 @@ report_textless(void)
 {
 	const char *reason = "the statement's text does not match what the server was asked to run";
 	List *extracts = rule_store_extracts();
-	ListCell *cell;
 
 	ereport(WARNING, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("ddlgate cannot replicate this statement"), errdetail("%s.", reason),
 			errhint("Repeat its effect on each target."));
-	foreach (cell, extracts)
-		journal_history(&(HistoryEntry){.process = ((RuleSet *) lfirst(cell))->process,
-										.outcome = OUTCOME_FAILED,
-										.error = reason});
+	foreach_ptr (RuleSet, extract, extracts)
+		journal_history(&(HistoryEntry){
+			.process = extract->process, .outcome = OUTCOME_FAILED, .error = reason});
 }
 
 Frame *
@@ -168,10 +166,9 @@ wants_global_temp(const Frame *frame)
 {
 	List *extracts = rule_store_extracts();
 	bool wanted = false;
-	ListCell *cell;
 
-	foreach (cell, extracts)
-		wanted |= ((RuleSet *) lfirst(cell))->options.capture_global_temp;
+	foreach_ptr (RuleSet, extract, extracts)
+		wanted |= extract->options.capture_global_temp;
 	return wanted && frame->text && text_is_global_temp(frame->text);
 }
 
@@ -226,10 +223,8 @@ describe(Frame *frame, void *argument)
 static bool
 is_temporary(const DdlStatement *statement)
 {
-	ListCell *cell;
-
-	foreach (cell, statement->objects)
-		if (((DdlObject *) lfirst(cell))->locality != DDL_LOCAL_TEMPORARY)
+	foreach_ptr (DdlObject, object, statement->objects)
+		if (object->locality != DDL_LOCAL_TEMPORARY)
 			return false;
 	return true;
 }

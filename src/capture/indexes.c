@@ -39,12 +39,11 @@ void
 indexes_watch_one(Frame *frame, Oid index)
 {
 	QualifiedName *name;
-	ListCell *cell;
 
 	if (!is_invalid(index))
 		return;
-	foreach (cell, frame->invalid_indexes)
-		if (relation_named(*(QualifiedName *) lfirst(cell)) == index)
+	foreach_ptr (QualifiedName, watched, frame->invalid_indexes)
+		if (relation_named(*watched) == index)
 			return;
 	name = palloc(sizeof(QualifiedName));
 	name->schema = get_namespace_name(get_rel_namespace(index));
@@ -82,10 +81,9 @@ void
 indexes_watch(Frame *frame, Oid table)
 {
 	List *invalid = invalid_indexes(table);
-	ListCell *cell;
 
-	foreach (cell, invalid)
-		indexes_watch_one(frame, lfirst_oid(cell));
+	foreach_oid (index, invalid)
+		indexes_watch_one(frame, index);
 }
 
 /* The table whose partitions' indexes, or whose own, the statement may attach; or NULL. */
@@ -106,8 +104,6 @@ indexes_watch_partitions(Frame *frame)
 	const RangeVar *name = adopting_from(frame->tree);
 	Oid relid = name ? RangeVarGetRelid(name, NoLock, true) : InvalidOid;
 	List *tables = NIL;
-	ListCell *table;
-	ListCell *index;
 
 	/* ALTER INDEX ... ATTACH PARTITION names the index itself. */
 	if (is_invalid(relid))
@@ -115,25 +111,21 @@ indexes_watch_partitions(Frame *frame)
 	else if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ||
 			 (OidIsValid(relid) && frame->kind == T_AlterTableStmt))
 		tables = find_all_inheritors(relid, NoLock, NULL);
-	foreach (table, tables)
+	foreach_oid (table, tables)
 	{
-		List *invalid = invalid_indexes(lfirst_oid(table));
+		List *invalid = invalid_indexes(table);
 
-		foreach (index, invalid)
-			if (!get_rel_relispartition(lfirst_oid(index)))
-				frame->adoptable_indexes = lappend_oid(frame->adoptable_indexes, lfirst_oid(index));
+		foreach_oid (index, invalid)
+			if (!get_rel_relispartition(index))
+				frame->adoptable_indexes = lappend_oid(frame->adoptable_indexes, index);
 	}
 }
 
 bool
 indexes_names_invalid(const DdlStatement *statement)
 {
-	ListCell *cell;
-
-	foreach (cell, statement->objects)
+	foreach_ptr (const DdlObject, object, statement->objects)
 	{
-		const DdlObject *object = lfirst(cell);
-
 		if (strcmp(object->optype, "CREATE") != 0 && is_invalid(relation_named(object->name)))
 			return true;
 	}
@@ -164,12 +156,8 @@ publish_revived(Oid index)
 void
 indexes_publish_adopted(const Frame *frame)
 {
-	ListCell *cell;
-
-	foreach (cell, frame->adoptable_indexes)
+	foreach_oid (index, frame->adoptable_indexes)
 	{
-		Oid index = lfirst_oid(cell);
-
 		/* One that was passed over would be adopted by a target that still has it. */
 		if (get_rel_relispartition(index))
 			publish_revived(index);
@@ -217,11 +205,9 @@ publish_clustering(const ClusterStmt *cluster)
 void
 indexes_finish(const Frame *frame)
 {
-	ListCell *cell;
-
-	foreach (cell, frame->invalid_indexes)
+	foreach_ptr (QualifiedName, name, frame->invalid_indexes)
 	{
-		Oid index = relation_named(*(QualifiedName *) lfirst(cell));
+		Oid index = relation_named(*name);
 
 		if (get_rel_relkind(index) == RELKIND_INDEX && get_index_isvalid(index))
 			publish_revived(index);

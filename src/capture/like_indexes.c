@@ -24,12 +24,9 @@ void
 like_indexes_begin(Frame *frame)
 {
 	List *elements = IsA(frame->tree, CreateStmt) ? ((CreateStmt *) frame->tree)->tableElts : NIL;
-	ListCell *cell;
 
-	foreach (cell, elements)
+	foreach_ptr (const TableLikeClause, like, elements)
 	{
-		const TableLikeClause *like = lfirst(cell);
-
 		if (IsA(like, TableLikeClause) && (like->options & CREATE_TABLE_LIKE_INDEXES))
 			frame->models =
 				lappend_oid(frame->models, RangeVarGetRelid(like->relation, NoLock, true));
@@ -56,15 +53,13 @@ void
 like_indexes_finish(Frame *frame)
 {
 	CopiedIndexes *copied;
-	ListCell *cell;
 
 	if (frame->models == NIL)
 		return;
 	copied = palloc0(sizeof(CopiedIndexes));
 	copied->models = frame->models;
-	foreach (cell, frame->created)
+	foreach_ptr (const ObjectAddress, object, frame->created)
 	{
-		const ObjectAddress *object = lfirst(cell);
 		char kind =
 			object->classId == RelationRelationId ? get_rel_relkind(object->objectId) : '\0';
 

@@ -69,11 +69,10 @@ bool
 text_explain_executes(const ExplainStmt *explain)
 {
 	bool analyze = false;
-	ListCell *cell;
 
-	foreach (cell, explain->options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "analyze") == 0)
-			analyze = defGetBoolean(lfirst(cell));
+	foreach_node (DefElem, option, explain->options)
+		if (strcmp(option->defname, "analyze") == 0)
+			analyze = defGetBoolean(option);
 	return analyze;
 }
 

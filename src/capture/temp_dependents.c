@@ -85,10 +85,9 @@ key_of(const DdlObject *object)
 bool
 temp_dependent_was_made(const Frame *frame)
 {
-	ListCell *cell;
-
-	foreach (cell, temp_dependent_is_possible(frame) ? frame->created : NIL)
-		if (depends_on_temporary(lfirst(cell)))
+	foreach_ptr (const ObjectAddress, created,
+				 temp_dependent_is_possible(frame) ? frame->created : NIL)
+		if (depends_on_temporary(created))
 		{
 			Node *key = key_of(linitial(frame->statement->objects));
 			MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
@@ -105,11 +104,8 @@ temp_dependent_was_made(const Frame *frame)
 bool
 temp_dependent_is_named(const DdlStatement *statement)
 {
-	ListCell *cell;
-
-	foreach (cell, dependents ? statement->objects : NIL)
-		if (strcmp(((DdlObject *) lfirst(cell))->optype, "CREATE") != 0 &&
-			list_member(dependents, key_of(lfirst(cell))))
+	foreach_ptr (DdlObject, object, dependents ? statement->objects : NIL)
+		if (strcmp(object->optype, "CREATE") != 0 && list_member(dependents, key_of(object)))
 			return true;
 	return false;
 }

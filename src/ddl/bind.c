@@ -34,14 +34,13 @@ static const char *
 signature_text(const ObjectWithArgs *signature)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	if (signature->args_unspecified)
 		return "(any)";
 	initStringInfo(&text);
 	appendStringInfoChar(&text, '(');
-	foreach (cell, signature->objargs)
-		appendStringInfo(&text, "%s,", lfirst(cell) ? TypeNameToString(lfirst(cell)) : "");
+	foreach_ptr (TypeName, argument, signature->objargs)
+		appendStringInfo(&text, "%s,", argument ? TypeNameToString(argument) : "");
 	return text.data;
 }
 
@@ -135,12 +134,8 @@ is_hidden_by(const Binder *binder, const NameSlot *slot, const NameSlot *creatio
 static void
 find_creation(Binder *binder, NameSlot *slot)
 {
-	ListCell *cell;
-
-	foreach (cell, binder->creations)
+	foreach_ptr (NameSlot, creation, binder->creations)
 	{
-		NameSlot *creation = lfirst(cell);
-
 		if (creation->owner == slot || strcmp(creation->name, slot->name) != 0 || creation->binding)
 			continue;
 		bind_slot(binder, creation);
@@ -208,15 +203,11 @@ argument_type(const NameSlot *function, int argument)
 static void
 bind_literal(Binder *binder, NameSlot *literal)
 {
-	ListCell *cell;
-
 	if (literal->owner)
 		literal->literal_type = argument_type(literal->owner, literal->argument);
 	literal->inner = literal_names(literal->name, literal->literal_type);
-	foreach (cell, literal->inner)
+	foreach_ptr (NameSlot, slot, literal->inner)
 	{
-		NameSlot *slot = lfirst(cell);
-
 		slot->may_be_created = true;
 		bind_slot(binder, slot);
 	}
@@ -247,14 +238,11 @@ static void
 bind_qualifier(NameSlot *qualifier)
 {
 	const char *schema = qualifier->schema;
-	ListCell *cell;
 
 	if (strncmp(schema, TEMP_SCHEMA, strlen(TEMP_SCHEMA)) == 0)
 		schema = TEMP_SCHEMA;
-	foreach (cell, qualifier->namesakes)
+	foreach_ptr (NameSlot, table, qualifier->namesakes)
 	{
-		NameSlot *table = lfirst(cell);
-
 		if (table && !qualifier->owner && same_name(table->entry->schema, schema))
 			qualifier->owner = table;
 	}
@@ -263,21 +251,15 @@ bind_qualifier(NameSlot *qualifier)
 static void
 bind_all(Binder *binder, Outline *outline)
 {
-	ListCell *cell;
-
-	foreach (cell, outline->slots)
+	foreach_ptr (NameSlot, slot, outline->slots)
 	{
-		NameSlot *slot = lfirst(cell);
-
 		if (slot->creates && slot->kind == NAME_RELATION)
 			binder->creations = lappend(binder->creations, slot);
 	}
-	foreach (cell, outline->slots)
-		bind_slot(binder, lfirst(cell));
-	foreach (cell, outline->slots)
+	foreach_ptr (NameSlot, slot, outline->slots)
+		bind_slot(binder, slot);
+	foreach_ptr (NameSlot, slot, outline->slots)
 	{
-		NameSlot *slot = lfirst(cell);
-
 		if (slot->kind == NAME_QUALIFIER && slot->schema)
 			bind_qualifier(slot);
 	}

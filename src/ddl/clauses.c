@@ -9,24 +9,20 @@
 AlterTableCmd *
 ddl_subcommand(const Node *tree, AlterTableType kind)
 {
-	ListCell *cell;
-
 	if (tree == NULL || !IsA(tree, AlterTableStmt))
 		return NULL;
-	foreach (cell, ((const AlterTableStmt *) tree)->cmds)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == kind)
-			return lfirst(cell);
+	foreach_node (AlterTableCmd, command, ((const AlterTableStmt *) tree)->cmds)
+		if (command->subtype == kind)
+			return command;
 	return NULL;
 }
 
 Constraint *
 ddl_column_default(const ColumnDef *column)
 {
-	ListCell *cell;
-
-	foreach (cell, column->constraints)
-		if (lfirst_node(Constraint, cell)->contype == CONSTR_DEFAULT)
-			return lfirst(cell);
+	foreach_node (Constraint, constraint, column->constraints)
+		if (constraint->contype == CONSTR_DEFAULT)
+			return constraint;
 	return NULL;
 }
 

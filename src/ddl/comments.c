@@ -48,13 +48,10 @@ ddl_comments(const char *text)
 {
 	List *edits = find_comments(text);
 	StringInfoData comments;
-	ListCell *cell;
 
 	initStringInfo(&comments);
-	foreach (cell, edits)
+	foreach_ptr (const TextEdit, edit, edits)
 	{
-		const TextEdit *edit = lfirst(cell);
-
 		appendBinaryStringInfo(&comments, text + edit->start, edit->end - edit->start);
 		appendStringInfoChar(&comments, '\n');
 	}

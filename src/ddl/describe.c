@@ -141,15 +141,13 @@ static DdlStatement *
 describe(const char *text, Node *tree, Outline *outline, ResolvedNames *names)
 {
 	DdlStatement *statement = palloc(sizeof(DdlStatement));
-	ListCell *cell;
 
 	*statement = (DdlStatement){text, tree, NIL, names, outline};
-	foreach (cell, outline->subjects)
+	foreach_ptr (const DdlSubject, subject, outline->subjects)
 	{
-		const DdlSubject *subject = lfirst(cell);
 		DdlObject *object = palloc0(sizeof(DdlObject));
 
-		object->position = foreach_current_index(cell);
+		object->position = foreach_current_index(subject);
 		object->optype = subject->optype;
 		object->objtype = objtype_of(subject);
 		object->renames = outline->renames;
@@ -198,10 +196,8 @@ object_is_of_relation(const DdlObject *object)
 bool
 relation_is_under(const SourceTable *table, QualifiedName name)
 {
-	ListCell *cell;
-
-	foreach (cell, table->ancestors)
-		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
+	foreach_ptr (QualifiedName, ancestor, table->ancestors)
+		if (same_qualified_name(*ancestor, name))
 			return true;
 	return same_qualified_name(table->name, name);
 }

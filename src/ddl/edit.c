@@ -87,13 +87,11 @@ static bool
 has_just(const DdlStatement *narrowed, const DdlStatement *statement, const Bitmapset *kept)
 {
 	int position = -1;
-	ListCell *cell;
 
 	if (list_length(narrowed->objects) != bms_num_members(kept))
 		return false;
-	foreach (cell, narrowed->objects)
+	foreach_ptr (const DdlObject, object, narrowed->objects)
 	{
-		const DdlObject *object = lfirst(cell);
 		const DdlObject *wanted;
 
 		position = bms_next_member(kept, position);
@@ -109,11 +107,10 @@ ddl_narrow(const DdlStatement *statement, List *kept)
 {
 	Bitmapset *positions = NULL;
 	DdlStatement *narrowed;
-	ListCell *cell;
 
 	Assert(kept != NIL);
-	foreach (cell, kept)
-		positions = bms_add_member(positions, ((const DdlObject *) lfirst(cell))->position);
+	foreach_ptr (const DdlObject, object, kept)
+		positions = bms_add_member(positions, object->position);
 	if (bms_num_members(positions) == list_length(statement->objects))
 		return unconstify(DdlStatement *, statement);
 

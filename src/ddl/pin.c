@@ -27,7 +27,6 @@ setting_as_sql(const char *name)
 	char *value = GetConfigOptionByName(name, NULL, true);
 	StringInfoData sql;
 	List *items;
-	ListCell *cell;
 
 	if (!value)
 		return NULL;
@@ -37,8 +36,8 @@ setting_as_sql(const char *name)
 	if (pg_strcasecmp(name, "search_path") != 0 && pg_strcasecmp(name, "temp_tablespaces") != 0)
 		SplitGUCList(value, ',', &items); /* file names, which keep their case */
 	initStringInfo(&sql);
-	foreach (cell, items)
-		appendStringInfo(&sql, "%s%s", sql.len ? ", " : "", quote_literal_cstr(lfirst(cell)));
+	foreach_ptr (const char, item, items)
+		appendStringInfo(&sql, "%s%s", sql.len ? ", " : "", quote_literal_cstr(item));
 	return sql.data;
 }
 
@@ -57,12 +56,11 @@ static List *
 pin_settings(const SqlTokens *tokens, List *settings)
 {
 	List *edits = NIL;
-	ListCell *cell;
 	int from = 0;
 
-	foreach (cell, settings)
+	foreach_node (VariableSetStmt, setting, settings)
 	{
-		const char *value = setting_as_sql(lfirst_node(VariableSetStmt, cell)->name);
+		const char *value = setting_as_sql(setting->name);
 
 		from = find_from_current(tokens, from + 1);
 		if (value && from < tokens->count)
@@ -75,11 +73,9 @@ pin_settings(const SqlTokens *tokens, List *settings)
 static List *
 pin_roles(List *edits, const SqlTokens *tokens, List *roles)
 {
-	ListCell *cell;
-
-	foreach (cell, roles)
+	foreach_node (RoleSpec, role, roles)
 	{
-		int index = tokens_at(tokens, lfirst_node(RoleSpec, cell)->location);
+		int index = tokens_at(tokens, role->location);
 
 		if (tokens_match(tokens, index, "session_user"))
 			edits = edits_add(edits, tokens->items[index].start, tokens->items[index].end,
@@ -120,11 +116,8 @@ temporary_column_type(const NameSlot *slot)
 static List *
 pin_column_types(List *edits, const SqlTokens *tokens, List *slots)
 {
-	ListCell *cell;
-
-	foreach (cell, slots)
+	foreach_ptr (const NameSlot, slot, slots)
 	{
-		const NameSlot *slot = lfirst(cell);
 		int first =
 			slot->kind == NAME_RELATION && slot->trailing ? tokens_at(tokens, slot->location) : -1;
 		int percent = first + 2 * list_length(slot->names) - 1;

@@ -76,14 +76,11 @@ static bool
 temporary_leads(const char *first)
 {
 	List *written;
-	ListCell *cell;
 
 	if (!SplitIdentifierString(pstrdup(namespace_search_path), ',', &written))
 		return false;
-	foreach (cell, written)
+	foreach_ptr (const char, name, written)
 	{
-		const char *name = lfirst(cell);
-
 		if (strcmp(name, TEMP_SCHEMA) == 0)
 			return true;
 		if (strcmp(name, "$user") == 0)
@@ -99,11 +96,10 @@ resolve_search_path(void)
 {
 	SearchPathMatcher *active = GetSearchPathMatcher(CurrentMemoryContext);
 	SearchPath path = {active->schemas};
-	ListCell *cell;
 
-	foreach (cell, active->schemas)
+	foreach_oid (schema, active->schemas)
 	{
-		const char *name = schema_name(lfirst_oid(cell));
+		const char *name = schema_name(schema);
 
 		if (name && strcmp(name, TEMP_SCHEMA) != 0)
 			path.names = lappend(path.names, unconstify(char *, name));
@@ -151,13 +147,12 @@ static List *
 ancestors_of(Oid relid)
 {
 	List *ancestors = NIL;
-	ListCell *cell;
 
-	foreach (cell, ddl_partition_ancestors(relid))
+	foreach_oid (ancestor, ddl_partition_ancestors(relid))
 	{
 		QualifiedName *name = palloc(sizeof(QualifiedName));
 
-		*name = relation_name(lfirst_oid(cell));
+		*name = relation_name(ancestor);
 		if (name->schema && name->name)
 			ancestors = lappend(ancestors, name);
 	}

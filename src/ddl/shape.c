@@ -105,7 +105,6 @@ append_used_columns(StringInfo form, const char *label, HeapTuple index, AttrNum
 	Oid table = ((Form_pg_index) GETSTRUCT(index))->indrelid;
 	Bitmapset *columns = NULL;
 	List *names = NIL;
-	ListCell *cell;
 	bool isnull;
 	Datum tree = SysCacheGetAttr(INDEXRELID, index, field, &isnull);
 
@@ -121,8 +120,8 @@ append_used_columns(StringInfo form, const char *label, HeapTuple index, AttrNum
 	}
 	list_sort(names, compare_strings);
 	appendStringInfoString(form, label);
-	foreach (cell, names)
-		appendStringInfo(form, " %s", quote_identifier(lfirst(cell)));
+	foreach_ptr (const char, name, names)
+		appendStringInfo(form, " %s", quote_identifier(name));
 }
 
 /* An index that a failed concurrent build left is not on the target, unless it was attached. */
@@ -240,11 +239,10 @@ static List *
 scan_members(const MemberSource *source, Oid owner)
 {
 	List *members = NIL;
-	ListCell *cell;
 
-	foreach (cell, catalog_rows(source->catalog, source->index, source->owner_column, owner))
-		members = add_member(members, *(Oid *) GETSTRUCT((HeapTuple) lfirst(cell)),
-							 source->form(lfirst(cell)));
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(source->catalog, source->index, source->owner_column, owner))
+		members = add_member(members, *(Oid *) GETSTRUCT(row), source->form(row));
 	return members;
 }
 
@@ -252,10 +250,9 @@ static List *
 owned_sequences(Oid table)
 {
 	List *members = NIL;
-	ListCell *cell;
 
-	foreach (cell, getOwnedSequences(table))
-		members = add_member(members, lfirst_oid(cell), sequence_form(lfirst_oid(cell)));
+	foreach_oid (sequence, getOwnedSequences(table))
+		members = add_member(members, sequence, sequence_form(sequence));
 	return members;
 }
 
@@ -383,7 +380,6 @@ members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 {
 	const char *ending = memo->order == SHAPE_BY_DEFINITION ? BY_DEFINITION : "";
 	List *members;
-	ListCell *cell;
 
 	if (!OidIsValid(owner))
 		return NIL;
@@ -396,9 +392,9 @@ members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 	else
 		members = scan_members(catalog == TypeRelationId ? &domain_constraints : &table_constraints,
 							   owner);
-	foreach (cell, members)
-		if (memo->order == SHAPE_AMONG_NEW && !shape_is_new(catalog, ((Member *) lfirst(cell))->id))
-			members = foreach_delete_current(members, cell);
+	foreach_ptr (Member, member, members)
+		if (memo->order == SHAPE_AMONG_NEW && !shape_is_new(catalog, member->id))
+			members = foreach_delete_current(members, member);
 	list_sort(members, compare_members);
 	if (memo->order != SHAPE_BY_CREATION)
 		sort_equals_by_definition(members, catalog);
@@ -442,11 +438,10 @@ char *
 shape_in(ShapeMemo *memo, Oid catalog, Oid owner, Oid object)
 {
 	List *members = members_of(memo, catalog, owner);
-	ListCell *cell;
 
-	foreach (cell, members)
-		if (((Member *) lfirst(cell))->id == object)
-			return ((Member *) lfirst(cell))->shape;
+	foreach_ptr (Member, member, members)
+		if (member->id == object)
+			return member->shape;
 	return NULL;
 }
 
@@ -457,14 +452,13 @@ shape_find(ShapeMemo *memo, Oid catalog, Oid owner, const char *shape)
 					   : pg_str_endswith(shape, BY_DEFINITION) ? SHAPE_BY_DEFINITION
 															   : SHAPE_BY_CREATION;
 	List *members;
-	ListCell *cell;
 
 	if (memo->order != order)
 		*memo = (ShapeMemo){.order = order};
 	members = members_of(memo, catalog, owner);
-	foreach (cell, members)
-		if (strcmp(((Member *) lfirst(cell))->shape, shape) == 0)
-			return ((Member *) lfirst(cell))->id;
+	foreach_ptr (Member, member, members)
+		if (strcmp(member->shape, shape) == 0)
+			return member->id;
 	return InvalidOid;
 }
 

@@ -239,16 +239,13 @@ char *
 edits_apply(const char *text, List *edits)
 {
 	StringInfoData out;
-	ListCell *cell;
 	int copied = 0;
 	int last_start = -1;
 
 	initStringInfo(&out);
 	list_sort(edits, compare_edits);
-	foreach (cell, edits)
+	foreach_ptr (const TextEdit, edit, edits)
 	{
-		const TextEdit *edit = lfirst(cell);
-
 		if (edit->start == last_start || edit->start < copied)
 			continue;
 		appendBinaryStringInfo(&out, text + copied, edit->start - copied);

@@ -315,10 +315,8 @@ walk_subject(Walk *walk, Node *object)
 void
 walk_subjects(Walk *walk, List *objects)
 {
-	ListCell *cell;
-
-	foreach (cell, objects)
-		walk_subject(walk, lfirst(cell));
+	foreach_ptr (Node, object, objects)
+		walk_subject(walk, object);
 }
 
 void
@@ -349,13 +347,8 @@ List *
 outline_names(const Outline *outline)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, outline->slots)
-	{
-		NameSlot *slot = lfirst(cell);
-
+	foreach_ptr (NameSlot, slot, outline->slots)
 		names = slot->kind == NAME_LITERAL ? list_concat(names, slot->inner) : lappend(names, slot);
-	}
 	return names;
 }

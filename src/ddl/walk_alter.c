@@ -74,13 +74,12 @@ walk_alter_table(Walk *walk, Node *tree)
 {
 	AlterTableStmt *alter = castNode(AlterTableStmt, tree);
 	NameSlot *table;
-	ListCell *cell;
 
 	walk->objtype = alter->objtype;
 	walk->outline->if_exists = alter->missing_ok;
 	table = walk_subject(walk, (Node *) alter->relation);
-	foreach (cell, alter->cmds)
-		walk_table_command(walk, table, lfirst(cell));
+	foreach_ptr (AlterTableCmd, command, alter->cmds)
+		walk_table_command(walk, table, command);
 }
 
 void
@@ -116,11 +115,10 @@ void
 walk_alter_ts_config(Walk *walk, Node *tree)
 {
 	AlterTSConfigurationStmt *alter = castNode(AlterTSConfigurationStmt, tree);
-	ListCell *cell;
 
 	walk_subject(walk, (Node *) alter->cfgname);
-	foreach (cell, alter->dicts)
-		slot_of_names(walk, NAME_TS_DICTIONARY, lfirst(cell), 0);
+	foreach_ptr (List, dictionary, alter->dicts)
+		slot_of_names(walk, NAME_TS_DICTIONARY, dictionary, 0);
 }
 
 void
@@ -138,20 +136,16 @@ void
 walk_alter_default_privileges(Walk *walk, Node *tree)
 {
 	AlterDefaultPrivilegesStmt *alter = castNode(AlterDefaultPrivilegesStmt, tree);
-	ListCell *cell;
-	ListCell *schema;
 
-	foreach (cell, alter->options)
+	foreach_ptr (DefElem, option, alter->options)
 	{
-		DefElem *option = lfirst(cell);
-
 		if (strcmp(option->defname, "schemas") != 0)
 			walk_node(walk, option->arg);
 		else
-			foreach (schema, (List *) option->arg)
+			foreach_node (String, schema, (List *) option->arg)
 			{
 				subject_begin(walk);
-				subject_set(walk, slot_of_word(walk, NAME_SCHEMA, &strVal(lfirst(schema))));
+				subject_set(walk, slot_of_word(walk, NAME_SCHEMA, &strVal(schema)));
 			}
 	}
 	if (!walk->subject)
@@ -260,8 +254,6 @@ walk_set_dependency(Walk *walk, Node *tree)
 void
 walk_owned(Walk *walk, Node *tree)
 {
-	ListCell *cell;
-
 	if (IsA(tree, DropOwnedStmt))
 		walk_subjects(walk, ((DropOwnedStmt *) tree)->roles);
 	else
@@ -269,10 +261,10 @@ walk_owned(Walk *walk, Node *tree)
 		walk_subjects(walk, castNode(ReassignOwnedStmt, tree)->roles);
 		walk_node(walk, ((ReassignOwnedStmt *) tree)->newrole);
 	}
-	foreach (cell, walk->outline->subjects)
+	foreach_ptr (DdlSubject, subject, walk->outline->subjects)
 	{
-		((DdlSubject *) lfirst(cell))->objtype = OBJTYPE_OWNED;
-		((DdlSubject *) lfirst(cell))->cluster_wide = false;
+		subject->objtype = OBJTYPE_OWNED;
+		subject->cluster_wide = false;
 	}
 }
 
@@ -281,14 +273,13 @@ walk_grant(Walk *walk, Node *tree)
 {
 	GrantStmt *grant = castNode(GrantStmt, tree);
 	ObjectType named = grant->targtype == ACL_TARGET_OBJECT ? grant->objtype : OBJECT_SCHEMA;
-	ListCell *cell;
 
 	walk->optype = grant->is_grant ? "GRANT" : "REVOKE";
 	walk->objtype = grant->objtype;
-	foreach (cell, grant->objects)
+	foreach_ptr (Node, object, grant->objects)
 	{
 		subject_begin(walk);
-		subject_set(walk, slot_of_object(walk, named, lfirst(cell)));
+		subject_set(walk, slot_of_object(walk, named, object));
 	}
 	walk_node(walk, list_make2(grant->grantees, grant->grantor));
 }

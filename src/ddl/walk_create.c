@@ -12,11 +12,10 @@ walk_create_table(Walk *walk, Node *tree)
 {
 	CreateStmt *create = (CreateStmt *) tree; /* a foreign table's statement begins with one */
 	NameSlot *table = walk_subject(walk, (Node *) create->relation);
-	ListCell *cell;
 
-	foreach (cell, create->inhRelations)
+	foreach_ptr (RangeVar, range, create->inhRelations)
 	{
-		NameSlot *parent = slot_of_range(walk, lfirst(cell));
+		NameSlot *parent = slot_of_range(walk, range);
 
 		if (create->partbound)
 			table->parent = parent;
@@ -128,7 +127,6 @@ walk_create_schema(Walk *walk, Node *tree)
 	CreateSchemaStmt *create = castNode(CreateSchemaStmt, tree);
 	const char *owner = role_name(walk, create->authrole);
 	NameSlot *schema;
-	ListCell *cell;
 
 	subject_begin(walk);
 	schema = create->schemaname ? slot_of_word(walk, NAME_SCHEMA, &create->schemaname)
@@ -137,8 +135,8 @@ walk_create_schema(Walk *walk, Node *tree)
 	subject_set(walk, schema);
 
 	walk->new_schema = schema->name;
-	foreach (cell, create->schemaElts)
-		walk_statement(walk, lfirst(cell));
+	foreach_ptr (Node, element, create->schemaElts)
+		walk_statement(walk, element);
 	walk->new_schema = NULL;
 }
 

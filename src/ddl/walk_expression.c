@@ -37,20 +37,19 @@ static void
 note_call(Walk *walk, FuncCall *call)
 {
 	NameSlot *function = slot_of_names(walk, NAME_FUNCTION, call->funcname, 0);
-	ListCell *cell;
 
 	function->location = call->location;
 	function->arity = list_length(call->args);
 	if (call->agg_within_group)
 		function->arity += list_length(call->agg_order);
-	foreach (cell, call->args)
+	foreach_ptr (Node, argument, call->args)
 	{
-		NameSlot *literal = slot_of_literal(walk, lfirst(cell), InvalidOid);
+		NameSlot *literal = slot_of_literal(walk, argument, InvalidOid);
 
 		if (!literal)
 			continue;
 		literal->owner = function;
-		literal->argument = foreach_current_index(cell);
+		literal->argument = foreach_current_index(argument);
 	}
 }
 

@@ -113,24 +113,20 @@ walk_option(Walk *walk, ObjectType objtype, DefElem *option)
 void
 walk_options(Walk *walk, ObjectType objtype, List *options)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		walk_option(walk, objtype, lfirst_node(DefElem, cell));
+	foreach_node (DefElem, option, options)
+		walk_option(walk, objtype, option);
 }
 
 static void
 walk_setting(Walk *walk, VariableSetStmt *setting)
 {
-	ListCell *cell;
-
 	if (setting->kind == VAR_SET_CURRENT)
 		walk->outline->from_current = lappend(walk->outline->from_current, setting);
 	if (setting->kind != VAR_SET_VALUE || pg_strcasecmp(setting->name, "search_path") != 0)
 		return;
-	foreach (cell, setting->args)
+	foreach_ptr (Node, argument, setting->args)
 	{
-		NameSlot *slot = slot_of_literal(walk, lfirst(cell), InvalidOid);
+		NameSlot *slot = slot_of_literal(walk, argument, InvalidOid);
 
 		if (slot)
 			slot->kind = NAME_PATH_SCHEMA;
@@ -154,17 +150,14 @@ static void
 walk_column(Walk *walk, ColumnDef *column)
 {
 	Oid literal_type = column->typeName ? literal_type_of(column->typeName) : InvalidOid;
-	ListCell *cell;
 
 	walk->outline->new_columns = lappend(walk->outline->new_columns, column->colname);
 	if (column->typeName && !is_serial(column->typeName))
 		walk_node(walk, column->typeName);
 	walk_node(walk, column->collClause);
 	walk_node(walk, column->raw_default);
-	foreach (cell, column->constraints)
+	foreach_ptr (Constraint, constraint, column->constraints)
 	{
-		Constraint *constraint = lfirst(cell);
-
 		if (constraint->contype == CONSTR_DEFAULT && OidIsValid(literal_type))
 			slot_of_literal(walk, constraint->raw_expr, literal_type);
 		walk_node(walk, constraint);
@@ -174,8 +167,6 @@ walk_column(Walk *walk, ColumnDef *column)
 static void
 walk_constraint(Walk *walk, Constraint *constraint)
 {
-	ListCell *cell;
-
 	walk->has_created = walk->objtype == OBJECT_TABLE;
 	slot_of_range(walk, constraint->pktable);
 	walk_node(walk, constraint->raw_expr);
@@ -185,10 +176,10 @@ walk_constraint(Walk *walk, Constraint *constraint)
 		walk_options(walk, OBJECT_SEQUENCE, constraint->options);
 
 	walk->method = constraint->access_method;
-	foreach (cell, constraint->exclusions)
+	foreach_ptr (List, exclusion, constraint->exclusions)
 	{
-		walk_node(walk, linitial(lfirst(cell)));
-		slot_of_names(walk, NAME_OPERATOR, lsecond(lfirst(cell)), 0)->unqualifiable = true;
+		walk_node(walk, linitial(exclusion));
+		slot_of_names(walk, NAME_OPERATOR, lsecond(exclusion), 0)->unqualifiable = true;
 	}
 	walk->method = NULL;
 	walk->has_created = false;

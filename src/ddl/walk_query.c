@@ -54,13 +54,10 @@ static const QueryScope *
 find_namesakes(NameSlot *qualifier, const QueryScope *scope)
 {
 	const QueryScope *nearest = NULL;
-	ListCell *cell;
 
 	for (; scope; scope = scope->parent)
-		foreach (cell, scope->ranges)
+		foreach_ptr (const ScopeRange, range, scope->ranges)
 		{
-			const ScopeRange *range = lfirst(cell);
-
 			if (strcmp(range->name, qualifier->name) != 0)
 				continue;
 			qualifier->namesakes = lappend(qualifier->namesakes, range->slot);
@@ -88,14 +85,8 @@ bind_qualifier(NameSlot *qualifier, const QueryScope *start)
 void
 scope_bind_qualifiers(Walk *walk)
 {
-	ListCell *cell;
-
-	foreach (cell, walk->qualifiers)
-	{
-		const PendingQualifier *pending = lfirst(cell);
-
+	foreach_ptr (const PendingQualifier, pending, walk->qualifiers)
 		bind_qualifier(pending->slot, pending->scope);
-	}
 }
 
 void
@@ -115,14 +106,12 @@ scope_add_qualifier(Walk *walk, NameSlot *slot, int location)
 static const CommonTableExpr *
 find_cte(const Walk *walk, const RangeVar *range)
 {
-	ListCell *cell;
-
 	if (range->schemaname || range == walk->scope->target)
 		return NULL;
 	for (const QueryScope *scope = walk->scope; scope; scope = scope->parent)
-		foreach (cell, scope->ctes)
-			if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, range->relname) == 0)
-				return lfirst(cell);
+		foreach_node (CommonTableExpr, cte, scope->ctes)
+			if (strcmp(cte->ctename, range->relname) == 0)
+				return cte;
 	return NULL;
 }
 
@@ -182,14 +171,10 @@ walk_apart(Walk *walk, Node *query)
 static void
 walk_with(Walk *walk, WithClause *with)
 {
-	ListCell *cell;
-
 	if (with->recursive)
 		walk->scope->ctes = with->ctes;
-	foreach (cell, with->ctes)
+	foreach_ptr (CommonTableExpr, cte, with->ctes)
 	{
-		CommonTableExpr *cte = lfirst(cell);
-
 		if (is_recursive_view(walk, cte))
 			follow_view_name(walk, slot_of_word(walk, NAME_QUALIFIER, &cte->ctename));
 		walk_apart(walk, cte->ctequery);
@@ -266,11 +251,8 @@ walk_output_column(Walk *walk, ResTarget *column)
 static void
 walk_locking(Walk *walk, LockingClause *locking)
 {
-	ListCell *cell;
-
-	foreach (cell, locking->lockedRels)
-		scope_add_qualifier(walk, slot_of_range(walk, lfirst(cell)),
-							lfirst_node(RangeVar, cell)->location);
+	foreach_node (RangeVar, range, locking->lockedRels)
+		scope_add_qualifier(walk, slot_of_range(walk, range), range->location);
 }
 
 bool

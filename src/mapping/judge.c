@@ -172,13 +172,12 @@ rules_filter(const RuleSet *rules, const DdlStatement *statement)
 {
 	Verdict *verdict = palloc0(sizeof(Verdict));
 	SearchText text = search_text(rules, statement);
-	ListCell *cell;
 
 	verdict->statement = statement;
 	note_step(rules, verdict, "DDL found", statement->text);
-	foreach (cell, statement->objects)
+	foreach_ptr (const DdlObject, object, statement->objects)
 	{
-		ObjectVerdict *judged = judge_object(rules, lfirst(cell), &text);
+		ObjectVerdict *judged = judge_object(rules, object, &text);
 
 		verdict->objects = lappend(verdict->objects, judged);
 		if (rules->options.report)
@@ -191,11 +190,9 @@ rules_filter(const RuleSet *rules, const DdlStatement *statement)
 bool
 verdict_passes(const Verdict *verdict)
 {
-	ListCell *cell;
-
-	foreach (cell, verdict->objects)
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
 	{
-		if (((const ObjectVerdict *) lfirst(cell))->included)
+		if (judged->included)
 			return true;
 	}
 	return false;
@@ -204,12 +201,8 @@ verdict_passes(const Verdict *verdict)
 void
 verdict_refuse(Verdict *verdict, const char *reason)
 {
-	ListCell *cell;
-
-	foreach (cell, verdict->objects)
+	foreach_ptr (ObjectVerdict, judged, verdict->objects)
 	{
-		ObjectVerdict *judged = lfirst(cell);
-
 		if (judged->included)
 			judged->rule = reason;
 		judged->included = false;
@@ -222,12 +215,10 @@ passed_subjects(const RuleSet *rules, const Verdict *verdict)
 {
 	SearchText *text = palloc(sizeof(SearchText));
 	List *subjects = NIL;
-	ListCell *cell;
 
 	*text = search_text(rules, verdict->statement);
-	foreach (cell, verdict->objects)
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
 	{
-		const ObjectVerdict *judged = lfirst(cell);
 		Subject *subject;
 
 		if (!judged->included)
@@ -251,12 +242,9 @@ static const DdlStatement *
 narrow(const Verdict *verdict)
 {
 	List *kept = NIL;
-	ListCell *cell;
 
-	foreach (cell, verdict->objects)
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
 	{
-		const ObjectVerdict *judged = lfirst(cell);
-
 		if (judged->included)
 			kept = lappend(kept, unconstify(DdlObject *, judged->source));
 	}
@@ -285,11 +273,9 @@ check_substituted(const RuleSet *rules, Verdict *verdict, const Substitution *la
 static bool
 passes_any(const Filter *filter, List *subjects)
 {
-	ListCell *cell;
-
-	foreach (cell, subjects)
+	foreach_ptr (const Subject, subject, subjects)
 	{
-		if (filter_passes(filter, lfirst(cell), NULL))
+		if (filter_passes(filter, subject, NULL))
 			return true;
 	}
 	return false;
@@ -300,11 +286,9 @@ substitute(const RuleSet *rules, Verdict *verdict)
 {
 	List *subjects = passed_subjects(rules, verdict);
 	const Substitution *last = NULL;
-	ListCell *cell;
 
-	foreach (cell, rules->compiled->substitutions)
+	foreach_ptr (const Substitution, rule, rules->compiled->substitutions)
 	{
-		const Substitution *rule = lfirst(cell);
 		const char *before = verdict->final_text;
 
 		if (passes_any(&rule->filter, subjects))

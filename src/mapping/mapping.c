@@ -92,11 +92,8 @@ add_schema(List *path, const char *schema)
 static List *
 add_overloads(const Mapper *mapper, List *path, const NameSlot *slot)
 {
-	ListCell *cell;
-
-	foreach (cell, overloads_of(slot))
+	foreach_ptr (const NameEntry, overload, overloads_of(slot))
 	{
-		const NameEntry *overload = lfirst(cell);
 		QualifiedName place;
 
 		if (same_name(overload->schema, CATALOG_SCHEMA))
@@ -117,17 +114,16 @@ search_path_of(const Mapper *mapper)
 {
 	const DdlStatement *statement = mapper->statement;
 	List *path = NIL;
-	ListCell *cell;
 
 	if (mapper->rules->options.use_owner_for_session)
 		path = add_schema(
 			path,
 			mapping_object(mapper->rules, statement, linitial(statement->objects))->base.schema);
-	foreach (cell, statement->names->search_path)
-		path = add_schema(path, place_path_schema(mapper, lfirst(cell)));
-	foreach (cell, outline_names(statement->outline))
-		if (goes_by_path(lfirst(cell)))
-			path = add_overloads(mapper, path, lfirst(cell));
+	foreach_ptr (const char, schema, statement->names->search_path)
+		path = add_schema(path, place_path_schema(mapper, schema));
+	foreach_ptr (const NameSlot, slot, outline_names(statement->outline))
+		if (goes_by_path(slot))
+			path = add_overloads(mapper, path, slot);
 	return path;
 }
 
@@ -142,12 +138,10 @@ mapping_search_path(const RuleSet *rules, const DdlStatement *statement)
 static void
 open_path(Writer *writer)
 {
-	ListCell *cell;
-
 	writer->path = search_path_of(&writer->mapper);
-	foreach (cell, writer->path)
+	foreach_ptr (const char, name, writer->path)
 	{
-		Oid schema = lookup_schema(lfirst(cell));
+		Oid schema = lookup_schema(name);
 
 		if (OidIsValid(schema))
 			writer->searched = lappend_oid(writer->searched, schema);
@@ -212,11 +206,9 @@ static QualifiedName
 literal_spelling(const Writer *writer, const NameSlot *literal)
 {
 	List *edits = NIL;
-	ListCell *cell;
 
-	foreach (cell, literal->inner)
+	foreach_ptr (const NameSlot, slot, literal->inner)
 	{
-		const NameSlot *slot = lfirst(cell);
 		QualifiedName spelling = spelling_of(writer, slot);
 
 		if (!is_written_so(slot, spelling))
@@ -240,16 +232,13 @@ needs_alias(const Writer *writer, const NameSlot *table)
 {
 	const Outline *outline = writer->mapper.statement->outline;
 	const char *name = final_name(writer, table);
-	ListCell *cell;
 
 	if (!(table->in_from || table->names_column) || strcmp(name, table->name) == 0)
 		return false;
 	if (table->kind != NAME_RELATION || table->whole_row || text_is_listed(outline->aliases, name))
 		return true;
-	foreach (cell, outline->slots)
+	foreach_ptr (const NameSlot, other, outline->slots)
 	{
-		const NameSlot *other = lfirst(cell);
-
 		if (other->kind == NAME_RELATION && !other->creates &&
 			(other->in_from || other->role == ROLE_BASE) && strcmp(other->name, table->name) != 0 &&
 			(strcmp(final_name(writer, other), name) == 0 || strcmp(other->name, name) == 0))
@@ -317,24 +306,19 @@ static List *
 renamings_of(Writer *writer, const List *slots)
 {
 	List *renamings = NIL;
-	ListCell *cell;
 
-	foreach (cell, slots)
+	foreach_ptr (const NameSlot, slot, slots)
 	{
-		const NameSlot *slot = lfirst(cell);
-
 		if (slot->kind == NAME_LITERAL)
 			renamings = note_spelling(writer, renamings, slot, literal_spelling(writer, slot));
 		else if (slot->kind != NAME_QUALIFIER)
 			renamings = note_spelling(writer, renamings, slot, spelling_of(writer, slot));
 	}
-	foreach (cell, renamings)
-		((Renaming *) lfirst(cell))->keeps_alias =
-			needs_alias(writer, ((Renaming *) lfirst(cell))->slot);
-	foreach (cell, slots)
-		if (((const NameSlot *) lfirst(cell))->kind == NAME_QUALIFIER)
-			renamings = note_spelling(writer, renamings, lfirst(cell),
-									  qualifier_spelling(writer, lfirst(cell)));
+	foreach_ptr (Renaming, renaming, renamings)
+		renaming->keeps_alias = needs_alias(writer, renaming->slot);
+	foreach_ptr (const NameSlot, slot, slots)
+		if (slot->kind == NAME_QUALIFIER)
+			renamings = note_spelling(writer, renamings, slot, qualifier_spelling(writer, slot));
 	return renamings;
 }
 

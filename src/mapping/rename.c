@@ -148,15 +148,14 @@ static int
 search(Locator *locator, const NameSlot *slot)
 {
 	List *candidates = spellings(locator, slot);
-	ListCell *cell;
 
 	if (list_length(candidates) == 1)
 		return linitial_int(candidates);
-	foreach (cell, candidates)
+	foreach_int (candidate, candidates)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (!locator->found[slot->number] && !bms_is_member(lfirst_int(cell), locator->probed))
-			probe(locator, lfirst_int(cell));
+		if (!locator->found[slot->number] && !bms_is_member(candidate, locator->probed))
+			probe(locator, candidate);
 	}
 	return locator->found[slot->number] ? locator->found[slot->number] : NOT_FOUND;
 }
@@ -341,22 +340,19 @@ verify(const DdlStatement *statement, const char *text, List *renamings, const R
 	List *before = outline_of(trees[0], statement->names->user)->slots;
 	List *after = trees[1] ? outline_of(trees[1], statement->names->user)->slots : NIL;
 	const Renaming **by_slot = palloc0(list_length(before) * sizeof(Renaming *));
-	ListCell *cell;
 
 	if (list_length(before) != list_length(after))
 		return false;
-	foreach (cell, renamings)
-		by_slot[((const Renaming *) lfirst(cell))->slot->number] = lfirst(cell);
+	foreach_ptr (const Renaming, renaming, renamings)
+		by_slot[renaming->slot->number] = renaming;
 	for (int i = 0; i < list_length(before); i++)
 		if (!slot_is_as_wanted(list_nth(before, i), list_nth(after, i), by_slot))
 		{
 			*blamed = by_slot[i] ? by_slot[i] : *blamed;
 			return false;
 		}
-	foreach (cell, renamings)
+	foreach_ptr (const Renaming, renaming, renamings)
 	{
-		const Renaming *renaming = lfirst(cell);
-
 		blank(list_nth(before, renaming->slot->number), false);
 		blank(list_nth(after, renaming->slot->number), renaming->keeps_alias);
 	}
@@ -369,12 +365,11 @@ ddl_rename(const DdlStatement *statement, List *renamings, const Renaming **blam
 	Locator locator = {statement, tokens_scan(statement->text)};
 	List *edits = NIL;
 	const char *text;
-	ListCell *cell;
 
 	locator.found = palloc0(list_length(statement->outline->slots) * sizeof(int));
-	foreach (cell, renamings)
+	foreach_ptr (const Renaming, renaming, renamings)
 	{
-		*blamed = lfirst(cell);
+		*blamed = renaming;
 		if (!add_edits(&locator, *blamed, &edits))
 			return NULL;
 	}

@@ -139,12 +139,10 @@ excludes_everything(const Clause *clause)
 static const Clause *
 find_exclude(const RuleSet *rules, bool everything)
 {
-	ListCell *cell;
-
-	foreach (cell, rules->compiled->ddl.excludes)
+	foreach_ptr (const Clause, exclude, rules->compiled->ddl.excludes)
 	{
-		if (excludes_everything(lfirst(cell)) == everything)
-			return lfirst(cell);
+		if (excludes_everything(exclude) == everything)
+			return exclude;
 	}
 	return NULL;
 }
@@ -275,15 +273,12 @@ rules_text(const RuleSet *rules)
 	StringInfoData before;
 	StringInfoData clauses;
 	StringInfoData after;
-	ListCell *cell;
 
 	initStringInfo(&before);
 	initStringInfo(&clauses);
 	initStringInfo(&after);
-	foreach (cell, rules->definitions)
+	foreach_ptr (const char, definition, rules->definitions)
 	{
-		const char *definition = lfirst(cell);
-
 		if (!is_ddl_clause(definition))
 			appendStringInfo(clauses.len == 0 ? &before : &after, "%s\n", definition);
 		else if (clauses.len == 0)

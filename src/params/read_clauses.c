@@ -97,7 +97,6 @@ read_types(Reader *reader, Part part, List **types)
 	List *valid = part == PART_OPTYPE ? ddl_optypes() : ddl_objtypes();
 	bool listed = reader_accept_token(reader, TOKEN_OPEN);
 	StringInfoData text;
-	ListCell *cell;
 
 	do
 	{
@@ -110,9 +109,8 @@ read_types(Reader *reader, Part part, List **types)
 		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
 
 	initStringInfo(&text);
-	foreach (cell, *types)
+	foreach_ptr (const char, type, *types)
 	{
-		const char *type = lfirst(cell);
 		bool bare = part == PART_OPTYPE && strchr(type, ' ') == NULL;
 
 		appendStringInfo(&text, "%s%s", text.len > 0 ? ", " : "",
@@ -313,10 +311,9 @@ check_repeated_ddl(const Reader *reader, List *clauses)
 {
 	const Filter *earlier = &reader->rules->compiled->ddl;
 	Filter filter = {0};
-	ListCell *cell;
 
-	foreach (cell, clauses)
-		add_clause(reader, &filter, lfirst(cell));
+	foreach_ptr (Clause, clause, clauses)
+		add_clause(reader, &filter, clause);
 	if (!same_clauses(filter.includes, earlier->includes) ||
 		!same_clauses(filter.excludes, earlier->excludes))
 		reader_fail(reader, &reader->keyword,
@@ -351,7 +348,6 @@ read_ddl(Reader *reader, const Keyword *keyword)
 	static const Clause everything = {.any_scope = true, .text = "INCLUDE ALL"};
 	const Filter *earlier = &reader->rules->compiled->ddl;
 	List *clauses = reader_at_end(reader) ? list_make1(unconstify(Clause *, &everything)) : NIL;
-	ListCell *cell;
 
 	while (!reader_at_end(reader))
 		clauses = lappend(clauses, read_clause(reader));
@@ -363,8 +359,8 @@ read_ddl(Reader *reader, const Keyword *keyword)
 		return;
 	}
 	reader->ddl = reader->keyword;
-	foreach (cell, clauses)
-		add_ddl_rule(reader, lfirst(cell));
+	foreach_ptr (Clause, clause, clauses)
+		add_ddl_rule(reader, clause);
 }
 
 void

@@ -114,10 +114,9 @@ static void
 read_columns(Reader *reader, const char *option, List **columns, List *others)
 {
 	Bitmapset *hashes = NULL;
-	ListCell *cell;
 
-	foreach (cell, others)
-		may_repeat(&hashes, lfirst(cell));
+	foreach_ptr (const char, other, others)
+		may_repeat(&hashes, other);
 	start_list(reader, option, *columns);
 	do
 	{

@@ -190,16 +190,15 @@ hint_nearest(const char *word, List *candidates, bool always)
 	const char *start = pnstrdup(word, pg_mbcliplen(word, (int) strlen(word), MAX_SHOWN_BYTES));
 	int best = always ? PG_INT32_MAX : Max(5, pg_mbstrlen(start));
 	const char *nearest = NULL;
-	ListCell *cell;
 
-	foreach (cell, candidates)
+	foreach_ptr (const char, candidate, candidates)
 	{
-		int distance = distance_between(start, lfirst(cell));
+		int distance = distance_between(start, candidate);
 
 		if (distance < best)
 		{
 			best = distance;
-			nearest = lfirst(cell);
+			nearest = candidate;
 		}
 	}
 	return nearest != NULL ? psprintf("Did you mean \"%s\"?", nearest) : NULL;

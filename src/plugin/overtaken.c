@@ -36,11 +36,10 @@ attributes_of(Oid relid)
 	List *rows = catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
 							  Anum_pg_attribute_attrelid, relid);
 	List *attributes = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (HeapTupleData, row, rows)
 	{
-		Form_pg_attribute attribute = (Form_pg_attribute) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_attribute attribute = (Form_pg_attribute) GETSTRUCT(row);
 
 		if (attribute->attnum > 0 && !attribute->attisdropped)
 			attributes = lappend(attributes, attribute);
@@ -70,10 +69,9 @@ static List *
 add_columns(List *types, Oid relid)
 {
 	List *attributes = OidIsValid(relid) ? attributes_of(relid) : NIL;
-	ListCell *cell;
 
-	foreach (cell, attributes)
-		types = add_type(types, ((Form_pg_attribute) lfirst(cell))->atttypid);
+	foreach_ptr (FormData_pg_attribute, attribute, attributes)
+		types = add_type(types, attribute->atttypid);
 	return types;
 }
 
@@ -106,11 +104,9 @@ static List *
 types_within_reach(const ResolvedNames *names)
 {
 	List *types = NIL;
-	ListCell *cell;
 
-	foreach (cell, names->entries)
+	foreach_ptr (const NameEntry, entry, names->entries)
 	{
-		const NameEntry *entry = lfirst(cell);
 		NameSlot slot = {.kind = entry->key.kind};
 		Oid schema = entry->schema ? get_namespace_oid(entry->schema, true) : InvalidOid;
 
@@ -147,11 +143,10 @@ static const char *
 altered_type(CommitView *view, const ResolvedNames *names)
 {
 	List *types = types_within_reach(names);
-	ListCell *cell;
 
-	foreach (cell, types)
+	foreach_oid (type, types)
 	{
-		Oid relid = get_typ_typrelid(lfirst_oid(cell));
+		Oid relid = get_typ_typrelid(type);
 		List *then;
 
 		if (!OidIsValid(relid))
@@ -168,11 +163,8 @@ altered_type(CommitView *view, const ResolvedNames *names)
 static bool
 names_schema(const ResolvedNames *names, const char *schema)
 {
-	ListCell *cell;
-
-	foreach (cell, names->entries)
+	foreach_ptr (const NameEntry, entry, names->entries)
 	{
-		const NameEntry *entry = lfirst(cell);
 		const char *named = entry->key.kind == NAME_SCHEMA ? entry->key.name : entry->schema;
 
 		if (named != NULL && strcmp(named, schema) == 0)
@@ -186,21 +178,18 @@ overtaken_mark(CommitView *view, DdlRecord *record)
 {
 	List *schemas = commit_view_changed_rows(view, NamespaceRelationId);
 	List *labels = commit_view_changed_rows(view, EnumRelationId);
-	ListCell *cell;
 
 	commit_view_enter(view);
-	foreach (cell, schemas)
+	foreach_ptr (FormData_pg_namespace, schema, schemas)
 	{
-		Form_pg_namespace schema = lfirst(cell);
 		const char *now = get_namespace_name(schema->oid);
 
 		if (now && namestrcmp(&schema->nspname, now) != 0 &&
 			names_schema(record->statement.names, NameStr(schema->nspname)))
 			record->renamed_schema = NameStr(schema->nspname);
 	}
-	foreach (cell, labels)
+	foreach_ptr (FormData_pg_enum, label, labels)
 	{
-		Form_pg_enum label = lfirst(cell);
 		HeapTuple now = SearchSysCacheCopy1(ENUMOID, ObjectIdGetDatum(label->oid));
 
 		if (now &&
@@ -218,18 +207,16 @@ overtaken_models(CommitView *view, const CopiedIndexes *copied)
 {
 	bool all_valid = true;
 	int count = 0;
-	ListCell *model;
-	ListCell *cell;
 
 	commit_view_enter(view);
-	foreach (model, copied->models)
+	foreach_oid (model, copied->models)
 	{
-		List *indexes = catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
-									 lfirst_oid(model));
+		List *indexes =
+			catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, model);
 
-		foreach (cell, indexes)
+		foreach_ptr (HeapTupleData, row, indexes)
 		{
-			Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+			Form_pg_index index = (Form_pg_index) GETSTRUCT(row);
 
 			all_valid &= index->indisvalid;
 			count += !OidIsValid(get_index_constraint(index->indexrelid));

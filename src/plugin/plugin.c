@@ -62,11 +62,9 @@ extern PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks)
 static const char *
 option(List *options, const char *name, bool required)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return pstrdup(defGetString(lfirst(cell)));
+	foreach_node (DefElem, option, options)
+		if (strcmp(option->defname, name) == 0)
+			return pstrdup(defGetString(option));
 	if (required)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("output plugin ddlgate needs option \"%s\"", name));

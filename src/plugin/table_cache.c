@@ -170,12 +170,10 @@ tables_use_rules(const RuleSet *rules)
 void
 tables_recheck(void)
 {
-	ListCell *cell;
-
 	if (!rbtxn_has_catalog_changes(cache->txn))
 		return;
-	foreach (cell, cache->provisional)
-		invalidate_table(0, lfirst_oid(cell));
+	foreach_oid (relid, cache->provisional)
+		invalidate_table(0, relid);
 	list_free(cache->provisional);
 	cache->provisional = NIL;
 }
@@ -207,8 +205,8 @@ judge(CapturedTable *table, Relation relation, Oid relid)
 	ListCell *cell;
 	int *attributes;
 
-	foreach (cell, ddl_partition_ancestors(relid))
-		enter(lfirst_oid(cell))->is_relied_on = true;
+	foreach_oid (ancestor, ddl_partition_ancestors(relid))
+		enter(ancestor)->is_relied_on = true;
 	table->rules = rules_for_table(cache->rules, name);
 	if (table->rules == NULL)
 		return;
@@ -257,11 +255,8 @@ tables_find(Relation relation)
 static void
 tell_gone(void)
 {
-	ListCell *cell;
-
-	foreach (cell, cache->gone)
-		output_add(cache->output,
-				   &(WireMessage){.kind = WIRE_TABLE_GONE, .gone = lfirst_oid(cell)});
+	foreach_oid (relid, cache->gone)
+		output_add(cache->output, &(WireMessage){.kind = WIRE_TABLE_GONE, .gone = relid});
 	list_free(cache->gone);
 	cache->gone = NIL;
 }

@@ -18,11 +18,9 @@
 static bool
 has_rival(const FormData_pg_index *index, const List *rows)
 {
-	ListCell *cell;
-
-	foreach (cell, rows)
+	foreach_ptr (HeapTupleData, row, rows)
 	{
-		Form_pg_index other = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_index other = (Form_pg_index) GETSTRUCT(row);
 
 		if (other != index && other->indisunique == index->indisunique &&
 			other->indnatts == index->indnatts &&
@@ -37,17 +35,15 @@ List *
 attached_indexes(const List *tables)
 {
 	List *found = NIL;
-	ListCell *table;
-	ListCell *cell;
 
-	foreach (table, tables)
+	foreach_oid (table, tables)
 	{
-		List *rows = catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
-								  lfirst_oid(table));
+		List *rows =
+			catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, table);
 
-		foreach (cell, rows)
+		foreach_ptr (HeapTupleData, row, rows)
 		{
-			Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+			Form_pg_index index = (Form_pg_index) GETSTRUCT(row);
 			AttachedIndex *attached;
 
 			if (!get_rel_relispartition(index->indexrelid) || !has_rival(index, rows))

@@ -89,11 +89,9 @@ find_checks(Oid table, Oid domain)
 							: catalog_rows(ConstraintRelationId, ConstraintTypidIndexId,
 										   Anum_pg_constraint_contypid, domain);
 	List *checks = NIL;
-	ListCell *cell;
 
-	foreach (cell, constraints)
+	foreach_ptr (HeapTupleData, tuple, constraints)
 	{
-		HeapTuple tuple = lfirst(cell);
 		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(tuple);
 		Check *check;
 
@@ -116,9 +114,9 @@ checks_list(Relation table)
 		find_checks(OidIsValid(rewritten) ? rewritten : RelationGetRelid(table), InvalidOid);
 	ListCell *cell;
 
-	foreach (cell, type_parts(table->rd_rel->reltype))
-		if (get_typtype(lfirst_oid(cell)) == TYPTYPE_DOMAIN)
-			checks = list_concat(checks, find_checks(InvalidOid, lfirst_oid(cell)));
+	foreach_oid (part, type_parts(table->rd_rel->reltype))
+		if (get_typtype(part) == TYPTYPE_DOMAIN)
+			checks = list_concat(checks, find_checks(InvalidOid, part));
 	foreach (cell, checks)
 		lfirst(cell) = unconstify(char *, ((Check *) lfirst(cell))->key);
 	return checks;
@@ -128,12 +126,10 @@ List *
 checks_waived(Oid table, Oid domain, List *source_checks, bool old_rows)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, source_checks != NIL || old_rows ? find_checks(table, domain) : NIL)
+	foreach_ptr (const Check, check,
+				 source_checks != NIL || old_rows ? find_checks(table, domain) : NIL)
 	{
-		const Check *check = lfirst(cell);
-
 		if (text_is_listed(source_checks, check->key) || (old_rows && !check->valid))
 			names = lappend(names, check->name);
 	}

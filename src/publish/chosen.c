@@ -126,9 +126,8 @@ chosen_names(List *created, bool may_differ, DdlFacts *facts)
 	ListCell *object;
 	ListCell *name;
 
-	foreach (object, created)
+	foreach_ptr (const ObjectAddress, address, created)
 	{
-		const ObjectAddress *address = lfirst(object);
 		const char *chosen = chosen_name_of(address->classId, address->objectId);
 
 		may_differ |= chosen && (chosen_may_differ(chosen) || has_old_column_names(address));

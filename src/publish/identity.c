@@ -109,12 +109,11 @@ static Bitmapset *
 key_columns(Oid relid, char identity)
 {
 	Bitmapset *columns = NULL;
-	ListCell *cell;
 
-	foreach (cell,
-			 catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, relid))
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, relid))
 	{
-		Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_index index = (Form_pg_index) GETSTRUCT(row);
 
 		if (index->indisvalid && index->indimmediate &&
 			((identity == REPLICA_IDENTITY_DEFAULT && index->indisprimary) ||
@@ -128,11 +127,9 @@ key_columns(Oid relid, char identity)
 static bool
 key_suffices(Oid relid, const Bitmapset *key, List *keycols)
 {
-	ListCell *cell;
-
-	foreach (cell, keycols)
+	foreach_ptr (const char, name, keycols)
 	{
-		AttrNumber column = get_attnum(relid, lfirst(cell));
+		AttrNumber column = get_attnum(relid, name);
 
 		if (column > 0 && !bms_is_member(column, key))
 			return false;
@@ -147,16 +144,15 @@ needs_full(Oid relid, char identity)
 	List *extracts = rule_store_extracts();
 	SourceTable *name;
 	Bitmapset *key;
-	ListCell *cell;
 
 	if (extracts == NIL || get_rel_relkind(relid) != RELKIND_RELATION ||
 		!table_can_be_captured(relid))
 		return false;
 	name = ddl_source_table(relid);
 	key = key_columns(relid, identity);
-	foreach (cell, extracts)
+	foreach_ptr (const RuleSet, extract, extracts)
 	{
-		const TableRules *rules = rules_for_table(lfirst(cell), name);
+		const TableRules *rules = rules_for_table(extract, name);
 
 		if (rules && (rules->updates || rules->deletes) &&
 			!key_suffices(relid, key, rules->keycols))
@@ -242,21 +238,20 @@ void
 identity_review(const List *tables)
 {
 	List *wrong = NIL;
-	ListCell *cell;
 	char current;
 
-	foreach (cell, tables)
+	foreach_oid (relid, tables)
 	{
-		char wanted = wanted_identity(lfirst_oid(cell), &current);
+		char wanted = wanted_identity(relid, &current);
 
 		if (wanted != current)
-			wrong = lappend_oid(wrong, lfirst_oid(cell));
+			wrong = lappend_oid(wrong, relid);
 	}
 
 	/* Wait for those who are writing under the old identities, and look again. */
 	lock_tables_giving_way(wrong, ShareRowExclusiveLock);
-	foreach (cell, wrong)
-		review_locked(lfirst_oid(cell));
+	foreach_oid (relid, wrong)
+		review_locked(relid);
 }
 
 void

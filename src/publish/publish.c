@@ -42,10 +42,8 @@ struct Publication
 static bool
 tag_is_excluded(const RuleSet *extract, const Provenance *provenance)
 {
-	ListCell *cell;
-
-	foreach (cell, extract->options.excluded_tags)
-		if (strcmp(lfirst(cell), "+") == 0 || strcmp(lfirst(cell), provenance->tag) == 0)
+	foreach_ptr (const char, tag, extract->options.excluded_tags)
+		if (strcmp(tag, "+") == 0 || strcmp(tag, provenance->tag) == 0)
 			return true;
 	return false;
 }
@@ -90,12 +88,9 @@ Verdict *
 publish_filter(const RuleSet *rules, const DdlStatement *statement, const DdlRecord *record)
 {
 	Verdict *verdict = rules_filter(rules, statement);
-	ListCell *cell;
 
-	foreach (cell, record->unfiltered ? verdict->objects : NIL)
+	foreach_ptr (ObjectVerdict, object, record->unfiltered ? verdict->objects : NIL)
 	{
-		ObjectVerdict *object = lfirst(cell);
-
 		if (object->included || object->source->locality != DDL_TRAVELS)
 			continue;
 		object->included = true;
@@ -186,15 +181,12 @@ publish_statement(const Offer *offer)
 {
 	Publication *publication = palloc0(sizeof(Publication));
 	List *extracts = rule_store_extracts();
-	ListCell *cell;
 
 	publication->role = offer->record->role;
 	publication->awaits_facts = offer->record->awaits_facts;
 	publication->begins_detach = offer->record->begins_detach;
-	foreach (cell, extracts)
+	foreach_ptr (const RuleSet, extract, extracts)
 	{
-		const RuleSet *extract = lfirst(cell);
-
 		if (!offer->global_temp || extract->options.capture_global_temp)
 			publication->decisions = lappend(publication->decisions, offer_to(extract, offer));
 	}
@@ -216,14 +208,12 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 {
 	bool rewrote = facts->rewritten != NIL;
 	DdlFacts own = *facts;
-	ListCell *cell;
 
 	if (rewrote)
 		wal_message_write(WAL_MESSAGE_REWRITE_END, NULL, NULL);
 	own.awaited = publication->awaits_facts;
-	foreach (cell, publication->decisions)
+	foreach_ptr (const Decision, decision, publication->decisions)
 	{
-		const Decision *decision = lfirst(cell);
 		HistoryEntry entry = {.process = decision->extract,
 							  .role = publication->role,
 							  .source_lsn = GetXLogInsertRecPtr(),
@@ -261,14 +251,11 @@ publish_chosen(const Provenance *provenance, List *created, List *attached)
 {
 	List *extracts = rule_store_extracts();
 	DdlFacts facts = {.attached = attached};
-	ListCell *cell;
 
 	if (extracts != NIL)
 		chosen_names(created, true, &facts);
-	foreach (cell, facts.chosen || attached ? extracts : NIL)
+	foreach_ptr (const RuleSet, extract, facts.chosen || attached ? extracts : NIL)
 	{
-		const RuleSet *extract = lfirst(cell);
-
 		if (origin_refusal(extract, provenance) == NULL)
 			write_facts(extract->process, &facts);
 	}

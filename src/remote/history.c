@@ -110,12 +110,11 @@ history_find_commits(Source *source, const Replicat *replicat, const char *ident
 				 source->format.version, quote_literal_cstr(replicat->extract),
 				 quote_literal_cstr(identity), (TransactionId) commits[0].xid,
 				 (TransactionId) commits[1].xid));
-	ListCell *cell;
 
 	found[0] = found[1] = false;
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
-		char *data = column_text(lfirst(cell), "batch");
+		char *data = column_text(row, "batch");
 		uint64 length = hex_decode(data, strlen(data), data);
 		WireBatch batch;
 

@@ -128,7 +128,6 @@ try_connecting(Source *source, bool replication)
 	char *refusal = NULL;
 	const char *settings = SESSION_SETTINGS;
 	const QueryRow *server;
-	ListCell *cell;
 
 	source->connection = connection_open(source->conninfo, name, replication, &refusal);
 	if (source->connection == NULL)
@@ -136,9 +135,8 @@ try_connecting(Source *source, bool replication)
 	source->server_version = PQserverVersion(connection_libpq(source->connection));
 	if (source->server_version >= FIRST_VERSION_WITH_TRANSACTION_TIMEOUT)
 		settings = SESSION_SETTINGS "; SET transaction_timeout = 0";
-	foreach (cell, value_text_settings())
-		settings = psprintf("%s; SET %s = '%s'", settings, ((Setting *) lfirst(cell))->name,
-							((Setting *) lfirst(cell))->value);
+	foreach_ptr (Setting, setting, value_text_settings())
+		settings = psprintf("%s; SET %s = '%s'", settings, setting->name, setting->value);
 	server = whole_row(source_query(
 		source, psprintf("%s; SELECT pg_postmaster_start_time(), pg_is_in_recovery()", settings)));
 	source->conninfo = connection_conninfo(source->connection);

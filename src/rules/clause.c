@@ -92,11 +92,9 @@ searched_comments(SearchText *text)
 static bool
 holds_all(const char *text, List *needles)
 {
-	ListCell *cell;
-
-	foreach (cell, needles)
+	foreach_ptr (const char, needle, needles)
 	{
-		if (text_find(text, lfirst(cell)) == NULL)
+		if (text_find(text, needle) == NULL)
 			return false;
 	}
 	return true;
@@ -125,13 +123,9 @@ clause_matches(const Clause *clause, const Subject *subject)
 static const Clause *
 first_match(List *clauses, const Subject *subject, bool searching_code)
 {
-	ListCell *cell;
-
 	CHECK_FOR_INTERRUPTS();
-	foreach (cell, clauses)
+	foreach_ptr (const Clause, clause, clauses)
 	{
-		const Clause *clause = lfirst(cell);
-
 		if ((clause->in_code != NIL) == searching_code && clause_matches(clause, subject))
 			return clause;
 	}

@@ -207,11 +207,10 @@ const void *
 name_index_find(const NameIndex *index, const char *database, QualifiedName name)
 {
 	Search search = {index, database, name};
-	ListCell *cell;
 
 	if (name.schema == NULL)
 		return NULL;
-	foreach (cell, index->cuts)
-		probe_cut(&search, lfirst(cell));
+	foreach_ptr (const Cut, cut, index->cuts)
+		probe_cut(&search, cut);
 	return search.best != NULL ? search.best->value : NULL;
 }

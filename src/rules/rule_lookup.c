@@ -72,12 +72,11 @@ rules_truncate_exclusion(const RuleSet *rules, QualifiedName table)
 {
 	DdlObject object = {.optype = "TRUNCATE", .objtype = "TABLE", .name = table, .base = table};
 	Subject subject = {rules->compiled->database, &object, SCOPE_MAPPED, NULL};
-	ListCell *cell;
 
-	foreach (cell, rules->compiled->truncate_excludes)
+	foreach_ptr (const Clause, exclude, rules->compiled->truncate_excludes)
 	{
-		if (clause_matches(lfirst(cell), &subject))
-			return lfirst(cell);
+		if (clause_matches(exclude, &subject))
+			return exclude;
 	}
 	return NULL;
 }
@@ -156,11 +155,9 @@ names_sqlstate(const ErrorLine *line, int sqlstate)
 static bool
 passes_all(const Filter *filter, List *subjects)
 {
-	ListCell *cell;
-
-	foreach (cell, subjects)
+	foreach_ptr (const Subject, subject, subjects)
 	{
-		if (!filter_passes(filter, lfirst(cell), NULL))
+		if (!filter_passes(filter, subject, NULL))
 			return false;
 	}
 	return true;
@@ -170,12 +167,9 @@ ErrorRule
 rules_choose_error(List *lines, int sqlstate, List *subjects)
 {
 	const ErrorLine *fallback = NULL;
-	ListCell *cell;
 
-	foreach (cell, lines)
+	foreach_ptr (const ErrorLine, line, lines)
 	{
-		const ErrorLine *line = lfirst(cell);
-
 		if (names_sqlstate(line, sqlstate) && passes_all(&line->filter, subjects))
 			return line->rule;
 		if (line->sqlstates[0] == 0 && fallback == NULL && passes_all(&line->filter, subjects))

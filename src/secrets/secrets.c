@@ -39,14 +39,11 @@ password_options(Node *tree)
 {
 	List **options = role_options(tree);
 	List *found = NIL;
-	ListCell *cell;
 
 	if (options == NULL)
 		return NIL;
-	foreach (cell, *options)
+	foreach_ptr (DefElem, option, *options)
 	{
-		DefElem *option = lfirst(cell);
-
 		if (strcmp(option->defname, "password") == 0 && option->arg && *strVal(option->arg))
 			found = lappend(found, option);
 	}
@@ -98,10 +95,9 @@ edit_comments(List *edits, const SqlTokens *tokens, List *secrets)
 		int end = i < tokens->count ? tokens->items[i].start : (int) strlen(tokens->text);
 		const char *gap = pnstrdup(tokens->text + start, end - start);
 		const char *cleaned = gap;
-		ListCell *cell;
 
-		foreach (cell, secrets)
-			cleaned = gap_without(cleaned, lfirst(cell));
+		foreach_ptr (const char, secret, secrets)
+			cleaned = gap_without(cleaned, secret);
 		if (cleaned != gap)
 			edits = edits_add(edits, start, end, cleaned);
 	}
@@ -115,14 +111,13 @@ ddl_strip_password(const char *text, Node *tree)
 	List *edits = NIL;
 	List *secrets = NIL;
 	SqlTokens *tokens;
-	ListCell *cell;
 
 	if (options == NIL)
 		return NULL;
 	tokens = tokens_scan(text);
-	foreach (cell, options)
+	foreach_node (DefElem, option, options)
 	{
-		int first = tokens_at(tokens, lfirst_node(DefElem, cell)->location);
+		int first = tokens_at(tokens, option->location);
 		SqlToken literal =
 			tokens->items[first + (tokens_match(tokens, first, "encrypted") ? 2 : 1)];
 
@@ -139,12 +134,9 @@ bool
 ddl_set_password(Node *tree, const char *verifier)
 {
 	List **options = role_options(tree);
-	ListCell *cell;
 
-	foreach (cell, password_options(tree))
+	foreach_ptr (DefElem, option, password_options(tree))
 	{
-		DefElem *option = lfirst(cell);
-
 		if (verifier)
 			option->arg = (Node *) makeString(pstrdup(verifier));
 		else

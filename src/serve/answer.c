@@ -26,11 +26,10 @@ const RuleSet *
 answer_extract(const char *name)
 {
 	List *extracts = rule_store_extracts();
-	ListCell *cell;
 
-	foreach (cell, extracts)
-		if (strcmp(((RuleSet *) lfirst(cell))->process, name) == 0)
-			return lfirst(cell);
+	foreach_ptr (RuleSet, extract, extracts)
+		if (strcmp(extract->process, name) == 0)
+			return extract;
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("extract \"%s\" does not exist", name),
 			errhint("Call ddlgate.add_extract() in the source database first."));
 	return NULL;

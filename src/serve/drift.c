@@ -160,10 +160,9 @@ check_catalog(const Watched *watch)
 {
 	Relation catalog = table_open(watch->catalog, AccessShareLock);
 	List *stale = stale_rows(catalog, InvalidOid, NULL);
-	ListCell *cell;
 
-	foreach (cell, stale)
-		if (matters(watch, catalog, lfirst(cell)))
+	foreach_ptr (HeapTupleData, row, stale)
+		if (matters(watch, catalog, row))
 			overtaken(psprintf("an entry of %s", RelationGetRelationName(catalog)));
 	table_close(catalog, AccessShareLock);
 }

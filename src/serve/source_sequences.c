@@ -97,9 +97,8 @@ ddlgate_source_sequences(PG_FUNCTION_ARGS)
 		"SELECT seqrelid FROM pg_sequence JOIN pg_class ON oid = seqrelid"
 		" WHERE relpersistence = 'p' OR relpersistence = 'u' AND NOT pg_is_in_recovery()",
 		0, NULL);
-	ListCell *cell;
 
-	foreach (cell, rows)
-		answer_sequence(fcinfo, extract, column_oid(lfirst(cell), "seqrelid"));
+	foreach_ptr (const QueryRow, row, rows)
+		answer_sequence(fcinfo, extract, column_oid(row, "seqrelid"));
 	PG_RETURN_VOID();
 }

@@ -58,15 +58,14 @@ judge(const RuleSet *extract, const LoadRequest *request)
 	const DdlStatement *statement;
 	const ObjectVerdict *judged;
 	StringInfo message;
-	ListCell *cell;
 
 	if (sets_local_identity(tree))
 		return NULL;
 	statement = ddl_describe(request->text, tree);
 
 	/* A load spells out every name, and a target of an older release could not read this field. */
-	foreach (cell, statement->names->entries)
-		((NameEntry *) lfirst(cell))->defined_shape = NULL;
+	foreach_ptr (NameEntry, entry, statement->names->entries)
+		entry->defined_shape = NULL;
 	judged = linitial(rules_filter(extract, statement)->objects);
 	result.mapped = judged->scope == SCOPE_MAPPED;
 	record.unfiltered = request->unfiltered || (result.mapped && !extract->options.captures_ddl);
@@ -86,16 +85,15 @@ answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext context = AllocSetContextCreate(caller, "statement", ALLOCSET_DEFAULT_SIZES);
-	ListCell *cell;
 
 	/* The setting that pg_dump's statements assume.  It lasts to the end of the transaction. */
 	set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_LOCAL, true, 0, false);
-	foreach (cell, requests)
+	foreach_ptr (const LoadRequest, request, requests)
 	{
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextSwitchTo(context);
-		answer_add(fcinfo, judge(extract, lfirst(cell)));
+		answer_add(fcinfo, judge(extract, request));
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(context);
 	}

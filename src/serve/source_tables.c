@@ -63,11 +63,9 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 		" FROM ddlgate.load_lineage() JOIN pg_class ON oid = relid"
 		" ORDER BY lineage",
 		1, &login);
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
-		const QueryRow *row = lfirst(cell);
 		LoadTable table = {.id = column_oid(row, "relid"),
 						   .source = read_lineage(column_text(row, "lineage")),
 						   .rows_estimated = strtoi64(column_text(row, "reltuples"), NULL, 10),

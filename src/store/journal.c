@@ -125,11 +125,10 @@ static void
 index_text_row(Relation table, JournalRow *row, ItemPointer tid)
 {
 	List *indexes = RelationGetIndexList(table);
-	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach_oid (index_id, indexes)
 	{
-		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+		Relation index = index_open(index_id, RowExclusiveLock);
 		IndexInfo *info = BuildIndexInfo(index);
 
 		/* REINDEX CONCURRENTLY adds a second index for a while. */
@@ -276,10 +275,8 @@ journal_report(const char *process, const char *message)
 void
 journal_rules(const RuleSet *rules)
 {
-	ListCell *cell;
-
-	foreach (cell, rules->options.report ? rules->definitions : NIL)
-		journal_report(rules->process, psprintf("rule in use: %s", (char *) lfirst(cell)));
+	foreach_ptr (const char, definition, rules->options.report ? rules->definitions : NIL)
+		journal_report(rules->process, psprintf("rule in use: %s", definition));
 }
 
 static void
@@ -316,7 +313,6 @@ journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 	uint64 first_id = shared_reserve_ids(count);
 	HistoryEntry shown = *entry;
 	HistoryEntry stored;
-	ListCell *cell;
 
 	if (shown.statement == NULL)
 		shown.statement = verdict->statement->text;
@@ -325,10 +321,10 @@ journal_verdict(const HistoryEntry *entry, const Verdict *verdict)
 	mask_entry(&shown);
 
 	stored = count > 1 && catalog_is_current() ? share_texts(shown, first_id, count) : shown;
-	foreach (cell, verdict->objects)
-		journal_object(stored, lfirst(cell), first_id + foreach_current_index(cell));
-	foreach (cell, verdict->steps)
-		journal_report(entry->process, lfirst(cell));
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
+		journal_object(stored, judged, first_id + foreach_current_index(judged));
+	foreach_ptr (const char, step, verdict->steps)
+		journal_report(entry->process, step);
 	if (verdict->steps != NIL && verdict_passes(verdict))
 		report_outcome(&shown);
 }

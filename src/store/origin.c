@@ -66,11 +66,9 @@ names_starting_with(const char *prefix)
 {
 	List *origins = catalog_rows(ReplicationOriginRelationId, InvalidOid, 0, InvalidOid);
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, origins)
+	foreach_ptr (HeapTupleData, row, origins)
 	{
-		HeapTuple row = lfirst(cell);
 		char *name = text_to_cstring(&((Form_pg_replication_origin) GETSTRUCT(row))->roname);
 
 		if (strncmp(name, prefix, strlen(prefix)) == 0)
@@ -84,9 +82,8 @@ origin_drop(Oid database, const char *replicat)
 {
 	List *names = replicat ? list_make1(name_in_database(database, replicat))
 						   : names_starting_with(name_in_database(database, ""));
-	ListCell *cell;
 
-	foreach (cell, names)
-		replorigin_drop_by_name(lfirst(cell), true, false);
+	foreach_ptr (const char, name, names)
+		replorigin_drop_by_name(name, true, false);
 	CommandCounterIncrement();
 }

@@ -164,13 +164,12 @@ read_skips(const char *name)
 	List *rows = catalog_query(
 		"SELECT commit_lsn, statement FROM ddlgate.replicat_skip WHERE name = $1", 1, &name);
 	List *skips = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
 		StreamPlace *place = palloc(sizeof(StreamPlace));
 
-		*place = read_place(lfirst(cell));
+		*place = read_place(row);
 		skips = lappend(skips, place);
 	}
 	return skips;

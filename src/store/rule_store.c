@@ -163,10 +163,9 @@ compile_process(const Tables *tables, const char *process, ProcessKind kind)
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate stored rules", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	List *stored = read_rules(tables, rules->process);
-	ListCell *cell;
 
-	foreach (cell, stored)
-		compile_rule(rules, lfirst(cell));
+	foreach_ptr (StoredRule, rule, stored)
+		compile_rule(rules, rule);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return rules;

@@ -119,7 +119,6 @@ slots_reading(const char *extract)
 {
 	List *names = NIL;
 	List *claims = NIL;
-	ListCell *cell;
 
 	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
 	for (int i = 0; i < max_replication_slots; i++)
@@ -134,8 +133,8 @@ slots_reading(const char *extract)
 	if (extract != NULL && catalog_is_current())
 		claims = catalog_query("SELECT slot_name FROM ddlgate.slot_claim WHERE extract_name = $1",
 							   1, &extract);
-	foreach (cell, claims)
-		names = lappend(names, column_text(lfirst(cell), "slot_name"));
+	foreach_ptr (const QueryRow, claim, claims)
+		names = lappend(names, column_text(claim, "slot_name"));
 	return names;
 }
 
@@ -170,12 +169,9 @@ void
 slots_abandon(void)
 {
 	List *slots = slots_reading(NULL);
-	ListCell *cell;
 
-	foreach (cell, slots)
+	foreach_ptr (const char, name, slots)
 	{
-		const char *name = lfirst(cell);
-
 		end_reader(name);
 		ereport(WARNING, errmsg("replication slot \"%s\" is left without its extract", name),
 				errhint("Call ddlgate.drop_replicat on its target, or run SELECT "

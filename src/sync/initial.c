@@ -74,11 +74,10 @@ static void
 choose_tables(LoadJob *job)
 {
 	List *captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
-	ListCell *cell;
 
-	foreach (cell, captured)
-		if (copy_takes_rows(job->applier->rules, lfirst(cell)))
-			job->tables = lappend(job->tables, lfirst(cell));
+	foreach_ptr (LoadTable, table, captured)
+		if (copy_takes_rows(job->applier->rules, table))
+			job->tables = lappend(job->tables, table);
 	copy_require_readable(job->source, job->tables);
 }
 

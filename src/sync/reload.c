@@ -40,10 +40,8 @@ read_requests(const Applier *applier)
 static bool
 has_name(List *names, QualifiedName name)
 {
-	ListCell *cell;
-
-	foreach (cell, names)
-		if (same_qualified_name(*(QualifiedName *) lfirst(cell), name))
+	foreach_ptr (QualifiedName, listed, names)
+		if (same_qualified_name(*listed, name))
 			return true;
 	return false;
 }
@@ -76,10 +74,8 @@ note_names(Reload *reload, const QueryRow *request)
 bool
 reload_is_pending(const Reload *reload, const SourceTable *table)
 {
-	ListCell *cell;
-
-	foreach (cell, reload->names)
-		if (relation_is_under(table, *(QualifiedName *) lfirst(cell)))
+	foreach_ptr (QualifiedName, name, reload->names)
+		if (relation_is_under(table, *name))
 			return true;
 	return false;
 }
@@ -105,15 +101,12 @@ static void
 plan(Reload *reload)
 {
 	LoadJob *job = reload->job;
-	ListCell *cell;
 
-	foreach (cell, reload->requests)
-		note_names(reload, lfirst(cell));
+	foreach_ptr (const QueryRow, request, reload->requests)
+		note_names(reload, request);
 	reload->captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
-	foreach (cell, reload->captured)
+	foreach_ptr (const LoadTable, table, reload->captured)
 	{
-		const LoadTable *table = lfirst(cell);
-
 		if (reload_is_pending(reload, table->source) &&
 			copy_takes_rows(job->applier->rules, table) &&
 			!OidIsValid(rows_target_table(job->applier, table->source)))
@@ -177,12 +170,10 @@ target_lineage(Applier *applier, const LoadTable *table)
 static bool
 shares_target(List *lineage, List *chosen)
 {
-	ListCell *cell;
-
-	foreach (cell, chosen)
-		if (lineage != NIL && lfirst(cell) != NIL &&
-			(list_member_oid(lineage, linitial_oid(lfirst(cell))) ||
-			 list_member_oid(lfirst(cell), linitial_oid(lineage))))
+	foreach_ptr (List, other, chosen)
+		if (lineage != NIL && other != NIL &&
+			(list_member_oid(lineage, linitial_oid(other)) ||
+			 list_member_oid(other, linitial_oid(lineage))))
 			return true;
 	return false;
 }
@@ -198,12 +189,9 @@ choose_tables(const Reload *reload)
 
 	do
 	{
-		ListCell *cell;
-
 		chosen = list_length(job->tables);
-		foreach (cell, left)
+		foreach_ptr (LoadTable, table, left)
 		{
-			LoadTable *table = lfirst(cell);
 			List *lineage = target_lineage(job->applier, table);
 
 			if (!copy_takes_rows(job->applier->rules, table) ||
@@ -211,7 +199,7 @@ choose_tables(const Reload *reload)
 				continue;
 			job->tables = lappend(job->tables, table);
 			targets = lappend(targets, lineage);
-			left = foreach_delete_current(left, cell);
+			left = foreach_delete_current(left, table);
 		}
 	} while (chosen < list_length(job->tables));
 	copy_require_readable(job->source, job->tables);
@@ -220,11 +208,9 @@ choose_tables(const Reload *reload)
 static void
 delete_requests(const Reload *reload)
 {
-	ListCell *cell;
-
-	foreach (cell, reload->requests)
+	foreach_ptr (const QueryRow, request, reload->requests)
 	{
-		const char *id = column_text(lfirst(cell), "id");
+		const char *id = column_text(request, "id");
 
 		catalog_execute("DELETE FROM ddlgate.reload_request WHERE id = $1::bigint", 1, &id);
 	}

@@ -19,12 +19,11 @@ static bool
 narrow_truncate(const Reload *reload, WireMessage *message)
 {
 	WireTruncate *narrowed = palloc0(sizeof(WireTruncate));
-	ListCell *cell;
 
 	narrowed->restart_identity = message->truncate->restart_identity;
-	foreach (cell, message->truncate->tables)
-		if (!awaits_reload(reload, lfirst_oid(cell)))
-			narrowed->tables = lappend_oid(narrowed->tables, lfirst_oid(cell));
+	foreach_oid (relid, message->truncate->tables)
+		if (!awaits_reload(reload, relid))
+			narrowed->tables = lappend_oid(narrowed->tables, relid);
 	message->truncate = narrowed;
 	return narrowed->tables != NIL;
 }
@@ -48,13 +47,12 @@ covers_record(const Reload *reload, const DdlRecord *record)
 {
 	const SourceText *text = record->definition.text ? &record->definition : &record->statement;
 	const DdlStatement *statement;
-	ListCell *cell;
 
 	if (reload->missing == NIL)
 		return false;
 	statement = ddl_describe_from(text->text, text->names);
-	foreach (cell, statement->objects)
-		if (!is_left_to_reload(reload, statement, lfirst(cell)))
+	foreach_ptr (const DdlObject, object, statement->objects)
+		if (!is_left_to_reload(reload, statement, object))
 			return false;
 	return true;
 }

@@ -68,7 +68,6 @@ sequences_read(Applier *applier, Source *source, bool *met_lock)
 	LastPoll poll = {.ticket = live_sync_ticket(), .rules_generation = catalog_generation()};
 	List *answers = ask_source(source, "source_sequences", applier->link.replicat->extract, NULL);
 	List *values = NIL;
-	ListCell *cell;
 
 	Assert(!IsTransactionState());
 
@@ -77,11 +76,11 @@ sequences_read(Applier *applier, Source *source, bool *met_lock)
 	poll.answers =
 		hash_create("ddlgate sequences", list_length(answers), &hashes, HASH_ELEM | HASH_BLOBS);
 	*met_lock = false;
-	foreach (cell, answers)
-		if (lfirst(cell) == NULL)
+	foreach_ptr (WireReader, answer, answers)
+		if (answer == NULL)
 			*met_lock = true;
-		else if (note_answer(&poll, lfirst(cell)))
-			values = lappend(values, wire_get_sequence(lfirst(cell)));
+		else if (note_answer(&poll, answer))
+			values = lappend(values, wire_get_sequence(answer));
 	catalog_commit();
 
 	poll.applied = values == NIL;

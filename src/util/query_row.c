@@ -14,12 +14,10 @@
 char *
 column_text(const QueryRow *row, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, row->names)
+	foreach_ptr (const char, column, row->names)
 	{
-		if (strcmp(lfirst(cell), name) == 0)
-			return list_nth(row->values, foreach_current_index(cell));
+		if (strcmp(column, name) == 0)
+			return list_nth(row->values, foreach_current_index(column));
 	}
 	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 			errmsg("the result of a query has no column \"%s\"", name));

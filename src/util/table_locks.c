@@ -56,12 +56,11 @@ static void
 lock_in_order(const void *argument)
 {
 	const Attempt *attempt = argument;
-	ListCell *cell;
 
-	foreach (cell, attempt->tables)
+	foreach_oid (relid, attempt->tables)
 	{
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), attempt->mode))
-			wait_watchfully(lfirst_oid(cell), attempt->mode);
+		if (!ConditionalLockRelationOid(relid, attempt->mode))
+			wait_watchfully(relid, attempt->mode);
 		++*attempt->taken;
 	}
 }

@@ -58,10 +58,8 @@ type_names_object(Oid type)
 bool
 type_holds_object(Oid type)
 {
-	ListCell *cell;
-
-	foreach (cell, type_parts(type))
-		if (type_names_object(lfirst_oid(cell)))
+	foreach_oid (part, type_parts(type))
+		if (type_names_object(part))
 			return true;
 	return false;
 }

@@ -80,14 +80,13 @@ List *
 value_text_differing(List *types)
 {
 	List *settings = NIL;
-	ListCell *cell;
 
-	foreach (cell, types)
+	foreach_oid (type, types)
 		for (size_t i = 0; i < lengthof(pinned); i++)
 		{
 			const Setting *setting = &pinned[i].setting;
 
-			if (bears_on(i, lfirst_oid(cell)) &&
+			if (bears_on(i, type) &&
 				strcmp(GetConfigOption(setting->name, false, false), setting->value) != 0)
 				settings = list_append_unique_ptr(settings, unconstify(Setting *, setting));
 		}
@@ -98,11 +97,9 @@ int
 value_text_pin_some(List *settings)
 {
 	int nest_level = NewGUCNestLevel();
-	ListCell *cell;
 
-	foreach (cell, settings)
-		(void) set_config_option(((Setting *) lfirst(cell))->name,
-								 ((Setting *) lfirst(cell))->value, PGC_USERSET, PGC_S_SESSION,
+	foreach_ptr (Setting, setting, settings)
+		(void) set_config_option(setting->name, setting->value, PGC_USERSET, PGC_S_SESSION,
 								 GUC_ACTION_SAVE, true, 0, false);
 	return nest_level;
 }

@@ -47,11 +47,9 @@ wire_put_string(StringInfo out, const char *value)
 void
 wire_put_strings(StringInfo out, List *values)
 {
-	ListCell *cell;
-
 	wire_put_number(out, list_length(values));
-	foreach (cell, values)
-		wire_put_string(out, lfirst(cell));
+	foreach_ptr (const char, value, values)
+		wire_put_string(out, value);
 }
 
 static void
@@ -64,13 +62,11 @@ put_name(StringInfo out, const QualifiedName *name)
 void
 wire_put_table(StringInfo out, const SourceTable *table)
 {
-	ListCell *cell;
-
 	wire_put_string(out, table->database);
 	put_name(out, &table->name);
 	wire_put_number(out, list_length(table->ancestors));
-	foreach (cell, table->ancestors)
-		put_name(out, lfirst(cell));
+	foreach_ptr (const QualifiedName, ancestor, table->ancestors)
+		put_name(out, ancestor);
 }
 
 WireReader

@@ -204,12 +204,10 @@ wire_get_change(WireReader *in, RowChange *change)
 void
 wire_put_truncate(StringInfo out, const WireTruncate *truncate)
 {
-	ListCell *cell;
-
 	wire_put_byte(out, truncate->restart_identity);
 	wire_put_number(out, list_length(truncate->tables));
-	foreach (cell, truncate->tables)
-		wire_put_number(out, lfirst_oid(cell));
+	foreach_oid (relid, truncate->tables)
+		wire_put_number(out, relid);
 }
 
 WireTruncate *

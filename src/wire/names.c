@@ -16,23 +16,21 @@
 static void
 put_lists(StringInfo out, const NameEntry *entry)
 {
-	ListCell *cell;
-
 	wire_put_number(out, list_length(entry->ancestors));
-	foreach (cell, entry->ancestors)
+	foreach_ptr (const QualifiedName, ancestor, entry->ancestors)
 	{
-		wire_put_string(out, ((const QualifiedName *) lfirst(cell))->schema);
-		wire_put_string(out, ((const QualifiedName *) lfirst(cell))->name);
+		wire_put_string(out, ancestor->schema);
+		wire_put_string(out, ancestor->name);
 	}
 	wire_put_number(out, list_length(entry->overloads));
-	foreach (cell, entry->overloads)
+	foreach_ptr (const NameEntry, overload, entry->overloads)
 	{
-		wire_put_string(out, ((const NameEntry *) lfirst(cell))->schema);
-		wire_put_string(out, ((const NameEntry *) lfirst(cell))->extension);
+		wire_put_string(out, overload->schema);
+		wire_put_string(out, overload->extension);
 	}
 	wire_put_number(out, list_length(entry->literal_types));
-	foreach (cell, entry->literal_types)
-		wire_put_number(out, lfirst_oid(cell));
+	foreach_oid (type, entry->literal_types)
+		wire_put_number(out, type);
 }
 
 static void
@@ -104,14 +102,12 @@ get_entry(WireReader *in)
 void
 wire_put_names(StringInfo out, const ResolvedNames *names)
 {
-	ListCell *cell;
-
 	wire_put_string(out, names->database);
 	wire_put_string(out, names->user);
 	wire_put_strings(out, names->search_path);
 	wire_put_number(out, list_length(names->entries));
-	foreach (cell, names->entries)
-		put_entry(out, lfirst(cell));
+	foreach_ptr (const NameEntry, entry, names->entries)
+		put_entry(out, entry);
 }
 
 ResolvedNames *

@@ -91,15 +91,12 @@ static void
 put_defined_shapes(StringInfo fields, const ResolvedNames *names)
 {
 	StringInfo body = makeStringInfo();
-	ListCell *cell;
 
-	foreach (cell, names->entries)
+	foreach_ptr (const NameEntry, entry, names->entries)
 	{
-		const NameEntry *entry = lfirst(cell);
-
 		if (entry->defined_shape == NULL)
 			continue;
-		wire_put_number(body, foreach_current_index(cell));
+		wire_put_number(body, foreach_current_index(entry));
 		wire_put_string(body, entry->defined_shape);
 	}
 	if (body->len > 0)
@@ -357,11 +354,10 @@ static void
 put_copied(StringInfo fields, const CopiedIndexes *copied)
 {
 	StringInfo body = makeStringInfo();
-	ListCell *cell;
 
 	wire_put_number(body, list_length(copied->models));
-	foreach (cell, copied->models)
-		wire_put_number(body, lfirst_oid(cell));
+	foreach_oid (model, copied->models)
+		wire_put_number(body, model);
 	wire_put_number(body, copied->count);
 	put_list(body, copied->statements, put_text);
 	wire_put_field(fields, WIRE_TAG_COPIED_INDEXES, body);

@@ -107,12 +107,9 @@ begin_round(Round *round, TimestampTz now)
 {
 	List *databases = connectable_databases();
 	bool is_first = round->began == 0;
-	ListCell *cell;
 
-	foreach (cell, databases)
+	foreach_oid (database, databases)
 	{
-		Oid database = lfirst_oid(cell);
-
 		if (is_first || has_processes(database) || list_member_oid(round->failed, database))
 			round->waiting = lappend_oid(round->waiting, database);
 	}

@@ -182,15 +182,13 @@ join_piece(Receiver *receiver, WireBatch *piece)
 {
 	MemoryContext caller = MemoryContextSwitchTo(receiver->context);
 	StringInfo pieces = &receiver->pieces;
-	ListCell *cell;
 
 	if (!piece->cut_start)
 	{
 		receiver->cut = *piece;
 		receiver->cut.transaction.path = NIL;
-		foreach (cell, piece->first ? piece->transaction.path : NIL)
-			receiver->cut.transaction.path =
-				lappend(receiver->cut.transaction.path, pstrdup(lfirst(cell)));
+		foreach_ptr (const char, step, piece->first ? piece->transaction.path : NIL)
+			receiver->cut.transaction.path = lappend(receiver->cut.transaction.path, pstrdup(step));
 		initStringInfo(pieces);
 	}
 	MemoryContextSwitchTo(caller);

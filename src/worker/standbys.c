@@ -87,12 +87,11 @@ held_by_all(HeldPositions *held)
 	XLogRecPtr all = confirmed_synchronously();
 	char *setting = pstrdup(standby_slots);
 	List *names;
-	ListCell *cell;
 
 	(void) SplitIdentifierString(setting, ',', &names);
-	foreach (cell, names)
+	foreach_ptr (const char, name, names)
 	{
-		XLogRecPtr flushed = flushed_by_slot(held, lfirst(cell));
+		XLogRecPtr flushed = flushed_by_slot(held, name);
 
 		all = Min(all, flushed);
 	}

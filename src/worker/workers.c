@@ -126,22 +126,18 @@ static void
 enrol_extracts(void)
 {
 	List *rows = catalog_query("SELECT name FROM ddlgate.process WHERE kind = 'e'", 0, NULL);
-	ListCell *cell;
 
-	foreach (cell, rows)
-		shared_add(column_text(lfirst(cell), "name"));
+	foreach_ptr (const QueryRow, row, rows)
+		shared_add(column_text(row, "name"));
 }
 
 static void
 enrol_replicats(void)
 {
 	List *states = replicat_states();
-	ListCell *cell;
 
-	foreach (cell, states)
+	foreach_ptr (const ReplicatState, state, states)
 	{
-		const ReplicatState *state = lfirst(cell);
-
 		if (replicat_enrol(state) && state->started)
 			worker_want(MyDatabaseId, state->name);
 	}

@@ -19,12 +19,8 @@
 static AlterTableCmd *
 command_on(const AlterTableStmt *alter, AlterTableType kind, const char *column)
 {
-	ListCell *cell;
-
-	foreach (cell, alter->cmds)
+	foreach_node (AlterTableCmd, command, alter->cmds)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-
 		if (command->subtype == kind &&
 			strcmp(kind == AT_AddColumn ? castNode(ColumnDef, command->def)->colname
 										: command->name,
@@ -90,7 +86,6 @@ use_value(AlterTableStmt *alter, Oid table, const ColumnValue *value)
 	List *follow_ups = NIL;
 	List *tables;
 	Node *written;
-	ListCell *cell;
 
 	if (add == NULL || (get_attnum(table, value->column) > 0 && !replaces_column))
 		return NIL;
@@ -100,9 +95,9 @@ use_value(AlterTableStmt *alter, Oid table, const ColumnValue *value)
 
 	/* A child that has such a column already keeps its own default. */
 	tables = find_all_inheritors(table, AccessShareLock, NULL);
-	foreach (cell, tables)
-		if (replaces_column || get_attnum(lfirst_oid(cell), value->column) == InvalidAttrNumber)
-			follow_ups = lappend(follow_ups, set_default(lfirst_oid(cell), value->column, written));
+	foreach_oid (relid, tables)
+		if (replaces_column || get_attnum(relid, value->column) == InvalidAttrNumber)
+			follow_ups = lappend(follow_ups, set_default(relid, value->column, written));
 	return follow_ups;
 }
 
@@ -115,14 +110,13 @@ adjust_defaults(Node *tree, List *values)
 {
 	AlterTableStmt *alter = (AlterTableStmt *) tree;
 	List *follow_ups = NIL;
-	ListCell *cell;
 	Oid table;
 
 	if (values == NIL || !IsA(tree, AlterTableStmt) || alter->objtype == OBJECT_TYPE)
 		return NIL;
 	table = RangeVarGetRelid(alter->relation, AccessExclusiveLock, true);
-	foreach (cell, OidIsValid(table) ? values : NIL)
-		follow_ups = list_concat(follow_ups, use_value(alter, table, lfirst(cell)));
+	foreach_ptr (const ColumnValue, value, OidIsValid(table) ? values : NIL)
+		follow_ups = list_concat(follow_ups, use_value(alter, table, value));
 	return follow_ups;
 }
 
@@ -132,11 +126,10 @@ holds_nothing(const RangeVar *name)
 	Oid relid = RangeVarGetRelid(name, AccessExclusiveLock, true);
 	List *tables = OidIsValid(relid) ? find_all_inheritors(relid, AccessExclusiveLock, NULL) : NIL;
 	bool empty = true;
-	ListCell *cell;
 
-	foreach (cell, tables)
+	foreach_oid (member, tables)
 	{
-		Relation table = relation_open(lfirst_oid(cell), NoLock);
+		Relation table = relation_open(member, NoLock);
 
 		if (table->rd_rel->relkind == RELKIND_RELATION && RelationGetNumberOfBlocks(table) > 0)
 			empty = false;
@@ -152,14 +145,11 @@ void
 adjust_conversions(Node *tree)
 {
 	AlterTableStmt *alter = (AlterTableStmt *) tree;
-	ListCell *cell;
 
 	if (!ddl_subcommand(tree, AT_AlterColumnType) || !holds_nothing(alter->relation))
 		return;
-	foreach (cell, alter->cmds)
+	foreach_node (AlterTableCmd, command, alter->cmds)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-
 		if (command->subtype == AT_AlterColumnType && ((ColumnDef *) command->def)->raw_default)
 			((ColumnDef *) command->def)->raw_default = literal(NULL);
 	}
@@ -180,11 +170,10 @@ static bool
 restartable(List **options, bool restart)
 {
 	bool bounded = false;
-	ListCell *cell;
 
-	foreach (cell, *options)
+	foreach_node (DefElem, option, *options)
 	{
-		const char *name = lfirst_node(DefElem, cell)->defname;
+		const char *name = option->defname;
 
 		if (strcmp(name, "restart") == 0)
 			return false;
@@ -204,13 +193,12 @@ bool
 adjust_sequences(Node *tree, bool restart)
 {
 	bool bounded = false;
-	ListCell *cell;
 
 	if (IsA(tree, AlterSeqStmt))
 		return restartable(&((AlterSeqStmt *) tree)->options, restart);
-	foreach (cell, IsA(tree, AlterTableStmt) ? ((AlterTableStmt *) tree)->cmds : NIL)
+	foreach_node (AlterTableCmd, command,
+				  IsA(tree, AlterTableStmt) ? ((AlterTableStmt *) tree)->cmds : NIL)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
 		List *options = (List *) command->def;
 
 		if (command->subtype == AT_SetIdentity)

@@ -124,11 +124,9 @@ List *
 attached_adopt(const Applier *applier, List *indexes)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach (cell, indexes)
+	foreach_ptr (const AttachedIndex, attached, indexes)
 	{
-		const AttachedIndex *attached = lfirst(cell);
 		QualifiedName name = judge_mapped_table(applier->rules, attached->table);
 		Oid relid = get_relname_relid(name.name, get_namespace_oid(name.schema, true));
 		Relation table;

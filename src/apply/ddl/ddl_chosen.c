@@ -132,15 +132,14 @@ chosen_drop_numbers(Oid table, const CreateStmt *create, const char *text)
 {
 	List *rows = catalog_rows(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
 							  Anum_pg_constraint_conrelid, table);
-	ListCell *cell;
 
 	/* LIKE copies names as they are. */
-	foreach (cell, create->tableElts)
-		if (IsA(lfirst(cell), TableLikeClause))
+	foreach_ptr (Node, element, create->tableElts)
+		if (IsA(element, TableLikeClause))
 			return;
-	foreach (cell, rows)
+	foreach_ptr (HeapTupleData, row, rows)
 	{
-		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(row);
 		const char *name = NameStr(constraint->conname);
 		char *plain = pstrdup(name);
 
@@ -165,9 +164,8 @@ chosen_adopt(const Applier *applier, const DdlFacts *facts)
 	if (facts->chosen == NIL && facts->attached == NIL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, facts->chosen)
+	foreach_ptr (const ChosenName, chosen, facts->chosen)
 	{
-		const ChosenName *chosen = lfirst(cell);
 		QualifiedName table = judge_mapped_table(applier->rules, chosen->table);
 		bool of_domain = chosen->catalog == TypeRelationId;
 		Oid owner = lookup_object(&(NameSlot){.kind = of_domain ? NAME_TYPE : NAME_RELATION},

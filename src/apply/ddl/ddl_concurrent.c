@@ -57,7 +57,6 @@ static void
 clear_intent(const char *process)
 {
 	List *leftovers;
-	ListCell *cell;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	leftovers =
@@ -65,11 +64,11 @@ clear_intent(const char *process)
 					  " JOIN pg_class c ON c.oid = indexrelid"
 					  " WHERE process = $1::name AND NOT indisvalid AND c.xmin = intent.xmin",
 					  1, &process);
-	foreach (cell, leftovers)
+	foreach_ptr (const QueryRow, leftover, leftovers)
 	{
 		ObjectAddress index;
 
-		ObjectAddressSet(index, RelationRelationId, column_oid(lfirst(cell), "indexrelid"));
+		ObjectAddressSet(index, RelationRelationId, column_oid(leftover, "indexrelid"));
 		performDeletion(&index, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	}
 	(void) catalog_execute("DELETE FROM ddlgate.index_intent WHERE process = $1::name", 1,

@@ -38,12 +38,12 @@ mark_pending(Relation parent, Relation partition)
 {
 	Relation pg_inherits = table_open(InheritsRelationId, RowExclusiveLock);
 	HeapTuple own = NULL;
-	ListCell *cell;
 
-	foreach (cell, catalog_rows(InheritsRelationId, InheritsParentIndexId,
-								Anum_pg_inherits_inhparent, RelationGetRelid(parent)))
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(InheritsRelationId, InheritsParentIndexId, Anum_pg_inherits_inhparent,
+							  RelationGetRelid(parent)))
 	{
-		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(row);
 
 		if (link->inhdetachpending)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -51,7 +51,7 @@ mark_pending(Relation parent, Relation partition)
 						   RelationGetRelationName(parent), get_rel_name(link->inhrelid)),
 					errhint("Finalize that detach on the target."));
 		if (link->inhrelid == RelationGetRelid(partition))
-			own = lfirst(cell);
+			own = row;
 	}
 	if (own == NULL || !partition->rd_rel->relispartition)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
@@ -67,12 +67,11 @@ mark_pending(Relation parent, Relation partition)
 static void
 check_unreferenced(Relation partition)
 {
-	ListCell *cell;
-
-	foreach (cell, catalog_rows(ConstraintRelationId, InvalidOid, Anum_pg_constraint_confrelid,
-								RelationGetRelid(partition)))
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(ConstraintRelationId, InvalidOid, Anum_pg_constraint_confrelid,
+							  RelationGetRelid(partition)))
 	{
-		Form_pg_constraint foreign_key = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		Form_pg_constraint foreign_key = (Form_pg_constraint) GETSTRUCT(row);
 		Trigger trigger = {.tgname = NameStr(foreign_key->conname),
 						   .tgconstrrelid = foreign_key->confrelid,
 						   .tgconstraint = foreign_key->oid};
@@ -92,7 +91,6 @@ add_check(Relation table, List *bound, char *name)
 {
 	Constraint *check = makeNode(Constraint);
 	List *added;
-	ListCell *cell;
 
 	check->contype = CONSTR_CHECK;
 	check->conname = name;
@@ -106,9 +104,10 @@ add_check(Relation table, List *bound, char *name)
 	/* One that was merged with an equal constraint is on the partitions below already. */
 	if (added == NIL)
 		return;
-	foreach (cell, find_inheritance_children(RelationGetRelid(table), ShareUpdateExclusiveLock))
+	foreach_oid (child_id,
+				 find_inheritance_children(RelationGetRelid(table), ShareUpdateExclusiveLock))
 	{
-		Relation child = table_open(lfirst_oid(cell), NoLock);
+		Relation child = table_open(child_id, NoLock);
 
 		add_check(child, map_partition_varattnos(bound, 1, child, table),
 				  ((CookedConstraint *) linitial(added))->name);
@@ -174,12 +173,11 @@ static void
 mark_identity_index(Relation table, Oid chosen)
 {
 	Relation pg_index = table_open(IndexRelationId, RowExclusiveLock);
-	ListCell *cell;
 
-	foreach (cell, catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
-								RelationGetRelid(table)))
+	foreach_ptr (HeapTupleData, tuple,
+				 catalog_rows(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid,
+							  RelationGetRelid(table)))
 	{
-		HeapTuple tuple = lfirst(cell);
 		Form_pg_index index = (Form_pg_index) GETSTRUCT(tuple);
 
 		if (index->indisreplident == (index->indexrelid == chosen))

@@ -44,7 +44,6 @@ finish_texts(DdlJob *job)
 	const DdlRecord *record = job->record;
 	bool use_definition = runs_definition(job, job->verdict->statement);
 	Verdict unfinished = *job->verdict;
-	ListCell *cell;
 
 	rules_finish(rules, job->verdict, use_definition ? described(&record->definition) : NULL);
 	if (record->definition.text && !use_definition && rule_store_extracts() != NIL)
@@ -53,9 +52,8 @@ finish_texts(DdlJob *job)
 		rules_finish(rules, &unfinished, described(&record->definition));
 		job->definition = unfinished.final_text;
 	}
-	foreach (cell, record->stand_ins)
-		job->stand_ins =
-			lappend(job->stand_ins, pstrdup(mapping_text(rules, described(lfirst(cell)))));
+	foreach_ptr (const SourceText, stand_in, record->stand_ins)
+		job->stand_ins = lappend(job->stand_ins, pstrdup(mapping_text(rules, described(stand_in))));
 }
 
 void
@@ -80,12 +78,8 @@ judge_statement(DdlJob *job)
 bool
 judge_already_done(const DdlJob *job)
 {
-	ListCell *cell;
-
-	foreach (cell, job->verdict->objects)
+	foreach_ptr (const ObjectVerdict, object, job->verdict->objects)
 	{
-		const ObjectVerdict *object = lfirst(cell);
-
 		if (object->included && !object->source->cluster_wide)
 			return false;
 	}

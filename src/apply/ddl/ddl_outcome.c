@@ -127,14 +127,11 @@ abend(const DdlJob *job, ErrorData *error, const char *rule)
 {
 	HistoryEntry entry = history_of(job, OUTCOME_FAILED, rule, error);
 	const char *text = entry.final_statement ? entry.final_statement : entry.statement;
-	ListCell *cell;
 
 	if (is_passing(job, error))
 		ReThrowError(error);
-	foreach (cell, job->verdict ? job->verdict->objects : NIL)
+	foreach_ptr (const ObjectVerdict, object, job->verdict ? job->verdict->objects : NIL)
 	{
-		const ObjectVerdict *object = lfirst(cell);
-
 		if (entry.objname && !object->included)
 			continue;
 		entry.optype = object->object->optype;

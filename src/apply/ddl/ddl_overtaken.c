@@ -28,12 +28,11 @@ static char *
 computed_text(const DdlFacts *facts)
 {
 	StringInfo text = makeStringInfo();
-	ListCell *cell;
 
 	appendStringInfoString(text, facts->bound ? facts->bound : "");
-	foreach (cell, facts->values)
-		if (((ColumnValue *) lfirst(cell))->value)
-			appendStringInfo(text, " '%s'", ((ColumnValue *) lfirst(cell))->value);
+	foreach_ptr (ColumnValue, computed, facts->values)
+		if (computed->value)
+			appendStringInfo(text, " '%s'", computed->value);
 	return text->data;
 }
 
@@ -49,7 +48,6 @@ void
 overtaken_check(const DdlJob *job)
 {
 	const DdlRecord *record = job->record;
-	ListCell *cell;
 
 	if (record->renamed_schema)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -57,13 +55,13 @@ overtaken_check(const DdlJob *job)
 					   record->renamed_schema),
 				errdetail("The rename has been applied, so the statement would miss its object."),
 				errhint("Run it on the target under the new name; it can only be skipped here."));
-	foreach (cell, record->renamed_labels)
-		if (holds_label(record->statement.text, lfirst(cell)) ||
-			holds_label(computed_text(job->facts), lfirst(cell)))
+	foreach_ptr (const char, label, record->renamed_labels)
+		if (holds_label(record->statement.text, label) ||
+			holds_label(computed_text(job->facts), label))
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("enum label \"%s\" was renamed on the source before the statement committed",
-					   (char *) lfirst(cell)),
+					   label),
 				errdetail(
 					"The rename has been applied, so the statement could mean another value."),
 				errhint("Run it on the target with the new label; it can only be skipped here."));

@@ -62,11 +62,9 @@ static List *
 make_stand_ins(const DdlJob *job)
 {
 	List *described = NIL;
-	ListCell *cell;
 
-	foreach (cell, job->stand_ins)
+	foreach_ptr (const char, text, job->stand_ins)
 	{
-		const char *text = lfirst(cell);
 		Node *tree = ddl_parse(text);
 
 		if (ddl_policy(tree) != DDL_POLICY_REPLICATE)
@@ -93,18 +91,16 @@ replace_copies(const DdlJob *job, Oid relid)
 	CopiedIndexes *copied = palloc0(sizeof(CopiedIndexes));
 	Relation table = table_open(relid, AccessExclusiveLock);
 	List *indexes = RelationGetIndexList(table);
-	ListCell *cell;
 
 	table_close(table, NoLock);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, indexes)
-		if (!OidIsValid(get_index_constraint(lfirst_oid(cell))))
-			performDeletion(&(ObjectAddress){RelationRelationId, lfirst_oid(cell), 0},
-							DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	foreach_oid (index, indexes)
+		if (!OidIsValid(get_index_constraint(index)))
+			performDeletion(&(ObjectAddress){RelationRelationId, index, 0}, DROP_RESTRICT,
+							PERFORM_DELETION_INTERNAL);
 	PopActiveSnapshot();
-	foreach (cell, job->facts->copied->statements)
+	foreach_ptr (const SourceText, source, job->facts->copied->statements)
 	{
-		const SourceText *source = lfirst(cell);
 		const char *text =
 			mapping_text(job->applier->rules, ddl_describe_from(source->text, source->names));
 		Node *tree = ddl_parse(text);
@@ -162,13 +158,12 @@ finish_onward(const DdlJob *job, Publication *publication, List *refilled,
 			  const CopiedIndexes *copied)
 {
 	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound, .copied = copied};
-	ListCell *cell;
 
-	foreach (cell, refilled)
+	foreach_oid (relid, refilled)
 	{
 		RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
 
-		rewritten->table = ddl_source_table(lfirst_oid(cell));
+		rewritten->table = ddl_source_table(relid);
 		rewritten->was_unlogged = ddl_subcommand(job->tree, AT_SetLogged) != NULL;
 		facts.rewritten = lappend(facts.rewritten, rewritten);
 	}
@@ -183,7 +178,6 @@ run_statement(const DdlJob *job)
 	const char *text = job->verdict->final_text;
 	Node *tree = copyObject(job->tree);
 	List *follow_ups;
-	ListCell *cell;
 
 	if (job->record->begins_detach || detach_forbids(tree))
 	{
@@ -216,8 +210,8 @@ run_statement(const DdlJob *job)
 	PopActiveSnapshot();
 
 	run_tree(job, tree, text, job->top_level);
-	foreach (cell, follow_ups)
-		run_tree(job, lfirst(cell), text, false);
+	foreach_ptr (Node, follow_up, follow_ups)
+		run_tree(job, follow_up, text, false);
 }
 
 /* Nothing temporary may lie in wait for a later statement. */
@@ -242,11 +236,10 @@ prepare_refill(const DdlJob *job)
 {
 	List *commands = IsA(job->tree, AlterTableStmt) ? ((AlterTableStmt *) job->tree)->cmds : NIL;
 	List *dropped = NIL;
-	ListCell *cell;
 
-	foreach (cell, commands)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_DropColumn)
-			dropped = lappend(dropped, lfirst_node(AlterTableCmd, cell)->name);
+	foreach_node (AlterTableCmd, command, commands)
+		if (command->subtype == AT_DropColumn)
+			dropped = lappend(dropped, command->name);
 	refill_before(job->applier, job->facts->rewritten, dropped);
 }
 

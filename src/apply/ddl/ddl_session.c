@@ -58,12 +58,9 @@ session_read_as(const DdlRecord *record)
 {
 	static const Setting quiet = {"escape_string_warning", "off"};
 	int nest_level = NewGUCNestLevel();
-	ListCell *cell;
 
-	foreach (cell, record->settings)
+	foreach_ptr (const Setting, setting, record->settings)
 	{
-		const Setting *setting = lfirst(cell);
-
 		if (session_setting_use(setting->name) == SETTING_LEXICAL && value_if_other(setting))
 		{
 			set(setting, GUC_ACTION_SAVE, true);
@@ -119,22 +116,18 @@ static char *
 search_path_of(List *schemas)
 {
 	StringInfoData path;
-	ListCell *cell;
 
 	initStringInfo(&path);
-	foreach (cell, schemas)
-		appendStringInfo(&path, "%s%s", path.len ? ", " : "", quote_identifier(lfirst(cell)));
+	foreach_ptr (const char, schema, schemas)
+		appendStringInfo(&path, "%s%s", path.len ? ", " : "", quote_identifier(schema));
 	return path.data;
 }
 
 static void
 adopt_settings(DdlSession *session, const DdlJob *job)
 {
-	ListCell *cell;
-
-	foreach (cell, job->record->settings)
+	foreach_ptr (const Setting, setting, job->record->settings)
 	{
-		const Setting *setting = lfirst(cell);
 		SettingUse use = session_setting_use(setting->name);
 
 		if (use != SETTING_UNKNOWN)
@@ -175,11 +168,9 @@ session_enter(DdlJob *job)
 static bool
 sets_role(List *options)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
+	foreach_node (DefElem, option, options)
 	{
-		const Node *argument = lfirst_node(DefElem, cell)->arg;
+		const Node *argument = option->arg;
 
 		if (argument && IsA(argument, VariableSetStmt) && ((VariableSetStmt *) argument)->name &&
 			strcmp(((VariableSetStmt *) argument)->name, "role") == 0)
@@ -275,7 +266,6 @@ void
 session_leave(DdlJob *job, bool rolled_back)
 {
 	DdlSession *session = job->applier->txn.session;
-	ListCell *cell;
 
 	if (session == NULL)
 		return;
@@ -285,6 +275,6 @@ session_leave(DdlJob *job, bool rolled_back)
 
 	if (session->nest_level && !rolled_back)
 		AtEOXact_GUC(false, session->nest_level);
-	foreach (cell, session->previous)
-		set(lfirst(cell), GUC_ACTION_SET, true);
+	foreach_ptr (const Setting, setting, session->previous)
+		set(setting, GUC_ACTION_SET, true);
 }

@@ -25,12 +25,10 @@
 static void
 read_as_rows_do(const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, value_text_settings())
-		if (strcmp(((Setting *) lfirst(cell))->name, name) == 0)
-			(void) set_config_option(name, ((Setting *) lfirst(cell))->value, PGC_USERSET,
-									 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	foreach_ptr (Setting, setting, value_text_settings())
+		if (strcmp(setting->name, name) == 0)
+			(void) set_config_option(name, setting->value, PGC_USERSET, PGC_S_SESSION,
+									 GUC_ACTION_SAVE, true, 0, false);
 }
 
 /*
@@ -53,10 +51,9 @@ allow_null_elements(const char *text, const DdlFacts *facts)
 {
 	bool needed = may_have_null_element(facts->bound);
 	SqlTokens *tokens;
-	ListCell *cell;
 
-	foreach (cell, facts->values)
-		needed |= may_have_null_element(((ColumnValue *) lfirst(cell))->value);
+	foreach_ptr (ColumnValue, computed, facts->values)
+		needed |= may_have_null_element(computed->value);
 	if (!needed || strcmp(GetConfigOption("array_nulls", false, false), "on") == 0)
 		return;
 	tokens = tokens_scan(text);
@@ -97,16 +94,13 @@ bound_holds_money(const Node *tree)
 static bool
 values_hold_money(const Node *tree, List *values)
 {
-	ListCell *command;
-	ListCell *value;
-
-	foreach (command, IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL)
+	foreach_node (AlterTableCmd, command,
+				  IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL)
 	{
-		const ColumnDef *column = (const ColumnDef *) lfirst_node(AlterTableCmd, command)->def;
+		const ColumnDef *column = (const ColumnDef *) command->def;
 
-		foreach (value, lfirst_node(AlterTableCmd, command)->subtype == AT_AddColumn ? values : NIL)
-			if (((ColumnValue *) lfirst(value))->value &&
-				strcmp(((ColumnValue *) lfirst(value))->column, column->colname) == 0 &&
+		foreach_ptr (ColumnValue, computed, command->subtype == AT_AddColumn ? values : NIL)
+			if (computed->value && strcmp(computed->column, column->colname) == 0 &&
 				holds_money(LookupTypeNameOid(NULL, column->typeName, true)))
 				return true;
 	}
@@ -118,12 +112,9 @@ static void
 require_monetary_locale(Node *tree, const DdlRecord *record, const DdlFacts *facts)
 {
 	RangeVar *partition;
-	ListCell *cell;
 
-	foreach (cell, record->settings)
+	foreach_ptr (const Setting, setting, record->settings)
 	{
-		const Setting *setting = lfirst(cell);
-
 		if (strcmp(setting->name, "lc_monetary") == 0 &&
 			strcmp(setting->value, GetConfigOption(setting->name, false, false)) != 0 &&
 			(values_hold_money(tree, facts->values) ||

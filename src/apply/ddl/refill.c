@@ -59,12 +59,10 @@ static object_access_hook_type next_access_hook = NULL;
 static Refill *
 find_refill(RefillPlan *plan, Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, plan->refills)
+	foreach_ptr (Refill, refill, plan->refills)
 	{
-		if (((Refill *) lfirst(cell))->relid == relid)
-			return lfirst(cell);
+		if (refill->relid == relid)
+			return refill;
 	}
 	return NULL;
 }
@@ -72,18 +70,15 @@ find_refill(RefillPlan *plan, Oid relid)
 static void
 write_refill(RefillPlan *plan, Refill *refill)
 {
-	ListCell *cell;
-
 	refill->done = true;
-	foreach (cell, refill->leaves)
-		publish_rewrite(lfirst_oid(cell));
-	foreach (cell, refill->spools)
+	foreach_oid (leaf, refill->leaves)
+		publish_rewrite(leaf);
+	foreach_ptr (RefillSpool, spool, refill->spools)
 	{
 		if (refill->emptied)
-			refill_insert(plan->applier, lfirst(cell));
+			refill_insert(plan->applier, spool);
 		else
-			refill_merge(plan->applier, lfirst(cell),
-						 refill->was_unlogged ? NULL : &refill->altered);
+			refill_merge(plan->applier, spool, refill->was_unlogged ? NULL : &refill->altered);
 	}
 }
 
@@ -97,12 +92,8 @@ rewritten_table(Oid relid)
 static void
 note_swap(RefillPlan *plan, Oid table)
 {
-	ListCell *cell;
-
-	foreach (cell, plan->refills)
+	foreach_ptr (Refill, refill, plan->refills)
 	{
-		Refill *refill = lfirst(cell);
-
 		if (refill->done || !list_member_oid(refill->unswapped, table))
 			continue;
 		refill->unswapped = list_delete_oid(refill->unswapped, table);
@@ -151,7 +142,6 @@ add_refill(RefillPlan *plan, Oid relid)
 {
 	Refill *refill = palloc0(sizeof(Refill));
 	Oid run_as = plan->applier->run_as;
-	ListCell *cell;
 
 	if (OidIsValid(run_as) && !compat_owns_table(relid, run_as))
 		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
@@ -161,10 +151,10 @@ add_refill(RefillPlan *plan, Oid relid)
 		refill->leaves = list_make1_oid(relid);
 	else
 	{
-		foreach (cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+		foreach_oid (member, find_all_inheritors(relid, AccessExclusiveLock, NULL))
 		{
-			if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
-				refill->leaves = lappend_oid(refill->leaves, lfirst_oid(cell));
+			if (get_rel_relkind(member) != RELKIND_PARTITIONED_TABLE)
+				refill->leaves = lappend_oid(refill->leaves, member);
 		}
 	}
 	plan->refills = lappend(plan->refills, refill);
@@ -174,14 +164,12 @@ add_refill(RefillPlan *plan, Oid relid)
 static bool
 is_given_back(RefillPlan *plan, Form_pg_attribute attribute, List *pairs)
 {
-	ListCell *cell;
-
 	if (attribute->attisdropped || attribute->attgenerated)
 		return true;
-	foreach (cell, pairs)
+	foreach_ptr (ColumnPair, pair, pairs)
 	{
-		if (namestrcmp(&attribute->attname, ((ColumnPair *) lfirst(cell))->name) == 0)
-			return ((ColumnPair *) lfirst(cell))->literal == NULL;
+		if (namestrcmp(&attribute->attname, pair->name) == 0)
+			return pair->literal == NULL;
 	}
 	return text_is_listed(plan->dropped, NameStr(attribute->attname));
 }
@@ -236,11 +224,10 @@ static int64
 count_rows(const Refill *refill, int64 limit)
 {
 	int64 count = 0;
-	ListCell *cell;
 
-	foreach (cell, refill->leaves)
+	foreach_oid (leaf_id, refill->leaves)
 	{
-		Relation leaf = row_open_relation(lfirst_oid(cell));
+		Relation leaf = row_open_relation(leaf_id);
 
 		count += row_count_up_to(leaf, limit - count);
 		table_close(leaf, NoLock);
@@ -259,27 +246,24 @@ can_be_emptied(const Refill *refill)
 static void
 empty_if_plain(RefillPlan *plan, Refill *refill)
 {
-	ListCell *cell;
-
 	refill->emptied = can_be_emptied(refill);
 	if (!refill->emptied)
 		return;
 	refill->unswapped = list_copy(refill->leaves);
-	foreach (cell, refill->leaves)
-		refill_empty(plan->applier, lfirst_oid(cell));
+	foreach_oid (leaf, refill->leaves)
+		refill_empty(plan->applier, leaf);
 }
 
 void
 refill_before(Applier *applier, List *rewritten, List *dropped)
 {
 	RefillPlan *plan = palloc(sizeof(RefillPlan));
-	ListCell *cell;
 
 	*plan = (RefillPlan){applier, CurrentMemoryContext, dropped};
-	foreach (cell, rewritten)
-		plan_table(plan, lfirst(cell));
-	foreach (cell, plan->refills)
-		empty_if_plain(plan, lfirst(cell));
+	foreach_ptr (const RewrittenTable, table, rewritten)
+		plan_table(plan, table);
+	foreach_ptr (Refill, refill, plan->refills)
+		empty_if_plain(plan, refill);
 	applier->txn.refill = plan;
 }
 
@@ -288,14 +272,13 @@ refill_after(Applier *applier)
 {
 	RefillPlan *plan = applier->txn.refill;
 	List *tables = NIL;
-	ListCell *cell;
 
 	applier->txn.refill = NULL;
-	foreach (cell, plan->refills)
+	foreach_ptr (Refill, refill, plan->refills)
 	{
-		if (!((Refill *) lfirst(cell))->done)
-			write_refill(plan, lfirst(cell));
-		tables = list_concat(tables, ((Refill *) lfirst(cell))->leaves);
+		if (!refill->done)
+			write_refill(plan, refill);
+		tables = list_concat(tables, refill->leaves);
 	}
 	return tables;
 }

@@ -90,14 +90,12 @@ recheck(Applier *applier, const Suspects *suspects)
 void
 row_recheck_all(Applier *applier)
 {
-	ListCell *cell;
-
 	Assert(applier->txn.open.context == NULL);
 	if (applier->txn.suspects == NIL)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
-	foreach (cell, applier->txn.suspects)
-		recheck(applier, lfirst(cell));
+	foreach_ptr (const Suspects, suspects, applier->txn.suspects)
+		recheck(applier, suspects);
 	applier->txn.suspects = NIL;
 	row_role_leave(applier);
 	PopActiveSnapshot();
@@ -107,13 +105,11 @@ static Suspects *
 suspects_in(const RowTarget *target, Oid index)
 {
 	Suspects *suspects;
-	ListCell *cell;
 
-	foreach (cell, target->applier->txn.suspects)
+	foreach_ptr (Suspects, known, target->applier->txn.suspects)
 	{
-		suspects = lfirst(cell);
-		if (suspects->index == index && suspects->file == compat_file_number(target->relation))
-			return suspects;
+		if (known->index == index && known->file == compat_file_number(target->relation))
+			return known;
 	}
 	suspects = palloc(sizeof(Suspects));
 	suspects->table = RelationGetRelid(target->relation);
@@ -129,10 +125,9 @@ void
 row_recheck_later(const RowTarget *target, List *indexes, const ItemPointerData *tid)
 {
 	MemoryContext caller = MemoryContextSwitchTo(target->applier->transaction_context);
-	ListCell *cell;
 
-	foreach (cell, indexes)
-		appendBinaryStringInfo(&suspects_in(target, lfirst_oid(cell))->tids, (const char *) tid,
+	foreach_oid (index, indexes)
+		appendBinaryStringInfo(&suspects_in(target, index)->tids, (const char *) tid,
 							   sizeof(ItemPointerData));
 	MemoryContextSwitchTo(caller);
 }

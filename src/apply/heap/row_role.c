@@ -105,12 +105,11 @@ path_of(Applier *applier, Oid role)
 {
 	const char *path;
 	RolePath *known;
-	ListCell *cell;
 	MemoryContext caller;
 
-	foreach (cell, applier->txn.role.paths)
-		if (((RolePath *) lfirst(cell))->role == role)
-			return ((RolePath *) lfirst(cell))->path;
+	foreach_ptr (RolePath, cached, applier->txn.role.paths)
+		if (cached->role == role)
+			return cached->path;
 	path = row_role_path(role);
 	caller = MemoryContextSwitchTo(applier->transaction_context);
 	known = palloc(sizeof(RolePath));

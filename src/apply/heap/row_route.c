@@ -78,12 +78,8 @@ row_tree_open(Applier *applier, Oid relid, RowPurpose purpose)
 void
 row_tree_close(RowTree *tree)
 {
-	ListCell *cell;
-
-	foreach (cell, tree->routes)
+	foreach_ptr (RowRoute, route, tree->routes)
 	{
-		RowRoute *route = lfirst(cell);
-
 		if (route->finder != NULL)
 			row_finder_close(route->finder);
 	}

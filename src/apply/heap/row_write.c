@@ -44,10 +44,8 @@ add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only
 static void
 add_hash_entries(RowTarget *target, TupleTableSlot *row)
 {
-	ListCell *cell;
-
-	foreach (cell, target->hashes)
-		row_hash_add(lfirst(cell), row);
+	foreach_ptr (RowHash, hash, target->hashes)
+		row_hash_add(hash, row);
 }
 
 static void
@@ -71,7 +69,6 @@ row_flush(RowTarget *target)
 	RowLabel *label = &target->applier->txn.label;
 	RowLabel interrupted;
 	MemoryContext caller;
-	ListCell *cell;
 
 	if (target->waiting == NIL)
 		return;
@@ -80,10 +77,8 @@ row_flush(RowTarget *target)
 	caller = MemoryContextSwitchTo(GetPerTupleMemoryContext(target->estate));
 	store_waiting_rows(target);
 	MemoryContextSwitchTo(target->estate->es_query_cxt);
-	foreach (cell, target->waiting)
+	foreach_ptr (WaitingRow, waiting, target->waiting)
 	{
-		WaitingRow *waiting = lfirst(cell);
-
 		*label = waiting->label;
 		add_index_entries(target, waiting->slot, false, false);
 		add_hash_entries(target, waiting->slot);
@@ -97,12 +92,10 @@ row_flush(RowTarget *target)
 void
 row_flush_all(Applier *applier)
 {
-	ListCell *cell;
-
 	if (applier->txn.open.buffered == NIL)
 		return;
-	foreach (cell, applier->txn.open.buffered)
-		row_flush(lfirst(cell));
+	foreach_ptr (RowTarget, target, applier->txn.open.buffered)
+		row_flush(target);
 	applier->txn.open.buffered = NIL;
 	MemoryContextReset(applier->buffer_context);
 }

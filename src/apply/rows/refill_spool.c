@@ -73,12 +73,8 @@ refill_spool_read(RefillSpool *spool)
 void
 refill_spool_discard(Applier *applier)
 {
-	ListCell *cell;
-
-	foreach (cell, applier->txn.spools)
+	foreach_ptr (RefillSpool, spool, applier->txn.spools)
 	{
-		RefillSpool *spool = lfirst(cell);
-
 		BufFileClose(spool->file);
 		MemoryContextDelete(spool->table->context);
 	}

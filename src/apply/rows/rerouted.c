@@ -43,11 +43,10 @@ Oid
 rerouted_ancestor(Oid relid)
 {
 	List *marked = get_rel_relispartition(relid) ? marked_tables() : NIL;
-	ListCell *cell;
 
-	foreach (cell, marked != NIL ? get_partition_ancestors(relid) : NIL)
-		if (list_member_oid(marked, lfirst_oid(cell)))
-			relid = lfirst_oid(cell);
+	foreach_oid (ancestor, marked != NIL ? get_partition_ancestors(relid) : NIL)
+		if (list_member_oid(marked, ancestor))
+			relid = ancestor;
 	return relid;
 }
 
@@ -93,11 +92,10 @@ List *
 rerouted_partitions(void)
 {
 	List *families = NIL;
-	ListCell *cell;
 
 	/* Each list starts with the marked table. */
-	foreach (cell, marked_tables())
-		families = lappend(families, find_all_inheritors(lfirst_oid(cell), NoLock, NULL));
+	foreach_oid (relid, marked_tables())
+		families = lappend(families, find_all_inheritors(relid, NoLock, NULL));
 	return families;
 }
 
@@ -119,39 +117,33 @@ static List *
 holding_rows(List *tables)
 {
 	List *leaves = NIL;
-	ListCell *cell;
 
-	foreach (cell, tables)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_RELATION)
-			leaves = lappend_oid(leaves, lfirst_oid(cell));
+	foreach_oid (relid, tables)
+		if (get_rel_relkind(relid) == RELKIND_RELATION)
+			leaves = lappend_oid(leaves, relid);
 	return leaves;
 }
 
 void
 rerouted_check_truncate(List *truncated)
 {
-	ListCell *cell;
-
-	foreach (cell, rerouted_partitions())
+	foreach_ptr (List, family, rerouted_partitions())
 	{
-		List *leaves = holding_rows(lfirst(cell));
+		List *leaves = holding_rows(family);
 		int spared = list_length(list_difference_oid(leaves, truncated));
 
 		if (spared > 0 && spared < list_length(leaves))
-			refuse(linitial_oid(lfirst(cell)), "truncated");
+			refuse(linitial_oid(family), "truncated");
 		if (spared == 0)
-			unmark(linitial_oid(lfirst(cell)));
+			unmark(linitial_oid(family));
 	}
 }
 
 void
 rerouted_check_partitions(List *before)
 {
-	ListCell *cell;
-
-	foreach (cell, before)
+	foreach_ptr (List, family, before)
 	{
-		List *family = lfirst(cell);
 		List *now = get_rel_relkind(linitial_oid(family))
 						? find_all_inheritors(linitial_oid(family), NoLock, NULL)
 						: family;

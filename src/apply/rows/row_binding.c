@@ -57,14 +57,13 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 	bool *paired = palloc0(columns->natts * sizeof(bool));
 	List *literals = NIL;
 	List *types = NIL;
-	ListCell *cell;
 
 	binding->readers = palloc(list_length(binding->pairs) * sizeof(ValueReader));
-	foreach (cell, binding->pairs)
+	foreach_ptr (const ColumnPair, pair, binding->pairs)
 	{
 		ValueReader *reader = &binding->readers[binding->nreaders++];
 
-		row_reader_init(reader, applier, binding->table, lfirst(cell), columns, &policy, &literals);
+		row_reader_init(reader, applier, binding->table, pair, columns, &policy, &literals);
 		types = list_concat_unique_oid(types, reader->text_types);
 		paired[reader->pair.column - 1] = true;
 	}
@@ -138,12 +137,10 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 void
 row_bindings_close(Applier *applier)
 {
-	ListCell *cell;
-
 	row_flush_all(applier);
-	foreach (cell, applier->txn.open.bindings)
-		if (((RowBinding *) lfirst(cell))->tree != NULL)
-			row_tree_close(((RowBinding *) lfirst(cell))->tree);
+	foreach_ptr (RowBinding, binding, applier->txn.open.bindings)
+		if (binding->tree != NULL)
+			row_tree_close(binding->tree);
 	row_targets_close(applier);
 }
 

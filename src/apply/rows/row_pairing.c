@@ -52,11 +52,9 @@ mapped_pair(const RowTable *table, const ColumnMap *map)
 static bool
 colmap_fills(const TableRules *rules, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, rules->colmap)
+	foreach_ptr (ColumnMap, map, rules->colmap)
 	{
-		if (strcmp(((ColumnMap *) lfirst(cell))->target, name) == 0)
+		if (strcmp(map->target, name) == 0)
 			return true;
 	}
 	return false;
@@ -66,7 +64,6 @@ List *
 row_wanted_pairs(const RowTable *table, const TableRules *rules)
 {
 	List *pairs = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < table->wire.ncolumns; i++)
 	{
@@ -82,8 +79,8 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 		if (!colmap_fills(rules, name))
 			pairs = lappend(pairs, new_pair(name, i, NULL));
 	}
-	foreach (cell, rules->colmap)
-		pairs = lappend(pairs, mapped_pair(table, lfirst(cell)));
+	foreach_ptr (const ColumnMap, map, rules->colmap)
+		pairs = lappend(pairs, mapped_pair(table, map));
 	return pairs;
 }
 
@@ -93,12 +90,9 @@ find_columns(List *pairs, TupleDesc columns)
 {
 	Bitmapset *missing = NULL;
 	int previous = 0;
-	ListCell *cell;
 
-	foreach (cell, pairs)
+	foreach_ptr (ColumnPair, pair, pairs)
 	{
-		ColumnPair *pair = lfirst(cell);
-
 		/* The order is usually the same, so start after the previous one. */
 		for (int i = 0; pair->column == InvalidAttrNumber && i < columns->natts; i++)
 		{
@@ -108,7 +102,7 @@ find_columns(List *pairs, TupleDesc columns)
 				pair->column = attribute->attnum;
 		}
 		if (pair->column == InvalidAttrNumber)
-			missing = bms_add_member(missing, foreach_current_index(cell));
+			missing = bms_add_member(missing, foreach_current_index(pair));
 		else
 			previous = pair->column;
 	}
@@ -151,12 +145,8 @@ pairs_afresh(const Applier *applier, const PairingMemory *memory, Relation relat
 static bool
 colmap_reads(const TableRules *rules, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, rules->colmap)
+	foreach_ptr (const ColumnMap, map, rules->colmap)
 	{
-		const ColumnMap *map = lfirst(cell);
-
 		if (map->source != NULL && strcmp(map->source, name) == 0)
 			return true;
 	}
@@ -220,18 +210,15 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 	List *wanted = row_wanted_pairs(table, rules);
 	const Bitmapset *left_out;
 	List *pairs = NIL;
-	ListCell *cell;
 
 	Assert(!OidIsValid(applier->txn.role.in_effect));
 
 	if (table->pairing.rules != rules)
 		table->pairing = (PairingMemory){.rules = rules};
 	left_out = review_pairing(applier, table, relation, wanted);
-	foreach (cell, wanted)
+	foreach_ptr (ColumnPair, pair, wanted)
 	{
-		ColumnPair *pair = lfirst(cell);
-
-		if (!bms_is_member(foreach_current_index(cell), left_out) &&
+		if (!bms_is_member(foreach_current_index(pair), left_out) &&
 			!compat_is_virtual(TupleDescAttr(RelationGetDescr(relation), pair->column - 1)))
 			pairs = lappend(pairs, pair);
 	}
@@ -242,13 +229,9 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 static AttrNumber
 column_filled_by(List *pairs, int source)
 {
-	ListCell *cell;
-
 	/* Pairs made by name come before those of COLMAP. */
-	foreach (cell, pairs)
+	foreach_ptr (const ColumnPair, pair, pairs)
 	{
-		const ColumnPair *pair = lfirst(cell);
-
 		if (pair->source == source)
 			return pair->column;
 	}
@@ -260,12 +243,9 @@ static AttrNumber
 column_named(const RowTable *table, List *pairs, const char *name)
 {
 	int source = source_column(table, name);
-	ListCell *cell;
 
-	foreach (cell, pairs)
+	foreach_ptr (const ColumnPair, pair, pairs)
 	{
-		const ColumnPair *pair = lfirst(cell);
-
 		if (strcmp(pair->name, name) == 0)
 			return pair->column;
 	}
@@ -285,10 +265,9 @@ static RowKey
 declared_key(const RowTable *table, const TableRules *rules, List *pairs)
 {
 	RowKey key = {0};
-	ListCell *cell;
 
-	foreach (cell, rules->keycols)
-		add_key_column(&key, column_named(table, pairs, lfirst(cell)), lfirst(cell));
+	foreach_ptr (const char, name, rules->keycols)
+		add_key_column(&key, column_named(table, pairs, name), name);
 	for (int i = 0; rules->keycols == NIL && i < table->wire.ncolumns; i++)
 	{
 		if (table->wire.columns[i].key)
@@ -302,14 +281,11 @@ row_choose_key(const RowTable *table, const TableRules *rules, List *pairs, Tupl
 			   const Bitmapset *unusable)
 {
 	RowKey key = declared_key(table, rules, pairs);
-	ListCell *cell;
 
 	if ((bms_is_empty(key.columns) && key.lacks == NULL) || bms_overlap(key.columns, unusable))
 		key = (RowKey){.whole_row = true};
-	foreach (cell, pairs)
+	foreach_ptr (const ColumnPair, pair, pairs)
 	{
-		const ColumnPair *pair = lfirst(cell);
-
 		if (bms_is_member(pair->column, unusable))
 			continue;
 		if (pair->literal != NULL && (key.whole_row || rules->keycols == NIL))

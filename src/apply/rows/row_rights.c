@@ -32,14 +32,12 @@ typedef struct Statement
 static bool
 has_right_on_columns(Oid role, Relation relation, List *pairs, AclMode right)
 {
-	ListCell *cell;
-
 	if ((right & ACL_ALL_RIGHTS_COLUMN) == 0 || pairs == NIL)
 		return false;
-	foreach (cell, pairs)
+	foreach_ptr (ColumnPair, pair, pairs)
 	{
-		if (pg_attribute_aclcheck(RelationGetRelid(relation), ((ColumnPair *) lfirst(cell))->column,
-								  role, right) != ACLCHECK_OK)
+		if (pg_attribute_aclcheck(RelationGetRelid(relation), pair->column, role, right) !=
+			ACLCHECK_OK)
 			return false;
 	}
 	return true;

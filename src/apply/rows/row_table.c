@@ -169,11 +169,8 @@ row_table_prepare(const Applier *applier, RowTable *table)
 Oid
 row_table_locate(List *rules, LOCKMODE lock, const TableRules **used)
 {
-	ListCell *cell;
-
-	foreach (cell, rules)
+	foreach_ptr (const TableRules, line, rules)
 	{
-		const TableRules *line = lfirst(cell);
 		RangeVar *name = makeRangeVar(pstrdup(line->target.schema), pstrdup(line->target.name), -1);
 		Oid relid = RangeVarGetRelid(name, lock, true);
 

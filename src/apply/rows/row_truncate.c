@@ -70,7 +70,6 @@ static void
 add_target(const Applier *applier, Truncation *truncation, Oid relid)
 {
 	Relation relation;
-	ListCell *cell;
 
 	if (list_member_oid(truncation->relids, relid))
 		return;
@@ -78,10 +77,10 @@ add_target(const Applier *applier, Truncation *truncation, Oid relid)
 	row_require_right(applier, relation, NIL, ACL_TRUNCATE);
 	if (relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
 		return;
-	foreach (cell, find_all_inheritors(relid, AccessExclusiveLock, NULL))
+	foreach_oid (member, find_all_inheritors(relid, AccessExclusiveLock, NULL))
 	{
-		if (!list_member_oid(truncation->relids, lfirst_oid(cell)))
-			add_table(truncation, lfirst_oid(cell));
+		if (!list_member_oid(truncation->relids, member))
+			add_table(truncation, member);
 	}
 }
 
@@ -110,9 +109,8 @@ add_targets(Applier *applier, Truncation *truncation, List *tables)
 	ListCell *cell;
 	ListCell *other;
 
-	foreach (cell, tables)
+	foreach_ptr (RowTable, table, tables)
 	{
-		RowTable *table = lfirst(cell);
 		const TableRules *used;
 		Oid relid;
 
@@ -169,12 +167,9 @@ static Oid
 choose_role(const Applier *applier, const Truncation *truncation)
 {
 	Relation chosen = NULL;
-	ListCell *cell;
 
-	foreach (cell, truncation->relations)
+	foreach_ptr (RelationData, relation, truncation->relations)
 	{
-		Relation relation = lfirst(cell);
-
 		if (!has_truncate_trigger(relation))
 			continue;
 		if (chosen != NULL && row_role_for(applier, chosen) != row_role_for(applier, relation))
@@ -191,11 +186,9 @@ choose_role(const Applier *applier, const Truncation *truncation)
 static bool
 role_is_everyones(const Applier *applier, const Truncation *truncation, Oid role)
 {
-	ListCell *cell;
-
-	foreach (cell, truncation->relations)
+	foreach_ptr (RelationData, relation, truncation->relations)
 	{
-		if (row_role_for(applier, lfirst(cell)) != role)
+		if (row_role_for(applier, relation) != role)
 			return false;
 	}
 	return true;
@@ -204,15 +197,12 @@ role_is_everyones(const Applier *applier, const Truncation *truncation, Oid role
 static void
 restart_sequences(const Truncation *truncation)
 {
-	ListCell *table;
-	ListCell *sequence;
-
-	foreach (table, truncation->relids)
+	foreach_oid (table, truncation->relids)
 	{
-		foreach (sequence, getOwnedSequences(lfirst_oid(table)))
+		foreach_oid (sequence, getOwnedSequences(table))
 		{
-			LockRelationOid(lfirst_oid(sequence), AccessExclusiveLock);
-			ResetSequence(lfirst_oid(sequence));
+			LockRelationOid(sequence, AccessExclusiveLock);
+			ResetSequence(sequence);
 		}
 	}
 }
@@ -237,7 +227,6 @@ void
 row_truncate(Applier *applier, List *tables, bool restart_identity)
 {
 	Truncation truncation = {0};
-	ListCell *cell;
 
 	Assert(applier->txn.open.context == NULL);
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -247,8 +236,8 @@ row_truncate(Applier *applier, List *tables, bool restart_identity)
 	rerouted_check_truncate(truncation.relids);
 	if (truncation.relations != NIL)
 		empty_tables(applier, &truncation, restart_identity);
-	foreach (cell, truncation.relations)
-		table_close(lfirst(cell), NoLock);
+	foreach_ptr (RelationData, relation, truncation.relations)
+		table_close(relation, NoLock);
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 }

@@ -64,16 +64,14 @@ enforced_checks(Oid type, DomainPolicy *policy)
 	DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
 	List *waived = NIL;
 	List *checks = NIL;
-	ListCell *cell;
 
 	for (Oid level = type; get_typtype(level) == TYPTYPE_DOMAIN;
 		 level = GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(level)))
 		waived = list_concat(
 			waived, checks_waived(InvalidOid, level, policy->source_checks, policy->old_rows));
 	InitDomainConstraintRef(type, domain, CurrentMemoryContext, false);
-	foreach (cell, domain->constraints)
+	foreach_ptr (const DomainConstraintState, constraint, domain->constraints)
 	{
-		const DomainConstraintState *constraint = lfirst(cell);
 		DomainCheck *check;
 
 		if (constraint->constrainttype != DOM_CONSTRAINT_CHECK ||
@@ -242,19 +240,14 @@ type_read(TypeReader *reader, const char *string, List **unchecked)
 void
 type_check_domains(List *unchecked, ExprContext *context)
 {
-	ListCell *value;
-	ListCell *cell;
-
-	foreach (value, unchecked)
+	foreach_ptr (UncheckedValue, pending, unchecked)
 	{
-		const TypeReader *reader = ((UncheckedValue *) lfirst(value))->reader;
+		const TypeReader *reader = pending->reader;
 
-		context->domainValue_datum = ((UncheckedValue *) lfirst(value))->value;
+		context->domainValue_datum = pending->value;
 		context->domainValue_isNull = false;
-		foreach (cell, reader->checks)
+		foreach_ptr (const DomainCheck, check, reader->checks)
 		{
-			const DomainCheck *check = lfirst(cell);
-
 			if (!ExecCheck(check->state, context))
 				ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
 						errmsg("value for domain %s violates check constraint \"%s\"",

@@ -20,11 +20,10 @@ static List *
 text_types(Oid type, const WireColumn *source)
 {
 	List *types = type_parts(type);
-	ListCell *cell;
 
-	foreach (cell, types)
-		if (source->type == type && TypeCategory(lfirst_oid(cell)) == TYPCATEGORY_DATETIME)
-			types = foreach_delete_current(types, cell);
+	foreach_oid (part, types)
+		if (source->type == type && TypeCategory(part) == TYPCATEGORY_DATETIME)
+			types = foreach_delete_current(types, part);
 	return source->binary ? lappend_oid(types, source->type) : types;
 }
 

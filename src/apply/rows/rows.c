@@ -262,11 +262,10 @@ rows_truncate(Applier *applier, const WireTruncate *truncate)
 {
 	TablesTruncate work = {NIL, truncate->restart_identity};
 	MemoryContext caller = begin_change(applier);
-	ListCell *cell;
 
-	foreach (cell, truncate->tables)
+	foreach_oid (relid, truncate->tables)
 	{
-		RowTable *table = described_table(applier, lfirst_oid(cell));
+		RowTable *table = described_table(applier, relid);
 		const TableRules *rules = row_table_prepare(applier, table);
 
 		if (rules != NULL && rules->truncates)

@@ -188,10 +188,9 @@ applier_set_path(Applier *applier, List *path)
 {
 	MemoryContext caller = MemoryContextSwitchTo(applier->link.context);
 	Provenance *provenance = palloc0(sizeof(Provenance));
-	ListCell *cell;
 
-	foreach (cell, path)
-		provenance->path = lappend(provenance->path, pstrdup(lfirst(cell)));
+	foreach_ptr (const char, step, path)
+		provenance->path = lappend(provenance->path, pstrdup(step));
 	provenance->path = lappend(provenance->path, pstrdup(applier->link.source->database_identity));
 	provenance->tag = applier->rules->options.tag;
 	provenance->notag = applier->rules->options.notag;
@@ -224,12 +223,8 @@ applier_begin(Applier *applier)
 bool
 places_hold(List *places, StreamPlace place)
 {
-	ListCell *cell;
-
-	foreach (cell, places)
+	foreach_ptr (const StreamPlace, listed, places)
 	{
-		const StreamPlace *listed = lfirst(cell);
-
 		if (listed->commit_lsn == place.commit_lsn && listed->statement == place.statement)
 			return true;
 	}

@@ -54,10 +54,9 @@ visit_table(Oid relid, bool delete)
 	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
 	{
 		List *partitions = find_inheritance_children(relid, NoLock);
-		ListCell *cell;
 
-		foreach (cell, partitions)
-			found |= visit_table(lfirst_oid(cell), delete);
+		foreach_oid (partition, partitions)
+			found |= visit_table(partition, delete);
 	}
 	else if (condition && condition[0])
 		found = catalog_execute(psprintf("%s FROM ONLY %s %s", delete ? "DELETE" : "SELECT",

@@ -190,12 +190,9 @@ undo_some(const char *process)
 		"  AND (d.classid, d.objid, d.objsubid) = (t.classid, t.objid, 0)) AS is_part FROM taken t"
 		" ORDER BY id DESC",
 		lengthof(args), args);
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
-		const QueryRow *row = lfirst(cell);
-
 		if (!column_is_true(row, "is_part"))
 			take_back(column_oid(row, "classid"), column_oid(row, "objid"));
 	}

@@ -14,13 +14,11 @@ void
 progress_start(const LoadJob *job)
 {
 	const char *process = job->applier->name;
-	ListCell *cell;
 
 	catalog_execute("DELETE FROM ddlgate.load_table WHERE process = $1 AND state <> 'done'", 1,
 					&process);
-	foreach (cell, job->tables)
+	foreach_ptr (const LoadTable, table, job->tables)
 	{
-		const LoadTable *table = lfirst(cell);
 		const char *args[] = {process, relation_label(table->source->name),
 							  psprintf("%lld", (long long) table->rows_estimated)};
 

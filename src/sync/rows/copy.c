@@ -50,11 +50,8 @@ copy_takes_rows(const RuleSet *rules, const LoadTable *table)
 void
 copy_require_readable(Source *source, List *tables)
 {
-	ListCell *cell;
-
-	foreach (cell, tables)
+	foreach_ptr (const LoadTable, table, tables)
 	{
-		const LoadTable *table = lfirst(cell);
 		const char *login;
 
 		if (table->readable)
@@ -83,20 +80,17 @@ void
 copy_lock_tables(LoadJob *job)
 {
 	const char *condition;
-	ListCell *cell;
 
-	foreach (cell, job->tables)
-		open_table(job, lfirst(cell), &condition);
+	foreach_ptr (const LoadTable, table, job->tables)
+		open_table(job, table, &condition);
 }
 
 void
 copy_refuse_occupied(LoadJob *job)
 {
-	ListCell *cell;
-
-	foreach (cell, job->tables)
+	foreach_ptr (const LoadTable, table, job->tables)
 	{
-		const SourceTable *source = ((const LoadTable *) lfirst(cell))->source;
+		const SourceTable *source = table->source;
 		Oid target = rows_target_table(job->applier, source);
 
 		if (OidIsValid(target) && contents_exist(target))
@@ -192,11 +186,9 @@ require_right_to_delete(const Applier *applier, Oid target)
 static void
 empty_targets(LoadJob *job)
 {
-	ListCell *cell;
-
-	foreach (cell, job->tables)
+	foreach_ptr (const LoadTable, table, job->tables)
 	{
-		Oid target = rows_target_table(job->applier, ((const LoadTable *) lfirst(cell))->source);
+		Oid target = rows_target_table(job->applier, table->source);
 
 		/* In a first load, only CREATE EXTENSION can have put rows in a table. */
 		if (!OidIsValid(target) || !(job->reloads || created_by_load(RelationRelationId, target)) ||
@@ -212,15 +204,14 @@ void
 copy_tables(LoadJob *job)
 {
 	MemoryContext context = AllocSetContextCreate(job->context, "table", ALLOCSET_DEFAULT_SIZES);
-	ListCell *cell;
 
 	empty_targets(job);
 	source_execute(job->source, "SET LOCAL row_security = off");
 	source_execute(job->source, "SAVEPOINT unlocked");
-	foreach (cell, job->tables)
+	foreach_ptr (const LoadTable, table, job->tables)
 	{
 		MemoryContextSwitchTo(context);
-		copy_table(job, lfirst(cell));
+		copy_table(job, table);
 		MemoryContextSwitchTo(job->context);
 		MemoryContextReset(context);
 		job_make_room(job);

@@ -145,12 +145,9 @@ definitions_apply(LoadJob *job, List *definitions)
 	MemoryContext context =
 		AllocSetContextCreate(job->context, "statement", ALLOCSET_DEFAULT_SIZES);
 	bool applied = false;
-	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach_ptr (const Definition, definition, definitions)
 	{
-		const Definition *definition = lfirst(cell);
-
 		CHECK_FOR_INTERRUPTS();
 
 		/* Nobody may see an object before it has its owner. */

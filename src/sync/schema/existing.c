@@ -124,16 +124,15 @@ existing_ensure_schema(LoadJob *job, const char *source, const char *target)
 {
 	const char *schema = quote_identifier(target);
 	List *rights;
-	ListCell *cell;
 
 	if (OidIsValid(get_namespace_oid(target, true)))
 		return;
 	run(job->applier, psprintf("CREATE SCHEMA %s", schema));
 	rights = read_schema_rights(job->source, source);
-	foreach (cell, rights)
+	foreach_ptr (const QueryRow, right, rights)
 	{
-		const char *role = column_text(lfirst(cell), "role");
-		const char *privilege = column_text(lfirst(cell), "privilege");
+		const char *role = column_text(right, "role");
+		const char *privilege = column_text(right, "privilege");
 
 		if (role && !OidIsValid(get_role_oid(role, true)))
 			continue;

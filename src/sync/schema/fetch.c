@@ -74,11 +74,10 @@ fetch_listed(const Fetch *fetch, const char *part)
 {
 	List *answers = job_ask(fetch->job, "source_listed", quote_literal_cstr(part));
 	List *definitions = NIL;
-	ListCell *cell;
 
-	foreach (cell, answers)
-		if (lfirst(cell))
-			definitions = lappend(definitions, read_definition(lfirst(cell)));
+	foreach_ptr (WireReader, answer, answers)
+		if (answer)
+			definitions = lappend(definitions, read_definition(answer));
 	return definitions;
 }
 
@@ -86,11 +85,10 @@ static List *
 fetch_refreshes(const Fetch *fetch)
 {
 	List *definitions = fetch_listed(fetch, "refresh");
-	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach_ptr (Definition, definition, definitions)
 	{
-		DdlRecord *record = ((Definition *) lfirst(cell))->source.record;
+		DdlRecord *record = definition->source.record;
 
 		record->settings = source_defaults_over(fetch->defaults.for_refresh, record->settings);
 	}
@@ -135,12 +133,10 @@ encode_requests(const Fetch *fetch, List *statements)
 {
 	StringInfoData requests;
 	char *hex;
-	ListCell *cell;
 
 	initStringInfo(&requests);
-	foreach (cell, statements)
+	foreach_ptr (const ScriptStatement, statement, statements)
 	{
-		const ScriptStatement *statement = lfirst(cell);
 		LoadRequest request = {statement->text, statement->role, is_unfiltered(fetch, statement)};
 
 		if (statement->tree && IsA(statement->tree, CreateExtensionStmt))
@@ -218,8 +214,8 @@ fetch_pending_detaches(const Fetch *fetch, const char *condition)
 		lfirst(cell) = statement;
 	}
 	definitions = rows ? judge_on_source(fetch, rows) : NIL;
-	foreach (cell, definitions)
-		((Definition *) lfirst(cell))->source.record->begins_detach = true;
+	foreach_ptr (Definition, definition, definitions)
+		definition->source.record->begins_detach = true;
 	return definitions;
 }
 
@@ -250,12 +246,9 @@ move_forward(List *definitions, bool (*picks)(const Node *))
 	List *front = NIL;
 	List *back = NIL;
 	bool picked = false;
-	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach_ptr (Definition, definition, definitions)
 	{
-		Definition *definition = lfirst(cell);
-
 		if (!definition->owns_previous)
 			picked = definition->tree && picks(definition->tree);
 		if (picked)
@@ -319,12 +312,9 @@ definitions_fetch_tables(LoadJob *job, List *names)
 	Fetch fetch = begin_fetch(job);
 	List *options = NIL;
 	const char *tables = "NULL";
-	ListCell *cell;
 
-	foreach (cell, names)
+	foreach_ptr (const QualifiedName, name, names)
 	{
-		const QualifiedName *name = lfirst(cell);
-
 		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
 											quote_always(name->name)));
 		tables = psprintf("%s, to_regclass(%s)", tables,

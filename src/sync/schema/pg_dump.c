@@ -58,11 +58,10 @@ find(int server_version, char **problem)
 	int needed = Max(MAJOR(server_version), MAJOR(PG_VERSION_NUM));
 	List *programs = candidates(needed);
 	int first;
-	ListCell *cell;
 
-	foreach (cell, programs)
-		if (major_version_of(lfirst(cell)) >= needed)
-			return lfirst(cell);
+	foreach_ptr (char, program, programs)
+		if (major_version_of(program) >= needed)
+			return program;
 	first = major_version_of(linitial(programs));
 	*problem = psprintf("\"%s\" %s. Install the client programs of PostgreSQL %d or later on this "
 						"machine, and set ddlgate.pg_dump to the path of their pg_dump.",
@@ -102,7 +101,6 @@ dbname_argument(const Source *source, const char **password)
 	PQconninfoOption *options = PQconninfoParse(source->conninfo, NULL);
 	const char *settings = "";
 	const char *secret = NULL;
-	ListCell *cell;
 	StringInfoData out;
 
 	initStringInfo(&out);
@@ -128,9 +126,8 @@ dbname_argument(const Source *source, const char **password)
 			errhint("Put it in a connection service file, and name the service in conninfo."));
 	conninfo_append(&out, "dbname", source->database);
 	conninfo_append(&out, "replication", "false");
-	foreach (cell, value_text_settings())
-		settings = psprintf("%s -c %s=%s", settings, ((Setting *) lfirst(cell))->name,
-							((Setting *) lfirst(cell))->value);
+	foreach_ptr (Setting, setting, value_text_settings())
+		settings = psprintf("%s -c %s=%s", settings, setting->name, setting->value);
 	conninfo_append(&out, "options", settings);
 	return out.data;
 }

@@ -150,11 +150,9 @@ static List *
 take_not_nulls(char *text, const CreateStmt *create)
 {
 	List *alters = NIL;
-	ListCell *cell;
 
-	foreach (cell, create->tableElts)
+	foreach_ptr (const Constraint, constraint, create->tableElts)
 	{
-		const Constraint *constraint = lfirst(cell);
 		const char *column;
 
 		if (!IsA(constraint, Constraint) || constraint->contype != CONSTR_NOTNULL)
@@ -216,13 +214,12 @@ script_read(const char *script, int source_version)
 	Reader reader = {.source_version = source_version, .tablespace = "", .access_method = "heap"};
 	List *texts = NIL;
 	List *later = NIL;
-	ListCell *cell;
 
 	while (script)
 		script = split_until_command(script, &texts);
-	foreach (cell, texts)
+	foreach_ptr (char, text, texts)
 	{
-		later = list_concat(later, read_statement(&reader, lfirst(cell)));
+		later = list_concat(later, read_statement(&reader, text));
 		for (; later != NIL && !reader.created; later = list_delete_first(later))
 			read_statement(&reader, linitial(later));
 	}

@@ -49,17 +49,16 @@ source_defaults_fetch(Source *source)
 	List *rows = source_query(source, "SELECT name, reset_val FROM pg_settings"
 									  " WHERE context = 'user' AND reset_val IS NOT NULL");
 	SourceDefaults defaults = {0};
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 		for (size_t i = 0; i < lengthof(computing); i++)
 		{
 			Setting *setting;
 
-			if (strcmp(column_text(lfirst(cell), "name"), computing[i].name) != 0)
+			if (strcmp(column_text(row, "name"), computing[i].name) != 0)
 				continue;
 			setting = palloc(sizeof(Setting));
-			*setting = (Setting){computing[i].name, column_text(lfirst(cell), "reset_val")};
+			*setting = (Setting){computing[i].name, column_text(row, "reset_val")};
 			defaults.for_refresh = lappend(defaults.for_refresh, setting);
 			if (!computing[i].bears_on_dump && is_known_here(setting))
 				defaults.for_dump = lappend(defaults.for_dump, setting);
@@ -70,10 +69,8 @@ source_defaults_fetch(Source *source)
 static bool
 has_setting(List *settings, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, settings)
-		if (strcmp(((Setting *) lfirst(cell))->name, name) == 0)
+	foreach_ptr (Setting, setting, settings)
+		if (strcmp(setting->name, name) == 0)
 			return true;
 	return false;
 }
@@ -82,10 +79,9 @@ List *
 source_defaults_over(List *defaults, List *settings)
 {
 	List *merged = list_copy(defaults);
-	ListCell *cell;
 
-	foreach (cell, settings)
-		if (!has_setting(defaults, ((Setting *) lfirst(cell))->name))
-			merged = lappend(merged, lfirst(cell));
+	foreach_ptr (Setting, setting, settings)
+		if (!has_setting(defaults, setting->name))
+			merged = lappend(merged, setting);
 	return merged;
 }
