@@ -39,8 +39,7 @@ polling_has_task(const Poller *poller)
 	return !XLogRecPtrIsInvalid(poller->task.position);
 }
 
-/* Show the task a message of the stream, which it may change.  False keeps it from being applied.
- */
+/* Show the task a message, which it may change.  False keeps it from being applied. */
 extern bool polling_lets_pass(Poller *poller, WireMessage *message);
 
 /* Whether polling_run has anything to do once the stream has come this far. */

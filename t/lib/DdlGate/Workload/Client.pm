@@ -20,9 +20,10 @@ use PostgreSQL::Test::Utils     qw(append_to_file slurp_file);
 use Time::HiRes                 qw(sleep time);
 
 # The server itself raises these as internal errors: when two statements race on one catalog row,
-# in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT, and in two refusals that lack a code.
+# in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT, and in three refusals that lack a code.
 my $SERVERS_OWN = join '|', 'tuple concurrently', 'cache lookup failed', 'could not open relation with OID',
-  'unprocessed inval messages', 'cannot alter constraint', 'cannot rename trigger';
+  'could not find tuple for constraint', 'unprocessed inval messages', 'cannot alter constraint', 'cannot rename trigger',
+  q{has no parent because it's being detached};
 
 # Takes the options of DdlGate::Workload, its folder and kinds, and the client's number and dice.
 sub new
