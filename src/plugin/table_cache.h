@@ -6,7 +6,7 @@
 #define DDLGATE_PLUGIN_TABLE_CACHE_H
 
 #include "plugin/output.h"
-#include "plugin/values.h"
+#include "publish/row_encoder.h"
 #include "rules/rules.h"
 
 typedef struct CapturedTable

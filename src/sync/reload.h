@@ -27,7 +27,7 @@ extern Reload *reload_begin(Applier *applier);
 extern bool reload_is_pending(const Reload *reload, const SourceTable *table);
 extern bool reload_creates(const Reload *reload, QualifiedName table);
 
-/* reload_filter.c: sees each message before its position, and may change it.  False drops it. */
+/* copy_filter.c: sees each message before its position, and may change it.  False drops it. */
 extern bool reload_lets_pass(Reload *reload, WireMessage *message);
 
 /* Call it when all before its position is applied, and nothing more.  Commits, and frees it. */

@@ -22,7 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "store/catalog.h"
-#include "sync/job/contents.h"
+#include "apply/rows/row_contents.h"
 #include "sync/job/created.h"
 
 /* The share of the lock table that a transaction may count on.  The count is rough. */

@@ -17,7 +17,7 @@
 
 #include "apply/rows/rows.h"
 #include "remote/ask.h"
-#include "sync/job/contents.h"
+#include "apply/rows/row_contents.h"
 #include "sync/job/created.h"
 #include "sync/job/progress.h"
 #include "sync/rows/copy.h"

@@ -14,7 +14,7 @@
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/schema/script.h"
-#include "sync/schema/source_defaults.h"
+#include "sync/job/source_defaults.h"
 
 /* pg_dump's exit status does not tell a lost connection from a lasting fault. */
 #define DUMP_ATTEMPTS 3

@@ -21,7 +21,7 @@
 
 #include "apply/ddl/ddl_apply.h"
 #include "sync/schema/owner_rights.h"
-#include "sync/schema/second_try.h"
+#include "sync/job/second_try.h"
 
 typedef struct OwnerRights
 {

@@ -1,6 +1,6 @@
 /*
- * values.c
- *		Turning decoded tuples into rows of the wire.
+ * row_encoder.c
+ *		Turning tuples into rows of the wire.
  *
  * The commonest types need no call of their output or send function: their stored bytes, or those
  * in network order, are what it would return.
@@ -19,7 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
-#include "plugin/values.h"
+#include "publish/row_encoder.h"
 #include "publish/captured.h"
 #include "util/subtransaction.h"
 

@@ -2,8 +2,8 @@
  * source_defaults.h
  *		The settings under which a load's statements compute.
  */
-#ifndef DDLGATE_SYNC_SCHEMA_SOURCE_DEFAULTS_H
-#define DDLGATE_SYNC_SCHEMA_SOURCE_DEFAULTS_H
+#ifndef DDLGATE_SYNC_JOB_SOURCE_DEFAULTS_H
+#define DDLGATE_SYNC_JOB_SOURCE_DEFAULTS_H
 
 #include "remote/source.h"
 

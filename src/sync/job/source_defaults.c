@@ -10,7 +10,7 @@
 
 #include "utils/guc.h"
 
-#include "sync/schema/source_defaults.h"
+#include "sync/job/source_defaults.h"
 
 static const struct
 {

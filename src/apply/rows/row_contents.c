@@ -1,5 +1,5 @@
 /*
- * contents.c
+ * row_contents.c
  *		The rows that a target table holds.
  *
  * These go through the table's access method, not SQL, which would have a superuser plan with the
@@ -17,7 +17,7 @@
 #include "ddl/statement.h"
 #include "store/catalog.h"
 #include "store/user_rows.h"
-#include "sync/job/contents.h"
+#include "apply/rows/row_contents.h"
 
 /* Stops at the first row, unless it is to delete them. */
 static bool

@@ -2,8 +2,8 @@
  * second_try.h
  *		A search_path for the functions that a load's statement turns out to run.
  */
-#ifndef DDLGATE_SYNC_SCHEMA_SECOND_TRY_H
-#define DDLGATE_SYNC_SCHEMA_SECOND_TRY_H
+#ifndef DDLGATE_SYNC_JOB_SECOND_TRY_H
+#define DDLGATE_SYNC_JOB_SECOND_TRY_H
 
 typedef void (*StatementRunner)(const void *argument);
 

@@ -1,11 +1,11 @@
 /*
- * contents.h
+ * row_contents.h
  *		The rows that a target table holds, its partitions' included.
  *
  * The rows that an extension's own script put in a configuration table do not count.
  */
-#ifndef DDLGATE_SYNC_JOB_CONTENTS_H
-#define DDLGATE_SYNC_JOB_CONTENTS_H
+#ifndef DDLGATE_APPLY_ROWS_ROW_CONTENTS_H
+#define DDLGATE_APPLY_ROWS_ROW_CONTENTS_H
 
 extern bool contents_exist(Oid relid);
 

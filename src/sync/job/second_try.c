@@ -12,7 +12,7 @@
 #include "utils/guc.h"
 
 #include "apply/heap/row_role.h"
-#include "sync/schema/second_try.h"
+#include "sync/job/second_try.h"
 #include "util/subtransaction.h"
 #include "util/value_text.h"
 

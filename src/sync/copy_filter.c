@@ -1,5 +1,5 @@
 /*
- * reload_filter.c
+ * copy_filter.c
  *		Until a reload's position, keeping back from the stream what the reload is going to bring.
  */
 #include "postgres.h"

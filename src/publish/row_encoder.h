@@ -1,9 +1,9 @@
 /*
- * values.h
- *		Turning decoded tuples into rows of the wire.
+ * row_encoder.h
+ *		Turning tuples into rows of the wire.
  */
-#ifndef DDLGATE_PLUGIN_VALUES_H
-#define DDLGATE_PLUGIN_VALUES_H
+#ifndef DDLGATE_PUBLISH_ROW_ENCODER_H
+#define DDLGATE_PUBLISH_ROW_ENCODER_H
 
 #include "access/htup.h"
 #include "utils/relcache.h"
