@@ -22,9 +22,10 @@
 #include "remote/history.h"
 #include "remote/named_slot.h"
 #include "secrets/log_mask.h"
+#include "store/origin.h"
 #include "store/rule_changes.h"
 #include "store/slots.h"
-#include "sync/sync.h"
+#include "sync/initial.h"
 #include "util/subtransaction.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_replicat);
@@ -118,6 +119,17 @@ given_slot_name(FunctionCallInfo fcinfo)
 	return slot;
 }
 
+static int
+given_load_jobs(FunctionCallInfo fcinfo)
+{
+	if (PG_NARGS() <= 8 || PG_ARGISNULL(8))
+		return 0;
+	if (PG_GETARG_INT32(8) < 1 || PG_GETARG_INT32(8) > MOST_LOAD_JOBS)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("load_jobs must be between 1 and %d", MOST_LOAD_JOBS));
+	return PG_GETARG_INT32(8);
+}
+
 static Replicat
 replicat_from_arguments(FunctionCallInfo fcinfo)
 {
@@ -128,6 +140,7 @@ replicat_from_arguments(FunctionCallInfo fcinfo)
 	replicat.extract = call_text(fcinfo, 2, "extract_name");
 	replicat.pending_load = initial_load_from_name(call_text(fcinfo, 4, "initial_load"));
 	replicat.run_as = call_optional_text(fcinfo, 6);
+	replicat.load_jobs = given_load_jobs(fcinfo);
 
 	call_claim_name(replicat.name);
 	call_check_name(replicat.extract);
@@ -202,7 +215,7 @@ change_conninfo(const ReplicatState *state, const char *conninfo)
 
 	replicat_set_conninfo(state->name, conninfo);
 	source = connect_source(replicat_read(state->name));
-	if (!state->loading)
+	if (!state->loading || !XLogRecPtrIsInvalid(origin_progress(state->name)))
 		require_slot(source, state);
 }
 

@@ -9,7 +9,7 @@
 
 #include "admin/call.h"
 #include "admin/pending.h"
-#include "store/catalog.h"
+#include "store/copy_state.h"
 #include "store/rule_store.h"
 #include "sync/rows/copy.h"
 
@@ -78,18 +78,13 @@ ddlgate_reload_table(PG_FUNCTION_ARGS)
 	QualifiedName name = read_name(call_text(fcinfo, 1, "table_name"));
 	const Replicat *replicat = replicat_read(state->name);
 	Source *source = source_connect(replicat);
-	const char *args[] = {state->name, name.schema, name.name, find_on_source(source, name)};
+	CopyRequest request = {.table = atooid(find_on_source(source, name)), .name = name};
 
 	require_replicated(source, replicat, name);
 	source_disconnect(source);
-	catalog_execute(
-		"INSERT INTO ddlgate.reload_request (process, schema_name, table_name, source_id)"
-		" VALUES ($1, $2, $3, $4::oid)",
-		lengthof(args), args);
+	request_add(state->name, &request);
 
-	/*
-	 * A table that is missing or out of step is the usual cause of an abend, so a reload ends it.
-	 */
+	/* A table that is missing or out of step is a usual cause of an abend, so a reload ends it. */
 	if (state->error)
 	{
 		replicat_set_started(state->name, true);

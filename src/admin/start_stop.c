@@ -87,7 +87,7 @@ ddlgate_skip_transaction(PG_FUNCTION_ARGS)
 {
 	const ReplicatState *state = lock_abended_replicat(fcinfo);
 
-	if (state->loading || XLogRecPtrIsInvalid(state->failed.commit_lsn))
+	if (XLogRecPtrIsInvalid(state->failed.commit_lsn))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("replicat \"%s\" did not abend in a source transaction", state->name),
 				errdetail_internal("%s", state->error),

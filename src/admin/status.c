@@ -107,6 +107,8 @@ fill_status(StatusRow *row, const ReplicatState *state)
 	memset(row->nulls, true, sizeof(row->nulls));
 	set_text(row, STATUS_NAME, state->name);
 	set_text(row, STATUS_STATE, state_name(state, fault));
+	if (state->started && live.waiting[0])
+		set_text(row, STATUS_LAST_ERROR, live.waiting);
 	set_text(row, STATUS_LAST_ERROR, state->error ? state->error : fault);
 	set_text(row, STATUS_SLOT_NAME, state->slot_name);
 	set_text(row, STATUS_SOURCE, state->source);

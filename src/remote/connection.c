@@ -27,6 +27,7 @@ struct Connection
 	const char *conninfo; /* leads to this server alone */
 	PGresult *result;
 	char *received;
+	WaitHook hook;
 	MemoryContextCallback on_delete;
 };
 
@@ -117,12 +118,22 @@ connection_await(Connection *connection, int timeout)
 
 	while (!(happened & socket_events))
 	{
-		long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
+		long left = timeout > 0 ? TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline)
+								: PG_INT32_MAX;
 
-		if (happened & WL_TIMEOUT)
+		if ((happened & WL_TIMEOUT) && left == 0)
 			connection_report_silence(timeout);
-		happened = wait_for(connection, socket_events, timeout > 0 ? left : -1);
+		if ((happened & WL_TIMEOUT) && connection->hook.call)
+			connection->hook.call(connection->hook.argument);
+		happened = wait_for(connection, socket_events,
+							connection->hook.call ? Min(left, WAIT_HOOK_MS) : left);
 	}
+}
+
+void
+connection_set_hook(Connection *connection, WaitHook hook)
+{
+	connection->hook = hook;
 }
 
 static void
@@ -326,13 +337,32 @@ read_results(Connection *connection, int timeout)
 		report_loss(connection);
 }
 
+void
+connection_start(Connection *connection, const char *sql, bool binary)
+{
+	if (!(binary ? PQsendQueryParams(connection->libpq, sql, 0, NULL, NULL, NULL, NULL, 1)
+				 : PQsendQuery(connection->libpq, sql)))
+		report_loss(connection);
+}
+
+bool
+connection_has_answer(Connection *connection)
+{
+	return !PQconsumeInput(connection->libpq) || !PQisBusy(connection->libpq);
+}
+
+const PGresult *
+connection_finish(Connection *connection, int timeout)
+{
+	read_results(connection, timeout);
+	return connection->result;
+}
+
 const PGresult *
 connection_execute(Connection *connection, const char *sql, int timeout)
 {
-	if (!PQsendQuery(connection->libpq, sql))
-		report_loss(connection);
-	read_results(connection, timeout);
-	return connection->result;
+	connection_start(connection, sql, false);
+	return connection_finish(connection, timeout);
 }
 
 /* Raises no error.  False at the deadline, or if this process has been told to stop. */

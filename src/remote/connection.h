@@ -10,6 +10,8 @@
 
 #include "libpq-fe.h"
 
+#include "util/wait_hook.h"
+
 typedef struct Connection Connection;
 
 #define CONNECTION_WAIT_FOREVER 0
@@ -33,6 +35,14 @@ extern bool connection_is_alive(Connection *connection);
 
 /* The last result of sql, which lasts until the next call.  timeout is of silence, in ms. */
 extern const PGresult *connection_execute(Connection *connection, const char *sql, int timeout);
+
+/* The same in steps.  The last result stays readable until the next connection_finish. */
+extern void connection_start(Connection *connection, const char *sql, bool binary);
+extern bool connection_has_answer(Connection *connection);
+extern const PGresult *connection_finish(Connection *connection, int timeout);
+
+/* Have a hook called while a command's answer is awaited. */
+extern void connection_set_hook(Connection *connection, WaitHook hook);
 
 /*
  * These two are for cleaning up after an error, when interrupts may be held off.  They raise none,

@@ -241,7 +241,7 @@ check_standby(Source *source, const Replicat *replicat)
 {
 	const QueryRow *slot =
 		replicat->slot_name ? source_find_slot(source, replicat->slot_name) : NULL;
-	bool makes_slot = replicat->slot_name == NULL || replicat->pending_load != LOAD_NONE;
+	bool makes_slot = replicat->slot_name == NULL || !replicat->has_position;
 
 	if (source->server_version < FIRST_VERSION_DECODING_ON_STANDBY ||
 		(replicat->slot_name && slot_is_named(replicat->slot_name)) ||
@@ -288,6 +288,19 @@ source_connect_again(const Source *source, bool replication)
 		report_refusal("a second connection to its address has reached another server",
 					   "Have the proxy lead every connection to the primary.");
 	return again;
+}
+
+Source *
+source_connect_beside(const Replicat *replicat, const char *started_at)
+{
+	Source *source = source_connect_again(&(Source){.conninfo = replicat->conninfo,
+													.replicat = replicat->name,
+													.started_at = started_at},
+										  false);
+
+	check_basics(source);
+	greet(source, replicat->extract);
+	return source;
 }
 
 const char *
@@ -342,24 +355,50 @@ has_failover_slots(const Source *source)
 	return source->server_version >= FIRST_VERSION_WITH_FAILOVER_SLOTS && !source->is_standby;
 }
 
+/* Begins the transaction that the command needs. */
+static char *
+slot_command(Source *source, const char *slot, bool temporary, bool use_snapshot)
+{
+	if (use_snapshot)
+		source_execute(source, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
+	return psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s'%s)",
+					quote_identifier(slot), temporary ? "TEMPORARY" : "",
+					use_snapshot ? "use" : "nothing",
+					!temporary && has_failover_slots(source) ? ", FAILOVER true" : "");
+}
+
+static XLogRecPtr
+start_of_slot(const PGresult *result)
+{
+	const QueryRow *row = first_row(result_rows(result));
+
+	if (row == NULL || column_text(row, "consistent_point") == NULL)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("the source did not say where a new slot starts"));
+	return column_lsn(row, "consistent_point");
+}
+
 XLogRecPtr
 source_create_slot(Source *source, const char *slot, bool temporary, bool use_snapshot)
 {
-	const PGresult *result;
-	const QueryRow *row;
+	return start_of_slot(
+		execute_or_cancel(source, slot_command(source, slot, temporary, use_snapshot)));
+}
 
-	if (use_snapshot)
-		source_execute(source, "BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ");
-	result = execute_or_cancel(
-		source, psprintf("CREATE_REPLICATION_SLOT %s %s LOGICAL " WIRE_PLUGIN " (SNAPSHOT '%s'%s)",
-						 quote_identifier(slot), temporary ? "TEMPORARY" : "",
-						 use_snapshot ? "use" : "nothing",
-						 !temporary && has_failover_slots(source) ? ", FAILOVER true" : ""));
-	row = first_row(result_rows(result));
-	if (row == NULL || column_text(row, "consistent_point") == NULL)
-		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-				errmsg("the source did not say where slot \"%s\" starts", slot));
-	return column_lsn(row, "consistent_point");
+void
+source_ask_for_snapshot(Source *source)
+{
+	char *slot = psprintf("ddlgate_copy_%d", PQbackendPID(connection_libpq(source->connection)));
+
+	connection_start(source->connection, slot_command(source, slot, true, true), false);
+}
+
+XLogRecPtr
+source_snapshot_position(Source *source)
+{
+	if (!connection_has_answer(source->connection))
+		return InvalidXLogRecPtr;
+	return start_of_slot(connection_finish(source->connection, wal_receiver_timeout));
 }
 
 void

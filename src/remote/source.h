@@ -49,6 +49,9 @@ extern void source_disconnect(Source *source);
 /* Another connection to the very same server.  One for queries alone takes up no walsender. */
 extern Source *source_connect_again(const Source *source, bool replication);
 
+/* Likewise from another process, for queries alone.  Needs a transaction. */
+extern Source *source_connect_beside(const Replicat *replicat, const char *started_at);
+
 /*
  * Of such a connection: NULL if it is still there.  If it is gone and the source refuses another,
  * as while it shuts down, the reason.  If it is merely gone, that is raised as an error.
@@ -77,6 +80,10 @@ extern int source_copy_row(Source *source, char **data);
  */
 extern XLogRecPtr source_create_slot(Source *source, const char *slot, bool temporary,
 									 bool use_snapshot);
+
+/* The same for a temporary slot, without waiting.  The position is invalid until it is made. */
+extern void source_ask_for_snapshot(Source *source);
+extern XLogRecPtr source_snapshot_position(Source *source);
 
 /* Its row of pg_replication_slots, or NULL.  Every version has the column failover. */
 extern const QueryRow *source_find_slot(Source *source, const char *slot);

@@ -47,7 +47,7 @@ live_attach(Oid database, const char *name)
 		mine = entry;
 		mine->pid = MyProcPid;
 		mine->latch = MyLatch;
-		mine->error[0] = '\0';
+		mine->error[0] = mine->waiting[0] = '\0';
 		on_shmem_exit(detach, 0);
 	}
 	LWLockRelease(shared->lock);
@@ -68,6 +68,15 @@ live_set_fault(const char *error)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	shared_set_text(mine->error, error);
+	mine->waiting[0] = '\0';
+	LWLockRelease(shared->lock);
+}
+
+void
+live_set_waiting(const char *reason)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared_set_text(mine->waiting, reason);
 	LWLockRelease(shared->lock);
 }
 

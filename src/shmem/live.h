@@ -12,6 +12,9 @@
 /* The error that it is retrying after; NULL once that is over. */
 extern void live_set_fault(const char *error);
 
+/* What a load or reload is waiting for, or NULL. */
+extern void live_set_waiting(const char *reason);
+
 /*
  * applied: all that the source committed before it is applied.  source_end: the end of the
  * source's WAL when last heard.  behind_since: when the source committed the transaction in hand;

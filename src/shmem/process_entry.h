@@ -47,7 +47,8 @@ typedef struct SharedProcess
 	TimestampTz next_launch;
 
 	/* What the worker shows; it stays after the worker has gone. */
-	char error[SHARED_TEXT_SIZE]; /* empty unless it is retrying, or could not be launched */
+	char error[SHARED_TEXT_SIZE];	/* empty unless it is retrying, or could not be launched */
+	char waiting[SHARED_TEXT_SIZE]; /* what a load or reload is waiting for, or empty */
 	XLogRecPtr applied;
 	XLogRecPtr source_end;
 	TimestampTz behind_since;

@@ -198,6 +198,9 @@ replicat_read(const char *name)
 	replicat->source_key = column_text(row, "source_key");
 	replicat->pending_load = initial_load_from_name(column_text(row, "pending_load"));
 	replicat->source_database = column_text(row, "source_database");
+	replicat->has_position =
+		replicat->pending_load == LOAD_NONE || !XLogRecPtrIsInvalid(origin_progress(name));
+	replicat->load_jobs = catalog_is_current() ? (int) column_oid(row, "load_jobs") : 0;
 	replicat->skips = read_skips(name);
 	return replicat;
 }
@@ -259,6 +262,9 @@ replicat_insert(const Replicat *replicat)
 					" source_database, conninfo) VALUES ($1, $2, $3, $4, $5, $6, $7, '')",
 					lengthof(args), args);
 	replicat_set_conninfo(replicat->name, replicat->conninfo);
+	if (replicat->load_jobs > 0)
+		execute_with("UPDATE ddlgate.replicat SET load_jobs = $2::integer WHERE name = $1",
+					 replicat->name, psprintf("%d", replicat->load_jobs));
 }
 
 void
@@ -305,7 +311,7 @@ void
 replicat_set_loaded(const char *name)
 {
 	catalog_execute("UPDATE ddlgate.replicat SET pending_load = 'none' WHERE name = $1;"
-					"DELETE FROM ddlgate.replicat_skip WHERE name = $1",
+					"DELETE FROM ddlgate.replicat_skip WHERE name = $1 AND commit_lsn = '0/0'",
 					1, &name);
 }
 

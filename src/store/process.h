@@ -28,6 +28,8 @@ typedef struct StreamPlace
 	int statement; /* from 1; 0 for none in particular */
 } StreamPlace;
 
+#define MOST_LOAD_JOBS 64
+
 typedef struct Replicat
 {
 	const char *name;
@@ -39,6 +41,8 @@ typedef struct Replicat
 	const char *run_as;		  /* or NULL */
 	const char *source_key;	  /* key_fingerprint() of the source when it was added */
 	InitialLoad pending_load; /* LOAD_NONE once it is done */
+	bool has_position;		  /* false until a load has committed its definitions */
+	int load_jobs;			  /* 0 for the default */
 	List *skips;			  /* of StreamPlace; statement 0 skips the transaction */
 } Replicat;
 

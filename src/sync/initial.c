@@ -1,29 +1,37 @@
 /*
  * initial.c
- *		The initial load.
+ *		The beginning and the end of an initial load.
  *
- * Each attempt makes a slot anew, and everything is read under its snapshot, so the stream
- * starts exactly where the load ends.  The last commit marks the load done and sets the position.
+ * It begins with a new slot, and with all the definitions that the slot's snapshot sees.  Their
+ *last commit sets the position to the slot's start, and requests every table.  From then on the
+ *stream can be applied and nothing is started over; copier.c brings the rows.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "apply/rows/row_contents.h"
 #include "apply/txn/position.h"
+#include "remote/connection.h"
 #include "remote/named_slot.h"
+#include "shmem/live.h"
+#include "store/catalog.h"
+#include "store/copy_state.h"
 #include "store/slots.h"
+#include "sync/copy_plan.h"
+#include "sync/initial.h"
 #include "sync/job/created.h"
-#include "sync/job/progress.h"
-#include "sync/job_run.h"
 #include "sync/rows/copy.h"
+#include "sync/rows/target_table.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
-#include "sync/sync.h"
-
-/* After that many attempts, DDL on the source waits for the load instead of overtaking it. */
-#define ATTEMPTS_WITHOUT_LOCKS 3
 
 static bool
 takes_definitions(InitialLoad load)
@@ -70,85 +78,153 @@ load_check(Source *source, const char *extract, InitialLoad load)
 		copy_require_readable(source, copy_list_tables(source, extract));
 }
 
-static void
+static List *
 choose_tables(LoadJob *job)
 {
-	List *captured = copy_list_tables(job->source, job->applier->link.replicat->extract);
+	List *tables = NIL;
 
-	foreach_ptr (LoadTable, table, captured)
+	foreach_ptr (LoadTable, table,
+				 copy_list_tables(job->source, job->applier->link.replicat->extract))
 		if (copy_takes_rows(job->applier->rules, table))
-			job->tables = lappend(job->tables, table);
-	copy_require_readable(job->source, job->tables);
+			tables = lappend(tables, table);
+	copy_require_readable(job->source, tables);
+	return tables;
 }
 
 static void
-plan(LoadJob *job, InitialLoad load, bool lock_tables)
+define(LoadJob *job, XLogRecPtr start)
 {
+	Applier *applier = job->applier;
+	InitialLoad load = applier->link.replicat->pending_load;
+	List *tables;
+
 	job_begin_reading(job);
-	job->takes_rows = takes_rows(load);
-	if (job->takes_rows)
-		choose_tables(job);
+	copy_state_clear(applier->name);
+	tables = takes_rows(load) ? choose_tables(job) : NIL;
+	copy_refuse_occupied(applier, tables);
 	if (takes_definitions(load))
+	{
 		definitions_fetch_all(job);
-	else
-		definitions_fetch_refreshes(job);
-	job_verify_snapshot(job);
-
-	/* Not sooner: pg_dump would queue behind DDL that waits for these locks. */
-	if (lock_tables)
-		copy_lock_tables(job);
-	progress_start(job);
+		job_verify_snapshot(job);
+	}
 	job_commit(job);
+	live_set_waiting(NULL);
+
+	job->in_parts = true;
+	created_start(job->context);
+	definitions_apply(job);
+	created_keep(applier->name);
+	if (takes_rows(load))
+		plan_request_all(applier, job->source, tables);
+	position_commit(applier, &(SourceCommit){.end_lsn = start, .time = GetCurrentTimestamp()});
 }
 
-static void
-complete(LoadJob *job, XLogRecPtr start)
+static SourceSnapshot *
+make_slot(Source *source, const char *slot, Watch *watch)
 {
-	Replicat *replicat = job->applier->link.replicat;
-
-	progress_finish(job);
-	created_keep(replicat->name);
-	replicat_set_loaded(replicat->name);
-	MemoryContextSwitchTo(job->context);
-	position_commit(job->applier, &(SourceCommit){.end_lsn = start, .time = GetCurrentTimestamp()});
-	replicat->pending_load = LOAD_NONE;
-}
-
-static XLogRecPtr
-take_snapshot(Source *source, const char *slot)
-{
+	watch_dismiss(watch);
+	watch_cover(source);
+	connection_set_hook(source->connection, watch_hook(watch));
 	if (slot_is_named(slot))
-		return named_slot_start(source, slot, true);
+		return snapshot_take_over(source, named_slot_start(source, slot, true));
 	source_drop_slot(source, slot);
-	return source_create_slot(source, slot, false, true);
+	return snapshot_take_over(source, source_create_slot(source, slot, false, true));
+}
+
+SourceSnapshot *
+load_begin(Applier *applier, Source *source)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Watch *watch = watch_create(source_connect_again(source, false));
+	SourceSnapshot *snapshot;
+	LoadJob *job;
+
+	Assert(!IsTransactionState());
+	created_undo(applier);
+	snapshot = make_slot(source, applier->link.replicat->slot_name, watch);
+	job = job_create(applier, snapshot, watch);
+	define(job, snapshot->position);
+	source_disconnect(watch->source);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(job->context);
+	return snapshot;
 }
 
 void
-load_initial(Applier *applier, Source *source)
+load_define_tables(Applier *applier, const SourceSnapshot *snapshot, Watch *watch,
+				   const CopyPlan *plan)
 {
-	static int attempts = 0;
 	MemoryContext caller = CurrentMemoryContext;
-	const Replicat *replicat = applier->link.replicat;
-	LoadJob *job;
-	XLogRecPtr start;
-	List *sequences;
-	bool met_lock;
+	LoadJob *job = job_create(applier, snapshot, watch);
 
-	Assert(!IsTransactionState());
-	job = job_create(applier);
-	job->source = source;
+	job->reloads = true;
+	job_begin_reading(job);
+	definitions_fetch_tables(job, plan->missing);
+	job_verify_snapshot(job);
+	job_commit(job);
 
-	created_undo(applier);
-	start = take_snapshot(source, replicat->slot_name);
-	sequences_forget();
-	sequences = sequences_read(applier, source, &met_lock);
-	plan(job, replicat->pending_load, ++attempts > ATTEMPTS_WITHOUT_LOCKS);
-	job_run(job);
-	complete(job, start);
-	if (job->takes_rows)
-		sequences_advance(applier, sequences);
-	sequences_forget();
+	created_start(job->context);
+	definitions_apply(job);
+	plan_note_created(applier, plan->tables);
+	job_commit(job);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(job->context);
+}
 
+static bool
+was_analyzed(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	return tuple == NULL || ((Form_pg_class) GETSTRUCT(tuple))->reltuples > 0;
+}
+
+/* A job has analyzed each table that it filled alone.  That leaves shared and partitioned ones. */
+static void
+analyze_the_rest(List *targets)
+{
+	List *rest = NIL;
+
+	catalog_begin();
+	foreach_oid (target, targets)
+	{
+		rest = list_concat_unique_oid(rest, get_partition_ancestors(target));
+		if (!was_analyzed(target) && contents_exist(target))
+			rest = list_append_unique_oid(rest, target);
+	}
+	catalog_commit();
+	foreach_oid (relid, rest)
+	{
+		catalog_begin();
+		target_analyze(relid);
+		catalog_commit();
+	}
+}
+
+void
+load_finish(Applier *applier, const SourceSnapshot *snapshot, Watch *watch, const CopyPlan *plan)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Replicat *replicat = applier->link.replicat;
+	LoadJob *job = job_create(applier, snapshot, watch);
+
+	job->fills_views = replicat->pending_load != LOAD_NONE;
+	job->took_rows = takes_rows(replicat->pending_load);
+	if (job->took_rows)
+		analyze_the_rest(plan->targets);
+	job_begin_reading(job);
+	job->views = marks_read(applier->name, MARK_REFRESH);
+	definitions_fetch_refreshes(job);
+	job_commit(job);
+
+	applier->link.awaits = AWAITS_NOTHING;
+	created_start(job->context);
+	definitions_apply(job);
+	marks_clear(applier->name, MARK_REFRESH);
+	progress_confirm(applier->name);
+	replicat_set_loaded(applier->name);
+	job_commit(job);
+	replicat->pending_load = LOAD_NONE;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(job->context);
 }

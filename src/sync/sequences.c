@@ -27,7 +27,7 @@
 #include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
-#include "sync/sync.h"
+#include "sync/sequences.h"
 #include "wire/answers.h"
 
 /* setval() keeps a lock until its transaction ends. */

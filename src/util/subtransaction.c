@@ -9,8 +9,8 @@
 
 #include "util/subtransaction.h"
 
-ErrorData *
-subtransaction_try(void (*run)(const void *argument), const void *argument)
+static ErrorData *
+run_apart(void (*run)(const void *argument), const void *argument, bool keep)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
@@ -21,7 +21,10 @@ subtransaction_try(void (*run)(const void *argument), const void *argument)
 	PG_TRY();
 	{
 		run(argument);
-		ReleaseCurrentSubTransaction();
+		if (keep)
+			ReleaseCurrentSubTransaction();
+		else
+			RollbackAndReleaseCurrentSubTransaction();
 	}
 	PG_CATCH();
 	{
@@ -34,6 +37,18 @@ subtransaction_try(void (*run)(const void *argument), const void *argument)
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 	return error;
+}
+
+ErrorData *
+subtransaction_try(void (*run)(const void *argument), const void *argument)
+{
+	return run_apart(run, argument, true);
+}
+
+ErrorData *
+subtransaction_look(void (*run)(const void *argument), const void *argument)
+{
+	return run_apart(run, argument, false);
 }
 
 bool

@@ -10,6 +10,9 @@
  */
 extern ErrorData *subtransaction_try(void (*run)(const void *argument), const void *argument);
 
+/* The same, but it is rolled back in any case, which releases the locks that it took. */
+extern ErrorData *subtransaction_look(void (*run)(const void *argument), const void *argument);
+
 /* A lost connection, deadlock, cancel, shutdown or the like, which nothing may swallow. */
 extern bool error_is_passing(int sqlstate);
 

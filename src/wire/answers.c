@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "port/pg_bswap.h"
+
 #include "wire/answers.h"
 
 void
@@ -54,6 +56,30 @@ wire_get_load_table(WireReader *in)
 	table->readable = wire_get_byte(in) != 0;
 	wire_expect_end(in);
 	return table;
+}
+
+void
+wire_set_read_place(char *out, const ReadPlace *place)
+{
+	uint32 blocks[] = {pg_hton32(place->blocks), pg_hton32(place->next_block)};
+	uint16 item = pg_hton16(place->next_item);
+
+	memcpy(out, blocks, sizeof(blocks));
+	memcpy(out + sizeof(blocks), &item, sizeof(item));
+}
+
+ReadPlace
+wire_get_read_place(WireReader *in)
+{
+	uint32 blocks[2];
+	uint16 item;
+
+	if (in->end - in->next < READ_PLACE_LENGTH)
+		wire_corrupt("an answer is too short");
+	memcpy(blocks, in->next, sizeof(blocks));
+	memcpy(&item, in->next + sizeof(blocks), sizeof(item));
+	in->next += READ_PLACE_LENGTH;
+	return (ReadPlace){pg_ntoh32(blocks[0]), pg_ntoh32(blocks[1]), pg_ntoh16(item)};
 }
 
 void

@@ -27,6 +27,17 @@ typedef struct LoadTable
 	bool readable;		  /* the login may read all of its rows */
 } LoadTable;
 
+/* Starts an answer of source_read.  The table's description follows, and then changes. */
+typedef struct ReadPlace
+{
+	uint32 blocks;	   /* that the table has */
+	uint32 next_block; /* where the next call is to go on */
+	uint16 next_item;
+} ReadPlace;
+
+/* It has a fixed length, so that it can be filled in last. */
+#define READ_PLACE_LENGTH 10
+
 /* A statement for the extract to judge. */
 typedef struct LoadRequest
 {
@@ -48,6 +59,8 @@ extern void wire_put_sequence(StringInfo out, const SequenceValue *value);
 extern SequenceValue *wire_get_sequence(WireReader *in);
 extern void wire_put_load_table(StringInfo out, const LoadTable *table);
 extern LoadTable *wire_get_load_table(WireReader *in);
+extern void wire_set_read_place(char *out, const ReadPlace *place);
+extern ReadPlace wire_get_read_place(WireReader *in);
 extern void wire_put_load_request(StringInfo out, const LoadRequest *request);
 extern LoadRequest *wire_get_load_request(WireReader *in);
 extern void wire_put_load_record(StringInfo out, const LoadRecord *record);

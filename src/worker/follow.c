@@ -27,6 +27,10 @@
 
 #define CLOSING_MILLISECONDS 1000
 
+/* While the stream stands still for a copy */
+#define HOLD_NAP_MILLISECONDS 20
+#define HOLD_ANSWER_MILLISECONDS 500
+
 void
 worker_heed_signals(void)
 {
@@ -71,6 +75,33 @@ run_tasks(Stream *stream, XLogRecPtr reached)
 	live_sync_served(poller->served);
 }
 
+static void
+hold_still(Receiver *receiver)
+{
+	if (TimestampDifferenceExceeds(receiver->acknowledged_at, GetCurrentTimestamp(),
+								   HOLD_ANSWER_MILLISECONDS))
+		receiver_acknowledge(receiver, false);
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 HOLD_NAP_MILLISECONDS, PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	worker_heed_signals();
+}
+
+/* When the last table is in, a poll brings the sequences and serves wait_for_sync. */
+static void
+run_copier(Stream *stream, XLogRecPtr reached)
+{
+	Poller *poller = &stream->poller;
+
+	dispatch_settle(&stream->dispatcher, reached);
+	applier_refresh_rules(poller->applier);
+	applier_set_path(poller->applier, NIL);
+	while (copier_step(poller->copier, reached, stream->dispatcher.source_end))
+		hold_still(&stream->receiver);
+	if (!copier_is_busy(poller->copier))
+		poller->next_poll = 0;
+}
+
 static DispatchMode
 choose_mode(const Replay *replay, XLogRecPtr commit_lsn, TimestampTz now)
 {
@@ -86,6 +117,11 @@ begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 
 	if (polling_is_due(&stream->poller, transaction->commit_lsn, now))
 		run_tasks(stream, transaction->commit_lsn);
+	if (copier_is_due(stream->poller.copier, transaction->commit_lsn, now))
+	{
+		run_copier(stream, transaction->commit_lsn);
+		now = GetCurrentTimestamp();
+	}
 	dispatch_begin(&stream->dispatcher, batch,
 				   choose_mode(&stream->replay, transaction->commit_lsn, now), now);
 	stream->backlog = transaction->source_end - transaction->end_lsn > BACKLOG_BYTES;
@@ -144,6 +180,8 @@ idle(Stream *stream)
 		return;
 	if (polling_is_due(poller, reached, GetCurrentTimestamp()))
 		run_tasks(stream, reached);
+	if (copier_is_due(poller->copier, reached, GetCurrentTimestamp()))
+		run_copier(stream, reached);
 	timeout = idle_progress_save(&stream->idle, poller->applier, poller->source);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	timeout = Min(timeout, polling_timeout(poller, GetCurrentTimestamp()));
@@ -152,7 +190,7 @@ idle(Stream *stream)
 		poller->next_poll = 0;
 	if (happened & WL_TIMEOUT)
 		pgstat_report_stat(false);
-	if ((happened & WL_TIMEOUT) && polling_has_task(poller))
+	if ((happened & WL_TIMEOUT) && (polling_has_task(poller) || copier_is_busy(poller->copier)))
 		receiver_acknowledge(&stream->receiver, true);
 }
 

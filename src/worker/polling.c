@@ -4,8 +4,8 @@
  *
  * What is read from the source outside the stream agrees with the target's names and rows only when
  * the stream has come exactly as far as the source was then.  So a poll leaves a task that waits
- * for that position, and the next poll waits for the task.  A reload comes first, so that
- * wait_for_sync waits for it too.
+ * for that position, and the next poll waits for the task.  No poll serves wait_for_sync while a
+ * table has yet to be copied.
  */
 #include "postgres.h"
 
@@ -14,7 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "shmem/live.h"
-#include "sync/sync.h"
+#include "sync/sequences.h"
 #include "worker/polling.h"
 
 /* How soon to look again when a task has not finished. */
@@ -23,7 +23,7 @@
 int sequence_poll_interval;
 
 void
-polling_init(Poller *poller, Applier *applier, const Source *source)
+polling_init(Poller *poller, Applier *applier, const Source *source, SourceSnapshot *snapshot)
 {
 	*poller = (Poller){
 		.applier = applier,
@@ -31,6 +31,7 @@ polling_init(Poller *poller, Applier *applier, const Source *source)
 		.context =
 			AllocSetContextCreate(CurrentMemoryContext, "ddlgate tasks", ALLOCSET_DEFAULT_SIZES),
 	};
+	poller->copier = copier_create(applier, poller->source, snapshot);
 }
 
 bool
@@ -44,6 +45,8 @@ polling_is_due(const Poller *poller, XLogRecPtr reached, TimestampTz now)
 long
 polling_timeout(const Poller *poller, TimestampTz now)
 {
+	if (copier_is_busy(poller->copier))
+		return COPIER_STEP_MS;
 	if (polling_has_task(poller))
 		return RETRY_MILLISECONDS;
 
@@ -56,10 +59,8 @@ polling_timeout(const Poller *poller, TimestampTz now)
 bool
 polling_lets_pass(Poller *poller, WireMessage *message)
 {
-	if (poller->task.reload != NULL)
-		return reload_lets_pass(poller->task.reload, message);
 	poller->task.met_statement |= message->kind == WIRE_RECORD;
-	return true;
+	return copier_lets_pass(poller->copier, message);
 }
 
 /* Sets the sequences that were read, and serves wait_for_sync. */
@@ -74,7 +75,7 @@ finish_sync(Poller *poller, const Task *sync)
 					   poller->ticket != poller->served;
 	if (poller->repeated)
 		poller->next_poll = 0;
-	else if (!sync->met_lock)
+	else if (!sync->is_partial)
 		poller->served = poller->ticket;
 }
 
@@ -85,22 +86,21 @@ finish_task(Poller *poller)
 
 	Assert(!IsTransactionState());
 	poller->task = (Task){0};
-	if (task.reload != NULL)
-		reload_finish(task.reload);
-	else
-		finish_sync(poller, &task);
+	finish_sync(poller, &task);
 }
 
 static Task
 begin_sync(Poller *poller)
 {
 	Task sync = {0};
-	bool awaited = poller->ticket != poller->served;
+	bool is_copying = copier_is_busy(poller->copier);
+	bool awaited = poller->ticket != poller->served && !is_copying;
 
-	sync.sequences = sequences_read(poller->applier, poller->source, &sync.met_lock);
+	sync.sequences = sequences_read(poller->applier, poller->source, &sync.is_partial);
+	sync.is_partial |= is_copying;
 	poller->next_poll = TimestampTzPlusMilliseconds(
 		GetCurrentTimestamp(),
-		awaited && sync.met_lock ? RETRY_MILLISECONDS : sequence_poll_interval);
+		awaited && sync.is_partial ? RETRY_MILLISECONDS : sequence_poll_interval);
 	if (awaited || sync.sequences != NIL)
 		sync.position = source_sync_point(poller->source);
 	return sync;
@@ -109,13 +109,10 @@ begin_sync(Poller *poller)
 static void
 poll_source(Poller *poller)
 {
-	Reload *reload;
-
 	MemoryContextReset(poller->context);
 	poller->ticket = live_sync_ticket();
-	poller->next_poll = 0;
-	reload = reload_begin(poller->applier);
-	poller->task = reload ? (Task){reload->position, reload} : begin_sync(poller);
+	copier_look(poller->copier);
+	poller->task = begin_sync(poller);
 }
 
 void

@@ -5,15 +5,15 @@
 #ifndef DDLGATE_WORKER_POLLING_H
 #define DDLGATE_WORKER_POLLING_H
 
-#include "sync/reload.h"
+#include "apply/state/applier.h"
+#include "sync/copier.h"
 
-/* What a poll has read from the source: a reload's snapshot, or else the sequences. */
+/* What a poll has read from the source. */
 typedef struct Task
 {
 	XLogRecPtr position; /* that it waits for; InvalidXLogRecPtr if there is no task */
-	Reload *reload;
 	List *sequences;
-	bool met_lock;		/* one of them was left out for being locked */
+	bool is_partial;	/* one of them was left out for being locked, or tables are being copied */
 	bool met_statement; /* since they were read */
 } Task;
 
@@ -23,6 +23,7 @@ typedef struct Poller
 	Source *source;		   /* not the one that streams */
 	MemoryContext context; /* of the task */
 	Task task;
+	Copier *copier;
 	TimestampTz next_poll;
 	uint64 ticket; /* wait_for_sync's latest when the last poll began */
 	uint64 served;
@@ -31,7 +32,9 @@ typedef struct Poller
 
 extern int sequence_poll_interval;
 
-extern void polling_init(Poller *poller, Applier *applier, const Source *source);
+/* snapshot is that of a load that has just begun, or NULL. */
+extern void polling_init(Poller *poller, Applier *applier, const Source *source,
+						 SourceSnapshot *snapshot);
 
 static inline bool
 polling_has_task(const Poller *poller)

@@ -31,7 +31,8 @@
 #include "shmem/live.h"
 #include "store/catalog.h"
 #include "store/slots.h"
-#include "sync/sync.h"
+#include "sync/initial.h"
+#include "sync/rows/table_load.h"
 #include "worker/abend.h"
 #include "worker/continuity.h"
 #include "worker/follow.h"
@@ -68,6 +69,7 @@ static bool synchronous_commits;
 void
 replicat_init(void)
 {
+	table_load_init();
 	DefineCustomIntVariable("ddlgate.sequence_poll_interval",
 							"How often a replicat reads the values of its source's sequences.",
 							NULL, &sequence_poll_interval, 5000, 100, PG_INT32_MAX, PGC_SIGHUP,
@@ -105,6 +107,7 @@ start_up(Worker *worker)
 	begin_in(worker->context);
 	worker->applier = applier_create(read_replicat(worker->name));
 	worker->stream.dispatcher.applier = worker->applier;
+	applier_report_start(worker->applier);
 	rerouted_mark_enum_hashes();
 	catalog_commit();
 }
@@ -155,17 +158,13 @@ connect_to_source(Worker *worker)
 	return source;
 }
 
-static void
-load(Worker *worker, Source *source)
+static SourceSnapshot *
+begin_load(Worker *worker, Source *source)
 {
 	live_set_fault(NULL);
 	continuity_restart(worker->applier, source);
 	position_engage(worker->applier);
-	worker->applier->link.loading = true;
-	load_initial(worker->applier, source);
-
-	source_disconnect(source);
-	MemoryContextSwitchTo(worker->attempt_context);
+	return load_begin(worker->applier, source);
 }
 
 /* A walsender that has not noticed the end of its connection would keep the slot a while yet. */
@@ -199,20 +198,21 @@ static void
 attempt(Worker *worker)
 {
 	Stream *stream = &worker->stream;
+	SourceSnapshot *snapshot = NULL;
 	Source *source;
 
 	if (worker->applier == NULL)
 		start_up(worker);
 	source = connect_to_source(worker);
-	if (worker->applier->link.replicat->pending_load != LOAD_NONE)
+	if (!worker->applier->link.replicat->has_position)
 	{
-		load(worker, source);
+		snapshot = begin_load(worker, source);
 		source = connect_to_source(worker);
 	}
 	dismiss_walsender(worker, source);
 	check_position(worker, source);
 	source_enable_failover(source, worker->applier->link.replicat->slot_name);
-	polling_init(&stream->poller, worker->applier, source);
+	polling_init(&stream->poller, worker->applier, source, snapshot);
 	receiver_open(&stream->receiver, worker->applier, source, worker->identity);
 	worker->walsender = PQbackendPID(connection_libpq(source->connection));
 
@@ -321,6 +321,8 @@ prepare_retry(Worker *worker, const Fault *fault, bool got_further)
 		worker->stream.replay.alone_through = fault->place.commit_lsn;
 	}
 	namestrcpy(&worker->source_started, "");
+	if (worker->applier != NULL)
+		worker->applier->reload_tries = 0;
 	live_set_fault(description);
 	ereport(LOG, errmsg("ddlgate replicat \"%s\" will try again in %ld ms: %s", worker->name,
 						worker->delay, description));

@@ -4,7 +4,7 @@
  *
  * A replicat's worker stays for as long as the replicat is started.  A maintenance worker stays for
  * a moment: it tells shared memory of the database's processes, which the launcher cannot read, and
- * expires old history.
+ * expires old history.  A replicat starts copy jobs itself.
  */
 #include "postgres.h"
 
@@ -21,10 +21,12 @@
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/process.h"
+#include "sync/rows/job_loop.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"
 
 extern PGDLLEXPORT void ddlgate_replicat_main(Datum database);
+extern PGDLLEXPORT void ddlgate_copy_job_main(Datum segment);
 extern PGDLLEXPORT void ddlgate_maintenance_main(Datum database);
 
 BackgroundWorker
@@ -119,6 +121,19 @@ ddlgate_replicat_main(Datum database)
 		return;
 	replicat_run(name);
 	live_retire();
+}
+
+/* A table that has been shown as copied must outlast a crash, so a job's commits are flushed. */
+void
+ddlgate_copy_job_main(Datum handle)
+{
+	dsm_segment *segment = dsm_attach(DatumGetUInt32(handle));
+
+	if (segment == NULL)
+		return;
+	connect_worker(((const Board *) dsm_segment_address(segment))->database);
+	override_setting("synchronous_commit", "local");
+	job_loop_in_worker(segment);
 }
 
 /* An extract needs an entry so that later rounds visit its database and expire its history. */

@@ -27,6 +27,7 @@ apply_init(void)
 {
 	refill_init();
 	session_init();
+	unfilled_init();
 }
 
 static MemoryContext

@@ -70,6 +70,12 @@ extern List *attached_adopt(const Applier *applier, List *indexes);
 /* ddl_overtaken.c: raises an error if the statement may no longer mean what it did */
 extern void overtaken_check(const DdlJob *job);
 
+/* ddl_unfilled.c: while some tables lack rows */
+extern void unfilled_init(void);
+extern void unfilled_adjust(const DdlJob *job, Node *tree);
+extern Oid unfilled_view(const DdlJob *job); /* that it has filled from old rows, or InvalidOid */
+extern bool unfilled_make_way(const DdlJob *job, const ErrorData *error); /* true: try again */
+
 /* ddl_hint.c */
 extern char *hint_for(const DdlJob *job, const ErrorData *error);
 

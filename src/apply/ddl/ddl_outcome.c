@@ -162,9 +162,9 @@ needs_subtransaction(const DdlJob *job)
 	const Applier *applier = job->applier;
 
 	/* The hint for a failure looks for exclusions, which a full rollback would take away. */
-	return applier->link.loading || applier->rules->options.tolerates_ddl_errors ||
-		   applier->txn.has_excluded_ddl || job->record->may_be_missing ||
-		   (job->tree && adjust_sequences(job->tree, false));
+	return applier->link.loading || applier->link.awaits != AWAITS_NOTHING ||
+		   applier->rules->options.tolerates_ddl_errors || applier->txn.has_excluded_ddl ||
+		   job->record->may_be_missing || (job->tree && adjust_sequences(job->tree, false));
 }
 
 /*
@@ -259,6 +259,8 @@ run_under_rules(DdlJob *job)
 
 		if (!survivable)
 			abend(job, error, rule.text);
+		if (unfilled_make_way(job, error))
+			continue;
 		if (was_never_sent(job, error))
 		{
 			journal(job, OUTCOME_IGNORED, "it names an object that was never replicated", NULL);

@@ -31,6 +31,7 @@
 #include "ddl/clauses.h"
 #include "mapping/mapping.h"
 #include "secrets/secrets.h"
+#include "store/copy_state.h"
 #include "store/rule_store.h"
 #include "util/compat.h"
 
@@ -206,6 +207,7 @@ run_statement(const DdlJob *job)
 	if (job->facts->bound)
 		adjust_bound(tree, job->facts->bound);
 	concurrent_adjust(job, tree);
+	unfilled_adjust(job, tree);
 	follow_ups = adjust_defaults(tree, job->facts->values);
 	PopActiveSnapshot();
 
@@ -253,6 +255,7 @@ run_job(DdlJob *job)
 	bool makes_table;
 	List *refilled;
 	Offer *offer;
+	Oid view;
 
 	overtaken_check(job);
 	pgstat_report_activity(STATE_RUNNING, ddl_mask_secrets(job->verdict->final_text));
@@ -277,7 +280,10 @@ run_job(DdlJob *job)
 	if (offer && needs_result)
 		publication = publish_statement(offer);
 	clear_temporary();
+	view = unfilled_view(job);
 	session_leave(job, false);
+	if (OidIsValid(view))
+		mark_add(job->applier->name, MARK_REFRESH, view);
 	refilled = job->facts->rewritten ? refill_after(job->applier) : NIL;
 	if (publication)
 		finish_onward(job, publication, refilled, copied);

@@ -158,7 +158,9 @@ row_trigger_fires(const Trigger *trigger)
 static void
 open_triggers(RowTarget *target, RowPurpose purpose)
 {
-	TriggerDesc *triggers = purpose.refill ? NULL : target->result->ri_TrigDesc;
+	TriggerDesc *triggers = purpose.refill || target->applier->link.filling.is_bare
+								? NULL
+								: target->result->ri_TrigDesc;
 
 	target->result->ri_TrigDesc = NULL;
 	if (triggers == NULL)
@@ -228,7 +230,8 @@ build_target(RowTarget *target, RowPurpose purpose)
 	target->result = create_result(target->estate, target->relation);
 	if (target->relation->rd_rel->relkind == RELKIND_RELATION)
 	{
-		open_indexes(target);
+		if (!target->applier->link.filling.skips_indexes)
+			open_indexes(target);
 		prepare_checks(target, purpose);
 		open_triggers(target, purpose);
 	}

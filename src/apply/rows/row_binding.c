@@ -106,6 +106,7 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 
 	/* An owner's policies are not meant for the source's rows, which may be anyone's. */
 	binding->under_policies = OidIsValid(applier->run_as) && !refill &&
+							  !applier->link.filling.is_bare &&
 							  check_enable_rls(relid, applier->run_as, true) == RLS_ENABLED;
 }
 

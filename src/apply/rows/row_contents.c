@@ -10,18 +10,23 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
+#include "catalog/objectaddress.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "apply/rows/rerouted.h"
+#include "apply/rows/row_contents.h"
 #include "ddl/statement.h"
 #include "store/catalog.h"
 #include "store/user_rows.h"
-#include "apply/rows/row_contents.h"
 
 /* Stops at the first row, unless it is to delete them. */
 static bool
-visit_rows(Relation table, bool delete)
+visit_rows(Relation table, bool delete, WaitHook hook)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
@@ -33,6 +38,8 @@ visit_rows(Relation table, bool delete)
 	{
 		CHECK_FOR_INTERRUPTS();
 		found = true;
+		if (hook.call)
+			hook.call(hook.argument);
 		if (delete)
 			simple_table_tuple_delete(table, &row->tts_tid, snapshot);
 	}
@@ -44,7 +51,7 @@ visit_rows(Relation table, bool delete)
 }
 
 static bool
-visit_table(Oid relid, bool delete)
+visit_table(Oid relid, bool delete, WaitHook hook)
 {
 	LOCKMODE lock = delete ? ExclusiveLock : AccessShareLock;
 	Relation table = table_open(relid, lock);
@@ -56,14 +63,14 @@ visit_table(Oid relid, bool delete)
 		List *partitions = find_inheritance_children(relid, NoLock);
 
 		foreach_oid (partition, partitions)
-			found |= visit_table(partition, delete);
+			found |= visit_table(partition, delete, hook);
 	}
 	else if (condition && condition[0])
 		found = catalog_execute(psprintf("%s FROM ONLY %s %s", delete ? "DELETE" : "SELECT",
 										 relation_label(ddl_source_table(relid)->name), condition),
 								0, NULL) > 0;
 	else if (table->rd_rel->relkind == RELKIND_RELATION)
-		found = visit_rows(table, delete);
+		found = visit_rows(table, delete, hook);
 	table_close(table, delete ? NoLock : lock);
 	return found;
 }
@@ -71,12 +78,41 @@ visit_table(Oid relid, bool delete)
 bool
 contents_exist(Oid relid)
 {
-	return visit_table(relid, false);
+	return visit_table(relid, false, (WaitHook){0});
+}
+
+bool
+contents_delete(Oid relid, WaitHook hook)
+{
+	bool found = visit_table(relid, true, hook);
+
+	CommandCounterIncrement();
+	return found;
 }
 
 void
-contents_delete(Oid relid)
+contents_require_deletable(const Applier *applier, Oid relid)
 {
-	if (visit_table(relid, true))
-		CommandCounterIncrement();
+	if (OidIsValid(applier->run_as) && contents_exist(relid) &&
+		pg_class_aclcheck(relid, applier->run_as, ACL_DELETE) != ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, get_relkind_objtype(get_rel_relkind(relid)),
+					   get_rel_name(relid));
+}
+
+/* The partitions of a rerouted table hold each other's rows, so they count as that table. */
+List *
+contents_lineage(Oid relid)
+{
+	if (!OidIsValid(relid))
+		return NIL;
+	relid = rerouted_ancestor(relid);
+	return lcons_oid(relid, get_partition_ancestors(relid));
+}
+
+bool
+contents_overlap(const List *lineage, const List *other)
+{
+	return lineage != NIL && other != NIL &&
+		   (list_member_oid(lineage, linitial_oid(other)) ||
+			list_member_oid(other, linitial_oid(lineage)));
 }

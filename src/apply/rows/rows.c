@@ -102,12 +102,12 @@ rows_forget_table(Applier *applier, Oid id)
 	row_table_remove(applier, id);
 }
 
-const SourceTable *
-rows_source_table(Applier *applier, Oid id)
+const WireTable *
+rows_description(Applier *applier, Oid id)
 {
 	const RowTable *known = row_table_find(applier, id);
 
-	return known != NULL ? known->wire.source : NULL;
+	return known != NULL ? &known->wire : NULL;
 }
 
 Oid
@@ -164,7 +164,10 @@ reroute(Applier *applier, const RowBinding *binding)
 	List *ancestors = get_partition_ancestors(relid);
 
 	row_bindings_close(applier);
-	if (ancestors == NIL || !rerouted_mark(linitial_oid(ancestors)))
+	if (ancestors != NIL && applier->link.filling.stays_put && catalog_is_current())
+		applier->link.filling.misplaced_under = linitial_oid(ancestors);
+	if (ancestors == NIL || applier->link.filling.stays_put ||
+		!rerouted_mark(linitial_oid(ancestors)))
 		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
 				errmsg("the row does not belong in partition %s on the target", name),
 				ancestors != NIL ? errhint("%s", catalog_version_hint()) : 0);

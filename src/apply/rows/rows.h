@@ -19,7 +19,7 @@ extern void rows_describe_table(Applier *applier, const WireTable *table);
 extern void rows_forget_table(Applier *applier, Oid id);
 
 /* NULL if it has not been described. */
-extern const SourceTable *rows_source_table(Applier *applier, Oid id);
+extern const WireTable *rows_description(Applier *applier, Oid id);
 
 /* The table that a source table's rows go to; InvalidOid if there is none.  Takes no lock. */
 extern Oid rows_target_table(Applier *applier, const SourceTable *table);

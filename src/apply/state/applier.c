@@ -72,7 +72,6 @@ adopt_rules(Applier *applier, RuleSet *rules)
 	forget_provenance(applier);
 	if (old != NULL)
 		MemoryContextDelete(old->context);
-	journal_rules(rules);
 }
 
 Applier *
@@ -100,10 +99,16 @@ applier_create(const Replicat *replicat)
 	applier->transaction_context =
 		AllocSetContextCreate(context, "ddlgate transaction", ALLOCSET_DEFAULT_SIZES);
 	adopt_rules(applier, rules);
-	journal_report(applier->name, rules->options.target_ddl_notify
+	return MyApplier = applier;
+}
+
+void
+applier_report_start(const Applier *applier)
+{
+	journal_rules(applier->rules);
+	journal_report(applier->name, applier->rules->options.target_ddl_notify
 									  ? "Target DDL Notification is enabled (TARGETDDLNOTIFY)"
 									  : "Target DDL Notification is disabled (NOTARGETDDLNOTIFY)");
-	return MyApplier = applier;
 }
 
 void
@@ -170,7 +175,10 @@ applier_refresh_rules(Applier *applier)
 	rules = read_rules(applier);
 	if (!starts_with(rules->definitions, applier->rules->definitions) ||
 		list_length(rules->definitions) != list_length(applier->rules->definitions))
+	{
 		adopt_rules(applier, rules);
+		journal_rules(rules);
+	}
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 }

@@ -29,6 +29,23 @@ typedef struct Position
 	XLogRecPtr local;  /* the end of the local WAL that holds saved, and the origin */
 } Position;
 
+/* Whether some tables lack rows that the source has, so that statements cannot rely on them. */
+typedef enum Awaited
+{
+	AWAITS_NOTHING,
+	AWAITS_RELOAD, /* they have old rows */
+	AWAITS_LOAD	   /* they are empty */
+} Awaited;
+
+/* How the rows of the table that is being copied are written. */
+typedef struct Filling
+{
+	bool is_bare;		 /* its triggers and policies came with it, and are not for these rows */
+	bool skips_indexes;	 /* they are rebuilt afterwards */
+	bool stays_put;		 /* a row that belongs in another partition is an error */
+	Oid misplaced_under; /* the parent of that partition, after that error */
+} Filling;
+
 /* What lasts for one connection to the source. */
 typedef struct ApplyLink
 {
@@ -38,6 +55,8 @@ typedef struct ApplyLink
 	Position position;
 	Provenance *provenance; /* of the work in hand */
 	bool loading;			/* that work is a load or a reload */
+	Filling filling;
+	Awaited awaits;
 
 	/* The history row of the error in flight, to be written after the rollback; or NULL. */
 	HistoryEntry *failure;
@@ -126,7 +145,8 @@ typedef struct Applier
 
 	/* Of StreamPlace: statements that failed with no subtransaction, and get one when replayed. */
 	List *replayed_statements;
-	bool careful_load; /* a load has failed, and is repeated row by row */
+	bool careful_load; /* a copy has failed, and is repeated row by row */
+	int reload_tries;  /* of copying beside the stream, since one last succeeded */
 
 	/* Each is emptied before its next use. */
 	MemoryContext change_context;
@@ -143,6 +163,9 @@ extern Applier *MyApplier;
 
 /* Set up this worker's session for applying, and read the rules.  Needs a transaction. */
 extern Applier *applier_create(const Replicat *replicat);
+
+/* Say in the report how the replicat has started. */
+extern void applier_report_start(const Applier *applier);
 
 /* Forget the last connection.  What is kept for the next one goes in the given context. */
 extern void applier_reset_link(Applier *applier, MemoryContext context);

@@ -20,12 +20,3 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_release_slot';
 GRANT EXECUTE ON FUNCTION ddlgate.release_slot TO PUBLIC;
 COMMENT ON FUNCTION ddlgate.release_slot IS
     'for roles with REPLICATION: forget the replicat of a named slot, when its target is gone';
-
-DROP FUNCTION ddlgate.add_replicat;
-CREATE FUNCTION ddlgate.add_replicat(
-    name text, conninfo text, extract_name text, params text = 'MAP *.*, TARGET *.*;',
-    initial_load text = 'all', start boolean = true, run_as text = NULL, slot_name text = NULL)
-RETURNS void
-LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_add_replicat';
-REVOKE ALL ON FUNCTION ddlgate.add_replicat FROM PUBLIC;
-COMMENT ON FUNCTION ddlgate.add_replicat IS 'make this database follow an extract of another';

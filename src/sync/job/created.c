@@ -2,9 +2,9 @@
  * created.c
  *		What a load has made so far: to tell it from what was there, and to take it back.
  *
- * A load that commits in parts lists each part's objects in ddlgate.load_object.  Its snapshot dies
- * with it, so the next attempt drops them, empties the other tables that it filled, and starts
- * over. Roles stay: they belong to the whole server, and the next attempt finds them there.
+ * Definitions that are committed in parts are listed in ddlgate.load_object.  They stand for a
+ * snapshot that dies with the attempt, so the next one drops them and starts over.  Roles stay:
+ *they belong to the whole server, and the next attempt finds them there.
  */
 #include "postgres.h"
 
@@ -23,12 +23,14 @@
 
 #include "store/catalog.h"
 #include "apply/rows/row_contents.h"
+#include "store/copy_state.h"
 #include "sync/job/created.h"
 
 /* The share of the lock table that a transaction may count on.  The count is rough. */
 #define LOCK_TABLE_SHARE 8
 
-/* In place of a catalog: the rows of a table that was there before. */
+/* In place of a catalog, from release 1.0: the rows that it put in a table that was there before.
+ */
 #define ROWS_OF_TABLE InvalidOid
 
 typedef struct CreatedObject
@@ -55,8 +57,7 @@ note(Oid classid, Oid objid)
 
 	hash_search(created.objects, &object, HASH_ENTER, &known);
 	created.locks++;
-	if (!known && (classid == ROWS_OF_TABLE || is_objectclass_supported(classid)) &&
-		!IsSharedRelation(classid))
+	if (!known && is_objectclass_supported(classid) && !IsSharedRelation(classid))
 		appendStringInfo(&created.unsaved, "%s{%u,%u}", created.unsaved.len ? "," : "", classid,
 						 objid);
 }
@@ -77,24 +78,27 @@ created_init(void)
 	object_access_hook = note_creation;
 }
 
+static void
+stop_noting(void *argument)
+{
+	created.objects = NULL;
+}
+
 void
 created_start(MemoryContext context)
 {
+	MemoryContextCallback *at_end = MemoryContextAllocZero(context, sizeof(MemoryContextCallback));
 	HASHCTL table = {
 		.keysize = sizeof(CreatedObject), .entrysize = sizeof(CreatedObject), .hcxt = context};
 	MemoryContext caller = MemoryContextSwitchTo(context);
 
+	at_end->func = stop_noting;
+	MemoryContextRegisterResetCallback(context, at_end);
 	initStringInfo(&created.unsaved);
 	created.locks = 0;
 	created.objects =
 		hash_create("ddlgate load", 1024, &table, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	MemoryContextSwitchTo(caller);
-}
-
-void
-created_stop(void)
-{
-	created.objects = NULL;
 }
 
 bool
@@ -103,14 +107,6 @@ created_by_load(Oid classid, Oid objid)
 	CreatedObject object = {classid, objid};
 
 	return hash_search(created.objects, &object, HASH_FIND, NULL) != NULL;
-}
-
-void
-created_note_rows(Oid relid)
-{
-	if (!created_by_load(RelationRelationId, relid))
-		note(ROWS_OF_TABLE, relid);
-	created.locks += 2;
 }
 
 void
@@ -170,7 +166,7 @@ take_back(Oid classid, Oid objid)
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	if (classid == ROWS_OF_TABLE)
-		contents_delete(objid);
+		(void) contents_delete(objid, (WaitHook){0});
 	else
 		performDeletion(&object, DROP_CASCADE, PERFORM_DELETION_QUIETLY);
 	PopActiveSnapshot();
@@ -193,7 +189,7 @@ undo_some(const char *process)
 
 	foreach_ptr (const QueryRow, row, rows)
 	{
-		if (!column_is_true(row, "is_part"))
+		if (!column_is_true(row, "is_part") && !mark_is_one(column_oid(row, "classid")))
 			take_back(column_oid(row, "classid"), column_oid(row, "objid"));
 	}
 	return rows != NIL;

@@ -10,14 +10,10 @@
 /* Install the object hook. */
 extern void created_init(void);
 
-/* Note each object that this process creates from now on, in that context. */
+/* Note each object that this process creates for as long as that context lasts. */
 extern void created_start(MemoryContext context);
-extern void created_stop(void);
 
 extern bool created_by_load(Oid classid, Oid objid);
-
-/* The load puts rows in a table. */
-extern void created_note_rows(Oid relid);
 
 /* The load runs a statement, which takes a lock or two. */
 extern void created_note_statement(void);
@@ -25,7 +21,7 @@ extern void created_note_statement(void);
 /* Whether the transaction holds its fair share of the server's locks. */
 extern bool created_fills_lock_table(void);
 
-/* Before a commit of part of a load; and in the transaction that completes it. */
+/* Before a commit of some of the definitions; and in the transaction of the last. */
 extern void created_save(const char *process);
 extern void created_keep(const char *process);
 

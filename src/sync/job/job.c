@@ -1,9 +1,9 @@
 /*
  * job.c
- *		The transactions of one attempt at a load or a reload.
+ *		The transactions in which definitions are fetched and applied.
  *
- * All of it is one transaction unless it has more objects than the server can lock at once.  Then
- * it commits now and again, between tables, with a list of what it made; see created.c.
+ * They are applied in one, unless they have more objects than the server can lock at once.  Then
+ * it commits now and again, with a list of what it made; see created.c.
  */
 #include "postgres.h"
 
@@ -17,13 +17,16 @@
 #include "sync/job/job.h"
 
 LoadJob *
-job_create(Applier *applier)
+job_create(Applier *applier, const SourceSnapshot *snapshot, Watch *watch)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate load", ALLOCSET_DEFAULT_SIZES);
 	LoadJob *job = MemoryContextAllocZero(context, sizeof(LoadJob));
 
 	job->applier = applier;
+	job->source = snapshot->source;
+	job->snapshot = snapshot->name;
+	job->watch = watch;
 	job->context = context;
 	MemoryContextSwitchTo(context);
 
@@ -64,14 +67,13 @@ job_begin_applying(LoadJob *job)
 {
 	applier_begin(job->applier);
 	job->applier->txn.has_changes = true;
-	job->applier->txn.careful = job->applier->careful_load;
 	MemoryContextSwitchTo(job->context);
 }
 
 void
 job_make_room(LoadJob *job)
 {
-	if (job->reloads || !created_fills_lock_table())
+	if (!job->in_parts || !created_fills_lock_table())
 		return;
 	created_save(job->applier->name);
 	job_commit(job);

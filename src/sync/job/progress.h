@@ -5,16 +5,26 @@
 #ifndef DDLGATE_SYNC_JOB_PROGRESS_H
 #define DDLGATE_SYNC_JOB_PROGRESS_H
 
-#include "sync/job/job.h"
+#include "util/qualified_name.h"
 
-/* List the job's tables as waiting.  To be committed before it runs. */
-extern void progress_start(const LoadJob *job);
+/* A negative figure is not known. */
+typedef struct Progress
+{
+	int64 rows;
+	int64 rows_estimated;
+	int64 bytes;
+	int64 bytes_estimated;
+	int64 bytes_per_second;
+} Progress;
 
-/* state is "copying" or "copied". */
-extern void progress_update(const LoadJob *job, const LoadTable *table, const char *state,
-							int64 rows);
+/* state is "waiting", "copying" or "copied".  Only "waiting" replaces "copied" or "done". */
+extern void progress_write(const char *process, QualifiedName table, const char *state,
+						   const Progress *progress);
 
-/* In the transaction that completes the job. */
-extern void progress_finish(const LoadJob *job);
+/* Forget the tables that are not finished. */
+extern void progress_forget(const char *process);
+
+/* Show those that are copied as done. */
+extern void progress_confirm(const char *process);
 
 #endif

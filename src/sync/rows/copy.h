@@ -1,11 +1,14 @@
 /*
  * copy.h
- *		Copying the rows of a job's tables.
+ *		Which tables can be copied, and how far a copy is.
  */
 #ifndef DDLGATE_SYNC_ROWS_COPY_H
 #define DDLGATE_SYNC_ROWS_COPY_H
 
-#include "sync/job/job.h"
+#include "apply/state/applier.h"
+#include "sync/job/progress.h"
+#include "sync/rows/board.h"
+#include "wire/answers.h"
 
 /* Of LoadTable: all that the extract captures.  Needs a transaction. */
 extern List *copy_list_tables(Source *source, const char *extract);
@@ -16,12 +19,9 @@ extern bool copy_takes_rows(const RuleSet *rules, const LoadTable *table);
 /* Raise an error that names the first of them that the login may not read whole. */
 extern void copy_require_readable(Source *source, List *tables);
 
-/* Keep DDL away from all of them on the source, until its transaction ends. */
-extern void copy_lock_tables(LoadJob *job);
-
 /* Raise an error that names the first target table that holds rows. */
-extern void copy_refuse_occupied(LoadJob *job);
+extern void copy_refuse_occupied(Applier *applier, List *tables);
 
-extern void copy_tables(LoadJob *job);
+extern Progress copy_progress(const CopyTask *task);
 
 #endif

@@ -7,11 +7,13 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/syscache.h"
 
 #include "ddl/clauses.h"
 #include "store/catalog.h"
@@ -44,16 +46,23 @@ journal_kept(const LoadJob *job, const DdlRecord *record, const ObjectVerdict *j
 	journal_history(&entry);
 }
 
-/* A view that this load made is filled, and so is one whose tables it has just filled. */
 static bool
-needs_refresh(const Definition *definition, const ObjectVerdict *judged, bool took_rows)
+is_populated(Oid view)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(view));
+
+	return tuple && ((Form_pg_class) GETSTRUCT(tuple))->relispopulated;
+}
+
+static bool
+needs_refresh(const LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
 {
 	Oid relid = relation_named(judged->object->base);
 
 	if (!OidIsValid(relid) || get_rel_relkind(relid) != RELKIND_MATVIEW)
 		return false;
-	return created_by_load(RelationRelationId, relid) ||
-		   (took_rows && definition->source.mapped && judged->scope == SCOPE_MAPPED);
+	return list_member_oid(job->views, relid) || (job->fills_views && !is_populated(relid)) ||
+		   (job->took_rows && definition->source.mapped && judged->scope == SCOPE_MAPPED);
 }
 
 /* No statement gives an extension an owner: a trusted one is created by the role that had it. */
@@ -111,7 +120,7 @@ is_wanted(LoadJob *job, const Definition *definition)
 	if (IsA(definition->tree, RefreshMatViewStmt))
 	{
 		record->unfiltered = true;
-		return needs_refresh(definition, judged, job->takes_rows);
+		return needs_refresh(job, definition, judged);
 	}
 	return !(judged->included || record->unfiltered) || prepare(job, definition, judged);
 }
@@ -140,13 +149,15 @@ apply(LoadJob *job, const Definition *definition, bool previous_applied)
 }
 
 void
-definitions_apply(LoadJob *job, List *definitions)
+definitions_apply(LoadJob *job)
 {
 	MemoryContext context =
 		AllocSetContextCreate(job->context, "statement", ALLOCSET_DEFAULT_SIZES);
 	bool applied = false;
 
-	foreach_ptr (const Definition, definition, definitions)
+	job->applier->link.loading = true;
+	job_begin_applying(job);
+	foreach_ptr (const Definition, definition, job->definitions)
 	{
 		CHECK_FOR_INTERRUPTS();
 
@@ -159,4 +170,5 @@ definitions_apply(LoadJob *job, List *definitions)
 		MemoryContextReset(context);
 	}
 	job->applier->txn.place = (StreamPlace){0};
+	job->applier->link.loading = false;
 }

@@ -14,12 +14,12 @@ typedef struct Definition
 	bool owns_previous; /* it gives the object that the one before it creates an owner */
 } Definition;
 
-/* fetch.c: these set job->before_rows and job->after_rows, in a transaction. */
+/* fetch.c: these set job->definitions, in a transaction. */
 extern void definitions_fetch_all(LoadJob *job);
 extern void definitions_fetch_refreshes(LoadJob *job);
 extern void definitions_fetch_tables(LoadJob *job, List *names); /* of QualifiedName */
 
-/* definitions.c */
-extern void definitions_apply(LoadJob *job, List *definitions);
+/* definitions.c: begins a transaction, and leaves it open.  Call created_start() first. */
+extern void definitions_apply(LoadJob *job);
 
 #endif

@@ -22,7 +22,6 @@
 typedef struct Fetch
 {
 	LoadJob *job;
-	const char *snapshot;
 	SourceDefaults defaults;
 } Fetch;
 
@@ -31,17 +30,14 @@ static int failed_dumps = 0;
 static Fetch
 begin_fetch(LoadJob *job)
 {
-	Fetch fetch = {.job = job, .defaults = source_defaults_fetch(job->source)};
-
-	fetch.snapshot = single_value(source_query(job->source, "SELECT pg_export_snapshot()"));
-	return fetch;
+	return (Fetch){job, source_defaults_fetch(job->source)};
 }
 
 static List *
 dump(const Fetch *fetch, List *options)
 {
 	LoadJob *job = fetch->job;
-	Dump result = pg_dump_run(job->source, fetch->snapshot, options);
+	Dump result = pg_dump_run(job->source, job->snapshot, options);
 
 	if (result.error)
 	{
@@ -183,9 +179,12 @@ judge_on_source(const Fetch *fetch, List *statements)
 }
 
 static List *
-fetch_dumped(const Fetch *fetch, List *options, char *section)
+fetch_dumped(const Fetch *fetch, List *options)
 {
-	return judge_on_source(fetch, dump(fetch, lappend(list_copy(options), section)));
+	List *definitions = judge_on_source(fetch, dump(fetch, options));
+
+	failed_dumps = 0;
+	return definitions;
 }
 
 /*
@@ -275,35 +274,25 @@ insert_before_first(List *definitions, bool (*picks)(const Node *), List *insert
 	return list_concat(list_truncate(definitions, at), inserted);
 }
 
-static void
-fetch_sections(const Fetch *fetch, List *options_before, List *options_after)
-{
-	fetch->job->before_rows = fetch_dumped(fetch, options_before, "--section=pre-data");
-	fetch->job->after_rows = fetch_dumped(fetch, options_after, "--section=post-data");
-	failed_dumps = 0;
-}
-
 void
 definitions_fetch_all(LoadJob *job)
 {
 	Fetch fetch = begin_fetch(job);
 
 	/* --create adds the database's own owner, grants, comment and settings. */
-	fetch_sections(&fetch, list_make1("--create"), NIL);
-	job->before_rows =
-		list_concat(fetch_listed(&fetch, "first"), move_forward(job->before_rows, lays_ground));
-	job->before_rows = list_concat(job->before_rows, fetch_listed(&fetch, "user mappings"));
-	job->after_rows = insert_before_first(
-		job->after_rows, is_event_trigger,
-		list_concat(fetch_pending_detaches(&fetch, "true"), fetch_refreshes(&fetch)));
+	List *dumped = move_forward(fetch_dumped(&fetch, list_make1("--create")), lays_ground);
+
+	job->definitions = insert_before_first(
+		list_concat(fetch_listed(&fetch, "first"), dumped), is_event_trigger,
+		list_concat(fetch_listed(&fetch, "user mappings"), fetch_pending_detaches(&fetch, "true")));
 }
 
 void
 definitions_fetch_refreshes(LoadJob *job)
 {
-	Fetch fetch = {.job = job, .defaults = source_defaults_fetch(job->source)};
+	Fetch fetch = begin_fetch(job);
 
-	job->after_rows = fetch_refreshes(&fetch);
+	job->definitions = fetch_refreshes(&fetch);
 }
 
 void
@@ -320,7 +309,7 @@ definitions_fetch_tables(LoadJob *job, List *names)
 		tables = psprintf("%s, to_regclass(%s)", tables,
 						  quote_literal_cstr(quote_qualified_identifier(name->schema, name->name)));
 	}
-	fetch_sections(&fetch, options, options);
-	job->after_rows = list_concat(
-		job->after_rows, fetch_pending_detaches(&fetch, psprintf("inhrelid IN (%s)", tables)));
+	job->definitions = fetch_dumped(&fetch, options);
+	job->definitions = list_concat(
+		job->definitions, fetch_pending_detaches(&fetch, psprintf("inhrelid IN (%s)", tables)));
 }

@@ -1,20 +1,14 @@
 /*
- * sync.h
- *		The initial load and sequence polling, as the worker calls them.
+ * sequences.h
+ *		Polling the source's sequences, and advancing the target's.
  *
  * Each is called outside a transaction, and commits its own work.
  */
-#ifndef DDLGATE_SYNC_SYNC_H
-#define DDLGATE_SYNC_SYNC_H
+#ifndef DDLGATE_SYNC_SEQUENCES_H
+#define DDLGATE_SYNC_SEQUENCES_H
 
 #include "apply/state/applier.h"
 #include "remote/source.h"
-
-/* Raise an error that names the cure, if such a load could not be made.  Needs a transaction. */
-extern void load_check(Source *source, const char *extract, InitialLoad load);
-
-/* Make the slot anew, load, and set the origin to the slot's start.  A fault may repeat it. */
-extern void load_initial(Applier *applier, Source *source);
 
 /*
  * Read the captured sequences' values, into the current memory context.  NIL if none moved.  Sets
