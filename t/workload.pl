@@ -1,7 +1,7 @@
 # Five connections make random changes to definitions and rows while processes and servers are
 # killed. Each seed must end with source and target equal, or at a stop that docs/limits.md names.
 #
-# scripts/workload sets WORKLOAD_SEEDS, WORKLOAD_SECONDS and WORKLOAD_ONLY for a longer run.
+# scripts/workload sets WORKLOAD_SEEDS, WORKLOAD_SECONDS, WORKLOAD_ONLY and WORKLOAD_COPYING for a longer run.
 use strict;
 use warnings;
 
@@ -16,9 +16,9 @@ my $RULES = "DDLERROR 22012 IGNORE\nREPERROR (22012, DISCARD)";
 # Seeds take these options of DdlGate::Workload::Trial in turn. The suite runs the first three.
 my @SETUPS = (
 	{},
-	{ load    => 1, defaults => 1 },
+	{ load    => 1, defaults => 1, reloads => 1 },
 	{ cascade => 1, rules    => $RULES },
-	{ run_as  => 1 },
+	{ run_as  => 1, reloads => 1 },
 	{ defaults => 1, rules => 'GROUPTRANSOPS 1' },
 	{ load     => 1 },
 	{ careless => 1 },
@@ -53,7 +53,7 @@ sub share_committed
 
 for my $seed (@seeds)
 {
-	my $setup  = $SETUPS[ ($seed - 1) % @SETUPS ];
+	my $setup  = { %{ $SETUPS[ ($seed - 1) % @SETUPS ] }, $ENV{WORKLOAD_COPYING} ? (load => 1, reloads => 1) : () };
 	my $result = DdlGate::Workload::Trial->new(
 		%{$setup},
 		seed    => $seed,

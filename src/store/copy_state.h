@@ -29,8 +29,8 @@ typedef enum CopyMark
 
 	/* On a relation of the target */
 	MARK_IN_PARTS = 3, /* jobs may have committed some of its rows, and its indexes are invalid */
-	MARK_STALE = 4,	   /* it has missed changes, and awaits a reload */
-	MARK_EMPTIED = 5,  /* it has lost its rows, so every table that leads to it needs a reload */
+	MARK_STALE = 4,	   /* it awaits rows, and what it has may be out of date */
+	MARK_EMPTIED = 5,  /* it has lost rows, so every table that leads to it needs a reload */
 	MARK_REFRESH = 6,  /* a materialized view that was filled during a reload */
 
 	MARK_LIMIT = 100

@@ -197,11 +197,54 @@ look_up(CopyFilter *filter, Oid id)
 }
 
 static bool
+may_be_requested(const CopyFilter *filter, QualifiedName name)
+{
+	foreach_ptr (const QualifiedName, known, filter->names)
+		if (same_qualified_name(*known, name))
+			return true;
+	return false;
+}
+
+static bool
+is_awaited_target(const CopyFilter *filter, Oid target)
+{
+	List *lineage = contents_lineage(target);
+
+	foreach_oid (stale, marks_read(filter->applier->name, MARK_STALE))
+		if (contents_overlap(lineage, contents_lineage(stale)))
+			return true;
+	return false;
+}
+
+/*
+ * A rewrite's rows come under the OID of a transient table, so they are known only by their target
+ * or their name.  Whatever table they are of, the mark has it copied.
+ */
+static bool
+rewrite_passes(CopyFilter *filter, Oid id)
+{
+	FilteredTable *table = enter(filter, id);
+	const WireTable *description = rows_description(filter->applier, id);
+	Oid target;
+
+	if (table->is_settled || description == NULL)
+		return !table->requested;
+	rows_release(filter->applier);
+	target = rows_target_table(filter->applier, description->source);
+	table->is_settled = true;
+	table->requested = OidIsValid(target) && (may_be_requested(filter, description->source->name) ||
+											  is_awaited_target(filter, target));
+	if (table->requested)
+		mark_add(filter->applier->name, MARK_EMPTIED, target);
+	return !table->requested;
+}
+
+static bool
 change_passes(CopyFilter *filter, const WireMessage *message)
 {
 	const FilteredTable *table = look_up(filter, message->change.table);
 
-	if (table->is_spooled && filter->spool != NULL && message->change.action != ROW_REWRITE)
+	if (table->is_spooled && filter->spool != NULL)
 		change_spool_add(filter->spool, message);
 	return !table->requested;
 }
@@ -241,15 +284,6 @@ narrow_truncate(CopyFilter *filter, WireMessage *message)
 	}
 	message->truncate = narrowed;
 	return narrowed->tables != NIL;
-}
-
-static bool
-may_be_requested(const CopyFilter *filter, QualifiedName name)
-{
-	foreach_ptr (const QualifiedName, known, filter->names)
-		if (same_qualified_name(*known, name))
-			return true;
-	return false;
 }
 
 /* If the stream itself creates the table, it goes on to define it, and later DDL may need it. */
@@ -323,7 +357,9 @@ copy_filter_lets_pass(CopyFilter *filter, WireMessage *message)
 			enter(filter, message->table->id)->is_settled = false;
 			return true;
 		case WIRE_CHANGE:
-			return change_passes(filter, message);
+			return message->change.action == ROW_REWRITE
+					   ? rewrite_passes(filter, message->change.table)
+					   : change_passes(filter, message);
 		case WIRE_TRUNCATE:
 			return narrow_truncate(filter, message);
 		case WIRE_RECORD:

@@ -322,10 +322,14 @@ plan_copy(Applier *applier, Source *source)
 }
 
 static void
-request_unfilled(const char *process, Oid id, QualifiedName name)
+request_unfilled(Applier *applier, Oid id, const SourceTable *table)
 {
-	(void) request_add(process, &(CopyRequest){0, id, name});
-	mark_add(process, MARK_UNFILLED, id);
+	Oid target = rows_target_table(applier, table);
+
+	(void) request_add(applier->name, &(CopyRequest){0, id, table->name});
+	mark_add(applier->name, MARK_UNFILLED, id);
+	if (OidIsValid(target))
+		mark_add(applier->name, MARK_STALE, target);
 }
 
 /* Only an extension's script can have put rows in such a table. */
@@ -348,10 +352,12 @@ void
 plan_request_all(Applier *applier, Source *source, List *tables)
 {
 	foreach_ptr (const LoadTable, table, tables)
-		request_unfilled(applier->name, table->id, table->source->name);
+		request_unfilled(applier, table->id, table->source);
 	plan_note_created(applier, tables);
 	foreach_ptr (const QueryRow, row,
 				 source_query(source, "SELECT * FROM (" TABLES_QUERY ") known WHERE is_overtaken"))
-		request_unfilled(applier->name, column_oid(row, "oid"),
-						 (QualifiedName){column_text(row, "nspname"), column_text(row, "relname")});
+		request_unfilled(applier, column_oid(row, "oid"),
+						 &(SourceTable){source->database,
+										{column_text(row, "nspname"), column_text(row, "relname")},
+										NIL});
 }

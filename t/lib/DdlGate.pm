@@ -71,7 +71,7 @@ sub conninfo
 }
 
 # Adds an extract and a replicat. Options: extract and replicat (parameters; the defaults take
-# everything), initial_load, run_as, extract_name, replicat_name, source_db, target_db.
+# everything), initial_load, run_as, load_jobs, extract_name, replicat_name, source_db, target_db.
 sub replicate
 {
 	my ($source, $target, %given) = @_;
@@ -85,12 +85,13 @@ sub replicate
 		%given);
 	my %arg    = map { $_ => quote_literal($option{$_}) } keys %option;
 	my $run_as = $arg{run_as} // 'NULL';
+	my $jobs   = $option{load_jobs} ? ", load_jobs => $option{load_jobs}" : q{};
 
 	sql($source, "SELECT ddlgate.add_extract($arg{extract_name}, $arg{extract})",
 		$option{source_db});
 	sql($target, <<~"SQL", $option{target_db});
 		SELECT ddlgate.add_replicat($arg{replicat_name}, $arg{conninfo}, $arg{extract_name},
-			$arg{replicat}, initial_load => $arg{initial_load}, run_as => $run_as)
+			$arg{replicat}, initial_load => $arg{initial_load}, run_as => $run_as$jobs)
 		SQL
 	return;
 }

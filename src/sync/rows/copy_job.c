@@ -192,6 +192,8 @@ copy_job_finish(CopyJob *job, CopyTask *task)
 	progress = copy_progress(&counted);
 	progress.bytes_estimated = progress.bytes;
 	request_finish(process, &(CopyRequest){.id = task->request, .table = task->source});
-	mark_remove(process, job->board->replaces ? MARK_STALE : MARK_IN_PARTS, task->target);
+	mark_remove(process, MARK_IN_PARTS, task->target);
+	if (task->alone || job->board->replaces)
+		mark_remove(process, MARK_STALE, task->target);
 	progress_write(process, job->table->source->name, "copied", &progress);
 }

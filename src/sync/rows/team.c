@@ -178,7 +178,7 @@ team_waiting(const Team *team)
 		"SELECT concat('waiting for a lock', ' on ' || relation::regclass, ' held by ',"
 		" (SELECT string_agg(CASE blocker WHEN 0 THEN 'a prepared transaction'"
 		"  ELSE 'process ' || blocker END, ', ') FROM unnest(pg_blocking_pids(pid)) blocker))"
-		" FROM pg_locks WHERE NOT granted AND waitstart < now() - interval '1 s'"
+		" FROM pg_locks WHERE NOT granted AND waitstart < clock_timestamp() - interval '1 s'"
 		" AND pid = ANY (string_to_array($1, ',')::integer[])",
 		1, &jobs));
 }

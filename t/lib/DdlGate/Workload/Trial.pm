@@ -8,9 +8,9 @@ use Carp qw(croak);
 use DdlGate;
 use DdlGate::Server qw(alarms_in_log discard_server);
 use DdlGate::Workload;
-use DdlGate::Workload::Faults   qw(strike);
+use DdlGate::Workload::Faults   qw(fault_names strike);
 use DdlGate::Workload::Settings qw(odd_defaults);
-use List::Util                  qw(any);
+use List::Util                  qw(any shuffle);
 use PostgreSQL::Test::Utils     qw(slurp_file);
 use Test::More;
 use Time::HiRes qw(sleep time);
@@ -20,6 +20,7 @@ my $PATIENCE = $PostgreSQL::Test::Utils::timeout_default;
 
 # With enable_seqscan off, the server would spend seconds compiling each query of the catalog.
 my $CONF = <<'CONF';
+ddlgate.load_split_size = 32kB
 deadlock_timeout = 20ms
 jit = off
 log_error_verbosity = verbose
@@ -42,6 +43,7 @@ my @STOPS = (
 #   until     a function of the workload; the clients also run until it returns true
 #   rules     more parameters for each replicat
 #   load      true starts with an initial load, of a source that has been worked on and still is
+#   reloads   true reloads a table now and again
 #   run_as    true has one role without special rights do everything, on every server
 #   cascade   true puts a third server in the middle
 #   defaults  true gives each database odd settings of its own
@@ -68,6 +70,7 @@ sub _link
 		extract      => $EXTRACT,
 		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
 		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
+		load_jobs    => 1 + $self->{seed} % 3,
 		$self->{run_as} ? (run_as => 'maker') : ());
 
 	# A concurrent index build waits for add_extract's snapshot, and add_extract then gives way.
@@ -198,43 +201,92 @@ sub _set_up
 	return;
 }
 
-# A load starts afresh when definitions change under it, so only rows change until it is done.
+sub _strike
+{
+	my ($self, $fault, $link) = @_;
+
+	$self->{workload}->remark("$fault of link $link");
+	$self->_await("a chance to $fault", sub { strike($fault, @{ $self->{servers} }[ $link, $link + 1 ]) });
+	return push @{ $self->{struck} }, $fault;
+}
+
+sub _pause
+{
+	my ($self, $seconds) = @_;
+	my $due = time + $seconds;
+
+	return $self->_await('the time to pass', sub { time >= $due });
+}
+
+# The clients' DDL would leave pg_dump no gap, so it rests until the definitions are in. The load then
+# waits at its largest table, and each fault makes it apply a backlog to the tables that it lacks.
 sub _load
 {
 	my ($self) = @_;
+	my ($source, $target) = @{ $self->{servers} };
 	my $workload = $self->{workload};
-	my $due      = time + $self->{seconds} / 2;
+	my $ballast  = ($self->{run_as} ? 'SET ROLE maker;' : q{}) . 'CREATE TABLE public.ballast (n int PRIMARY KEY);';
+	my @faults   = shuffle(fault_names());
 
+	sql($source, "$ballast INSERT INTO public.ballast SELECT generate_series(1, 20000); ANALYZE public.ballast");
+	sql($target, "$ballast RESET ROLE; BEGIN; LOCK public.ballast IN SHARE MODE; PREPARE TRANSACTION 'gate'");
 	$workload->start('reorders');
-	$self->_await('something to load', sub { time >= $due && ($workload->tally->{transaction} // 0) >= 100 });
+	$self->_pause($self->{seconds} / 4);
+	$self->_await('something to load', sub { ($workload->tally->{transaction} // 0) >= 100 });
 	$workload->leave_out('ddl');
 	$self->_link(1);
 	$workload->remark('the initial load begins');
 	local $self->{loading} = 1;
-	$self->_await('the initial load', sub { _ledger($self->{servers}[1]) });
+	$self->_await('the definitions', sub { sql($target, 'SELECT count(*) FROM ddlgate.reload_request') });
+	$workload->leave_out('reorders');
+
+	for my $number (0 .. 3)
+	{
+		$self->_pause($number < 2 ? $self->{seconds} / 10 : rand 0.5);
+		sql($target, q{COMMIT PREPARED 'gate'}) if $number == 2;
+		$self->_strike($faults[$number], 0);
+	}
+	$self->_await('the initial load', sub { _ledger($target) });
 	$workload->remark('the initial load is done');
 	return $workload->leave_out;
+}
+
+# It may have been dropped, renamed or made unlogged since it was picked.
+sub _reload
+{
+	my ($self, $link) = @_;
+	my ($source, $target) = @{ $self->{servers} }[ $link, $link + 1 ];
+	my @tables = split /\n/, sql($source, <<~'SQL');
+		SET client_encoding = UTF8;
+		SELECT format('%I.%I', nspname, relname) FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND nspname ~ '^s[0-9]' ORDER BY 1
+		SQL
+	my $table = $tables[ rand @tables ] // return;
+
+	$self->_check_for_abend;
+	my $error = sql_error($target, 'SET client_encoding = UTF8; SELECT ddlgate.reload_table(' . q{'rep', } . quote_literal($table) . ')');
+
+	croak $error if $error =~ /ERROR/ && $error !~ /does not exist on the source|captures no rows/;
+	return $self->{workload}->remark("reload $table of link $link");
 }
 
 sub _work
 {
 	my ($self) = @_;
 	my @faults = @{ $self->{faults} };
-	my $start  = time;
 
 	$self->{load} ? $self->_load : $self->{workload}->start;
+	my $start = time;
+
 	for my $number (0 .. @faults)
 	{
 		my $due  = $start + $self->{seconds} * ($number + 1) / (@faults + 1);
 		my $link = int rand $#{ $self->{servers} };
 
 		$self->_await_progress;
+		$self->_reload($link) if $self->{reloads};
 		$self->_await('the time to pass', sub { time >= $due });
-		my $fault = $faults[$number] // last;
-
-		$self->{workload}->remark("$fault of link $link");
-		$self->_await("a chance to $fault", sub { strike($fault, @{ $self->{servers} }[ $link, $link + 1 ]) });
-		push @{ $self->{struck} }, $fault;
+		$self->_strike($faults[$number] // last, $link);
 	}
 	return $self->_await('the mix', sub { $self->{until}->($self->{workload}) }) if $self->{until};
 	return;
