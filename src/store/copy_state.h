@@ -33,6 +33,9 @@ typedef enum CopyMark
 	MARK_EMPTIED = 5,  /* it has lost rows, so every table that leads to it needs a reload */
 	MARK_REFRESH = 6,  /* a materialized view that was filled during a reload */
 
+	/* On a large object */
+	MARK_LARGE_OBJECTS = 7, /* the initial load has copied them up to this one */
+
 	MARK_LIMIT = 100
 } CopyMark;
 

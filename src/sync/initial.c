@@ -29,6 +29,7 @@
 #include "sync/initial.h"
 #include "sync/job/created.h"
 #include "sync/rows/copy.h"
+#include "sync/rows/large_objects.h"
 #include "sync/rows/target_table.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/pg_dump.h"
@@ -75,7 +76,10 @@ load_check(Source *source, const char *extract, InitialLoad load)
 	if (takes_definitions(load))
 		require_dumpable(source);
 	if (takes_rows(load))
+	{
 		copy_require_readable(source, copy_list_tables(source, extract));
+		large_objects_check(source, extract);
+	}
 }
 
 static List *
@@ -211,7 +215,10 @@ load_finish(Applier *applier, const SourceSnapshot *snapshot, Watch *watch, cons
 	job->fills_views = replicat->pending_load != LOAD_NONE;
 	job->took_rows = takes_rows(replicat->pending_load);
 	if (job->took_rows)
+	{
 		analyze_the_rest(plan->targets);
+		large_objects_copy(job);
+	}
 	job_begin_reading(job);
 	job->views = marks_read(applier->name, MARK_REFRESH);
 	definitions_fetch_refreshes(job);
@@ -221,6 +228,7 @@ load_finish(Applier *applier, const SourceSnapshot *snapshot, Watch *watch, cons
 	created_start(job->context);
 	definitions_apply(job);
 	marks_clear(applier->name, MARK_REFRESH);
+	marks_clear(applier->name, MARK_LARGE_OBJECTS);
 	progress_confirm(applier->name);
 	replicat_set_loaded(applier->name);
 	job_commit(job);
