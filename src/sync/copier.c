@@ -415,7 +415,7 @@ step(Copier *copier, XLogRecPtr reached, XLogRecPtr source_end, TimestampTz now)
 			return copier->phase != PHASE_IDLE;
 		case PHASE_FENCING:
 			await_fence(copier);
-			return copier->phase != PHASE_FENCING;
+			return copier->phase != PHASE_FENCING || round_is_starting(copier->round);
 		case PHASE_ASKING:
 			return await_snapshot(copier, reached, source_end, now);
 		case PHASE_CATCHING_UP:

@@ -31,6 +31,9 @@
 #define TRIES_BESIDE_STREAM 2
 #define SHOW_EVERY_MS 500
 
+/* Until a reload's job has its locks, any statement calls it off.  So the stream waits a while. */
+#define LONGEST_START_MS 1000
+
 /* The stream stands still for a reload's job when it has no more than this left to apply. */
 #define LAST_STRETCH_BYTES (1024 * 1024)
 
@@ -78,6 +81,7 @@ round_launch(Round *round)
 {
 	int jobs = round->applier->link.replicat->load_jobs;
 
+	round->launched_at = GetCurrentTimestamp();
 	round->applier->reload_tries += round->plan->replaces;
 	return team_launch(round->team, round->plan->replaces ? 1
 									: jobs > 0			  ? jobs
@@ -91,6 +95,13 @@ round_step(const Round *round)
 
 	BOARD_DO(round->team->board, step = round->team->board->step);
 	return step;
+}
+
+bool
+round_is_starting(const Round *round)
+{
+	return round_step(round) == RELOAD_STARTING &&
+		   !TimestampDifferenceExceeds(round->launched_at, GetCurrentTimestamp(), LONGEST_START_MS);
 }
 
 /* Returns whether some table is not finished. */
@@ -166,7 +177,7 @@ round_attend(Round *round)
 			hand_over(round);
 	}
 	MemoryContextSwitchTo(caller);
-	return !round->is_beside_stream || board->spool_is_whole;
+	return !round->is_beside_stream || board->spool_is_whole || round_is_starting(round);
 }
 
 const char *

@@ -17,6 +17,7 @@ typedef struct Round
 	bool holds_named_values; /* such as an enum's, which a rename changes */
 	bool met_statement;		 /* since the plan was made */
 	bool was_called_off;
+	TimestampTz launched_at;
 	TimestampTz shown_at;		   /* when progress was last written */
 	TaskState *shown;			   /* each task's state at that time */
 	char waiting[BOARD_TEXT_SIZE]; /* what a job was then waiting for here, or empty */
@@ -28,7 +29,9 @@ extern Round *round_create(Applier *applier, CopyPlan *plan);
 /* Start the jobs.  False if the server has no worker for any. */
 extern bool round_launch(Round *round);
 
+/* Of a reload's job. */
 extern ReloadStep round_step(const Round *round);
+extern bool round_is_starting(const Round *round);
 
 /* Write the progress, and feed a reload's job.  Returns whether the stream must stand still. */
 extern bool round_attend(Round *round);

@@ -11,7 +11,7 @@ use Exporter qw(import);
 our @EXPORT_OK = qw(fault_names strike);
 
 my $WORKER    = q{SELECT pid FROM ddlgate.status WHERE name = 'rep'};
-my $WALSENDER = 'SELECT active_pid FROM pg_replication_slots';
+my $WALSENDER = 'SELECT active_pid FROM pg_replication_slots WHERE NOT temporary';
 
 # The postmaster answers a killed process by ending all others and recovering.
 sub _kill

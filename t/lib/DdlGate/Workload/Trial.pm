@@ -226,7 +226,9 @@ sub _load
 	my ($source, $target) = @{ $self->{servers} };
 	my $workload = $self->{workload};
 	my $ballast  = ($self->{run_as} ? 'SET ROLE maker;' : q{}) . 'CREATE TABLE public.ballast (n int PRIMARY KEY);';
-	my @faults   = shuffle(fault_names());
+
+	# A walsender whose replicat reads nothing cannot say its last words.
+	my @faults = grep { $_ ne 'terminate the walsender' } shuffle(fault_names());
 
 	sql($source, "$ballast INSERT INTO public.ballast SELECT generate_series(1, 20000); ANALYZE public.ballast");
 	sql($target, "$ballast RESET ROLE; BEGIN; LOCK public.ballast IN SHARE MODE; PREPARE TRANSACTION 'gate'");
