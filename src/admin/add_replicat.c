@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "admin/add_replicat.h"
@@ -22,6 +23,7 @@
 #include "remote/history.h"
 #include "remote/named_slot.h"
 #include "secrets/log_mask.h"
+#include "store/copy_state.h"
 #include "store/origin.h"
 #include "store/rule_changes.h"
 #include "store/slots.h"
@@ -303,6 +305,17 @@ drop_slot_at_commit(const void *argument)
 	pending_drop_slot(connect_source(replicat), removal->state, removal->force);
 }
 
+static void
+warn_of_parts(const char *name)
+{
+	foreach_oid (table, marks_read(name, MARK_IN_PARTS))
+		if (get_rel_name(table) != NULL)
+			ereport(WARNING,
+					errmsg("table \"%s\" was only partly loaded, and its indexes are invalid",
+						   get_rel_name(table)),
+					errhint("Drop it, or run TRUNCATE and REINDEX on it."));
+}
+
 Datum
 ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 {
@@ -327,6 +340,7 @@ ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 					state->name));
 	if (error != NULL || state->copied)
 		slot_warn_left(state->slot_name, state->source);
+	warn_of_parts(state->name);
 	process_delete(state->name);
 	PG_RETURN_VOID();
 }

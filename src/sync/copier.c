@@ -93,8 +93,12 @@ copier_look(Copier *copier)
 
 	StartTransactionCommand();
 	has_requests = copy_filter_refresh(&copier->filter, copier->source);
-	if (copier->is_busy && !has_requests)
+	if (copier->is_busy && !has_requests && !is_loading && copier->round == NULL)
+	{
 		marks_clear(applier->name, MARK_STALE);
+		progress_forget(applier->name);
+		copier->own_writes = InvalidXLogRecPtr;
+	}
 	copier->is_busy = has_requests || is_loading ||
 					  (copier->is_busy && marks_read(applier->name, MARK_REFRESH) != NIL);
 	CommitTransactionCommand();
