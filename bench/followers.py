@@ -27,6 +27,11 @@ def add_extract(source: Database, params: str = EVERYTHING) -> float:
     return source.timed(f"SELECT ddlgate.add_extract('ext', $${params}$$)")
 
 
+def require_equal(source: Database, target: Database, copier: str) -> None:
+    if target.sql(FINGERPRINT) != source.sql(FINGERPRINT):
+        raise SystemExit(f"the target of {copier} differs from the source")
+
+
 class Follower(ABC):
     """Follows the source from the moment when it is attached."""
 
@@ -45,7 +50,7 @@ class Follower(ABC):
 
     @abstractmethod
     def load(self) -> None:
-        """Attach, and copy the rows that the source's tables hold."""
+        """Attach, and copy what the source holds. A subscription needs the tables made for it."""
 
     @abstractmethod
     def detach(self) -> None:
@@ -61,8 +66,7 @@ class Follower(ABC):
             f"SELECT extract(epoch FROM at - '{started}') FROM mark"))
 
     def finish(self) -> None:
-        if self.target.sql(FINGERPRINT) != self.source.sql(FINGERPRINT):
-            raise SystemExit(f"the target of the {type(self).__name__} differs from the source")
+        require_equal(self.source, self.target, f"the {type(self).__name__}")
         self.detach()
 
 
@@ -81,7 +85,7 @@ class Replicat(Follower):
         self.target.sql("SELECT ddlgate.start_replicat('rep')")
 
     def load(self) -> None:
-        self.target.sql(f"""SELECT ddlgate.add_replicat({self._arguments}, 'data');
+        self.target.sql(f"""SELECT ddlgate.add_replicat({self._arguments}, 'all');
                             CALL ddlgate.wait_for_sync('rep', '10 min')""")
 
     def detach(self) -> None:

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import loads
 import memory
 import trials
 from servers import Server
 
 
 @dataclass(frozen=True)
-class Row:
-    trial: Callable[[trials.Stage], trials.Times]
+class Goal:
     against: str
     at_least: float | None = None  # times as fast
     at_most: float | None = None  # times as long
@@ -34,40 +34,53 @@ class Row:
         return "x as long"
 
 
-ROWS = {
-    "pgbench": Row(trials.small_transactions, "subscription", at_least=2),
-    "insert": Row(trials.large_insert, "subscription", at_least=3),
-    "insert-64MB": Row(partial(trials.large_insert, decoding_memory="64MB"), "subscription", 2),
-    "insert-256MB": Row(partial(trials.large_insert, decoding_memory="256MB"), "subscription", 2),
-    "update": Row(trials.large_update, "subscription", at_least=1.7),
-    "ddl-source": Row(trials.ddl_on_source, "no extension", at_most=1.15),
-    "ddl-target": Row(trials.ddl_catch_up, "run directly", at_most=1.15),
-    "pgbench-source": Row(trials.pgbench_on_source, "no extension"),
-    "load": Row(trials.initial_load, "subscription"),
-    "row-delay": Row(trials.one_row, "subscription"),
-    "ddl-delay": Row(trials.one_statement, "its row delay"),
-    "10x-rows": Row(trials.more_rows, "a tenth"),
-    "10x-tables": Row(trials.more_tables, "a tenth"),
-    "10x-rules": Row(trials.more_rules, "a tenth"),
+ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
+    "pgbench": (trials.small_transactions, Goal("subscription", at_least=2)),
+    "insert": (trials.large_insert, Goal("subscription", at_least=3)),
+    "insert-64MB": (partial(trials.large_insert, decoding_memory="64MB"),
+                    Goal("subscription", 2)),
+    "insert-256MB": (partial(trials.large_insert, decoding_memory="256MB"),
+                     Goal("subscription", 2)),
+    "update": (trials.large_update, Goal("subscription", at_least=1.7)),
+    "ddl-source": (trials.ddl_on_source, Goal("no extension", at_most=1.15)),
+    "ddl-target": (trials.ddl_catch_up, Goal("run directly", at_most=1.15)),
+    "pgbench-source": (trials.pgbench_on_source, Goal("no extension")),
+    "row-delay": (trials.one_row, Goal("subscription")),
+    "ddl-delay": (trials.one_statement, Goal("its row delay")),
+    "10x-rows": (trials.more_rows, Goal("a tenth")),
+    "10x-tables": (trials.more_tables, Goal("a tenth")),
+    "10x-rules": (trials.more_rules, Goal("a tenth")),
 }
+
+# Tables, and the rows of each. These have a line for each rival.
+LOADS = {"load-8-tables": (8, 1_000_000), "load-1-table": (1, 8_000_000)}
+NAMES = [*ROWS, *LOADS]
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.2f} ms"
 
 
-def report(stage: trials.Stage, name: str, repeats: int) -> None:
-    row = ROWS[name]
-    times = []
-    for stage.repeat in range(repeats):
-        times.append(row.trial(stage))
-        stage.clear()
-    ratios = [row.ratio(pair) for pair in times]
+def print_line(name: str, goal: Goal, times: list[trials.Times]) -> None:
+    ratios = [goal.ratio(pair) for pair in times]
     ours, theirs = (duration(statistics.median(side)) for side in zip(*times))
     ratio = statistics.median(ratios)
     spread = f"{min(ratios):.2f}-{max(ratios):.2f}"
-    print(f"{name:15}{ours:>10}  {row.against:14}{theirs:>10}{spread:>13}"
-          f"{ratio:7.2f}{row.verdict(ratio)}", flush=True)
+    print(f"{name:15}{ours:>10}  {goal.against:14}{theirs:>10}{spread:>13}"
+          f"{ratio:7.2f}{goal.verdict(ratio)}", flush=True)
+
+
+def report(stage: trials.Stage, name: str, repeats: int) -> None:
+    if name in LOADS:
+        for rival, pairs in loads.race(stage, *LOADS[name], repeats).items():
+            print_line(name, Goal(rival), pairs)
+        return
+    trial, goal = ROWS[name]
+    times = []
+    for stage.repeat in range(repeats):
+        times.append(trial(stage))
+        stage.clear()
+    print_line(name, goal, times)
 
 
 def start_stage(stack: ExitStack, home: Path, size: float) -> trials.Stage:
@@ -92,10 +105,10 @@ def main() -> None:
     options = parser.parse_args()
 
     if options.list:
-        print(*ROWS, sep="\n")
+        print(*NAMES, sep="\n")
         return
-    if unknown := [name for name in options.names if name not in ROWS]:
-        parser.error(f"no row is named {unknown[0]}; choose from {', '.join(ROWS)}")
+    if unknown := [name for name in options.names if name not in NAMES]:
+        parser.error(f"no row is named {unknown[0]}; choose from {', '.join(NAMES)}")
     if options.repeats < 1 or options.size <= 0:
         parser.error("--repeats and --size must be positive")
     with ExitStack() as stack:
@@ -104,7 +117,7 @@ def main() -> None:
             memory.report(stage)
             return
         print(f"{'':15}{'ddlgate':>10}  {'against':24}{'ratios':>13}{'median':>7}", flush=True)
-        for name in options.names or ROWS:
+        for name in options.names or NAMES:
             report(stage, name, options.repeats)
 
 

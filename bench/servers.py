@@ -35,6 +35,7 @@ class Database:
 
     def __init__(self, server: Server, name: str) -> None:
         self.conninfo = f"host={server.home} user=postgres dbname={name}"
+        self.uri = f"postgresql://postgres@/{name}?host={server.home}"
         self._psql = subprocess.Popen([*PSQL, self.conninfo], text=True, bufsize=1,
                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 

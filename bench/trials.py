@@ -51,8 +51,8 @@ def script(text: str) -> Step:
     return lambda database: database.sql(text)
 
 
-def insert_events(count: int) -> str:
-    return f"""INSERT INTO events
+def insert_events(count: int, table: str = "events") -> str:
+    return f"""INSERT INTO {table}
                SELECT n, n % 1000, md5(n::text) || 'abcdefgh',
                       '2020-01-01Z'::timestamptz + n * interval '1 s'
                FROM generate_series(1, {count}) n"""
@@ -164,20 +164,6 @@ def ddl_catch_up(stage: Stage) -> Times:
     work = statements(stage.scaled(2000))
     ours = catch_up_alone(stage, script("SELECT"), script(work))
     return ours, prepare(stage.target, "direct", script("SELECT")).timed(work)
-
-
-def initial_load(stage: Stage) -> Times:
-    def measure(follower: Follower) -> float:
-        follower.target.sql("CHECKPOINT")
-        start = time.monotonic()
-        follower.load()
-        seconds = time.monotonic() - start
-        follower.finish()
-        return seconds
-
-    followers = both_followers(stage, script(EVENTS))
-    followers[0].source.sql(f"{insert_events(stage.scaled(1_000_000))}; VACUUM; CHECKPOINT")
-    return stage.in_turn(measure, *followers)
 
 
 def delay(follower: Follower, change: str, arrived: str) -> float:
