@@ -19,6 +19,7 @@
 #include "plugin/backlog.h"
 #include "plugin/extract_rules.h"
 #include "plugin/overtaken.h"
+#include "plugin/reused_tids.h"
 #include "plugin/slot_start.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
@@ -389,6 +390,7 @@ on_origin(LogicalDecodingContext *decoding, RepOriginId origin)
 
 	if (plugin != NULL)
 		slot_start_note(decoding, &plugin->ended_before);
+	reused_tids_mend(decoding);
 	return backlog_decode(decoding);
 }
 

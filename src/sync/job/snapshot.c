@@ -58,12 +58,23 @@ snapshot_import(Source *source, const char *name)
 		source_catalog_is_current(source) ? "; SELECT ddlgate.source_shun_indexes()" : "";
 
 	watch_cover(source);
-	source_execute(source, psprintf("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ;"
-									" SET TRANSACTION SNAPSHOT %s%s",
-									quote_literal_cstr(name), shun));
+	PG_TRY();
+	{
+		source_execute(source, psprintf("BEGIN READ ONLY ISOLATION LEVEL REPEATABLE READ;"
+										" SET TRANSACTION SNAPSHOT %s%s",
+										quote_literal_cstr(name), shun));
+	}
+	PG_CATCH();
+	{
+		/* The connection that held it has been ended. */
+		errcode(ERRCODE_CONNECTION_FAILURE);
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
 }
 
-static const char *export(Source *source)
+static const char *
+exported_name(Source *source)
 {
 	return single_value(source_query(source, "SELECT pg_export_snapshot()"));
 }
@@ -74,8 +85,8 @@ move(SourceSnapshot *snapshot, Source *maker)
 	MemoryContext caller = MemoryContextSwitchTo(snapshot->context);
 
 	snapshot->source = source_connect_again(maker, false);
-	snapshot_import(snapshot->source, export(maker));
-	snapshot->name = export(snapshot->source);
+	snapshot_import(snapshot->source, exported_name(maker));
+	snapshot->name = exported_name(snapshot->source);
 	source_disconnect(maker);
 	MemoryContextSwitchTo(caller);
 }

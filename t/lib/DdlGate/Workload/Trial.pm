@@ -365,11 +365,7 @@ sub run
 
 	$tally{$_}++ for slurp_file($self->{servers}[-1]->logfile) =~ /LOG: +00000: (fired on the target: \w+)/g;
 	discard_server() for @{ $self->{servers} };
-	my @alarms = map { alarms_in_log($_) } @{ $self->{servers} };
-
-	# What follows from that crash of the server's own decoder tells nothing.
-	($stop, @alarms) = $alarms[0] if @alarms && $alarms[0] =~ /ent->cmin.*reorderbuffer[.]c/ && _is_named('ent->cmin');
-	my @problems = (@alarms, $stop ? () : $error || (), $workload->problems);
+	my @problems = ((map { alarms_in_log($_) } @{ $self->{servers} }), $stop ? () : $error || (), $workload->problems);
 
 	splice @problems, 10 if @problems > 10;
 	is(join("\n", @problems), q{}, "seed $self->{seed}: no crash, leak, internal error or unnamed stop");
