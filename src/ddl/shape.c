@@ -36,6 +36,7 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "ddl/lookup.h"
@@ -489,7 +490,7 @@ shape_describe(NameEntry *entry, Oid catalog, Oid object)
 		entry->shape =
 			shape_in(&(ShapeMemo){0}, TypeRelationId, shape_domain_of(catalog, object), object);
 	else if ((entry->shape = shape_in(&(ShapeMemo){0}, catalog, table, object)) != NULL &&
-			 !pg_str_endswith(entry->shape, WITHOUT_EQUALS))
+			 !pg_str_endswith(entry->shape, WITHOUT_EQUALS) && !HistoricSnapshotActive())
 		entry->defined_shape = defined_shape_if_free(catalog, table, object);
 }
 

@@ -6,6 +6,8 @@
  * TRUNCATE and rewrites hide a table's rows from older ones.  So a load is sound only while the
  * catalog rows that it sees are still current.  Objects created since do not matter: it cannot see
  * them, and the stream will bring them.
+ *
+ * A replicat of this release asks source_verify_sent.c instead, which lets more changes pass.
  */
 #include "postgres.h"
 
@@ -67,8 +69,8 @@ static const Watched watched[] = {
 	{TypeRelationId, 0, Anum_pg_type_typnamespace},
 };
 
-static void
-overtaken(const char *what)
+void
+drift_report(const char *what)
 {
 	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg("DDL on the source changed %s during the load", what),
@@ -105,6 +107,12 @@ stale_rows_of(Oid catalog_id, Oid index, AttrNumber column, Oid value)
 	stale = stale_rows(catalog, index, OidIsValid(index) ? &key : NULL);
 	table_close(catalog, AccessShareLock);
 	return stale;
+}
+
+List *
+drift_stale_rows(Oid catalog)
+{
+	return stale_rows_of(catalog, InvalidOid, 0, InvalidOid);
 }
 
 /* Whether the relation that a stale row of pg_class describes has kept its name and columns. */
@@ -163,7 +171,7 @@ check_catalog(const Watched *watch)
 
 	foreach_ptr (HeapTupleData, row, stale)
 		if (matters(watch, catalog, row))
-			overtaken(psprintf("an entry of %s", RelationGetRelationName(catalog)));
+			drift_report(psprintf("an entry of %s", RelationGetRelationName(catalog)));
 	table_close(catalog, AccessShareLock);
 }
 
@@ -192,12 +200,12 @@ drift_open_table(Oid relid)
 	List *stale = stale_rows_of(RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, relid);
 
 	if (table == NULL)
-		overtaken("the list of tables");
+		drift_report("the list of tables");
 	if ((stale != NIL && !is_same_relation(linitial(stale), true)) ||
 		stale_rows_of(AttributeRelationId, AttributeRelidNumIndexId, Anum_pg_attribute_attrelid,
 					  relid) != NIL)
-		overtaken(psprintf("table \"%s\"", RelationGetRelationName(table)));
-	if (has_user_types(table) && stale_rows_of(EnumRelationId, InvalidOid, 0, 0) != NIL)
-		overtaken("the labels of an enum");
+		drift_report(psprintf("table \"%s\"", RelationGetRelationName(table)));
+	if (has_user_types(table) && drift_stale_rows(EnumRelationId) != NIL)
+		drift_report("the labels of an enum");
 	return table;
 }

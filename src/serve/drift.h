@@ -7,6 +7,7 @@
 #ifndef DDLGATE_SERVE_DRIFT_H
 #define DDLGATE_SERVE_DRIFT_H
 
+#include "nodes/pg_list.h"
 #include "utils/relcache.h"
 
 /* For all that pg_dump and the list of tables depend on. */
@@ -14,5 +15,11 @@ extern void drift_check_definitions(void);
 
 /* For one table's rows.  It is returned open, and stays locked. */
 extern Relation drift_open_table(Oid relid);
+
+/* Copies of a catalog's rows that the snapshot sees, and that are no longer current. */
+extern List *drift_stale_rows(Oid catalog);
+
+/* Raise that failure. */
+extern void drift_report(const char *what);
 
 #endif

@@ -6,14 +6,16 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
 #include "catalog/pg_type.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/syscache.h"
 
 #include "ddl/clauses.h"
 #include "serve/owner.h"
-#include "store/catalog.h"
+#include "util/catalog_rows.h"
 
 /* The owner of a relation or a type, found in a system cache by name and schema. */
 static const char *
@@ -36,8 +38,13 @@ relation_owner(QualifiedName name)
 static const char *
 extension_owner(const char *name)
 {
-	return single_value(catalog_query(
-		"SELECT pg_get_userbyid(extowner) FROM pg_extension WHERE extname = $1", 1, &name));
+	List *rows = catalog_rows(ExtensionRelationId, ExtensionOidIndexId, Anum_pg_extension_oid,
+							  get_extension_oid(name, true));
+
+	if (rows == NIL)
+		return NULL;
+	return GetUserNameFromId(((Form_pg_extension) GETSTRUCT((HeapTuple) linitial(rows)))->extowner,
+							 true);
 }
 
 /* Attaching a partition looks into its constraints as well as its parent's. */

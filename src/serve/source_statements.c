@@ -2,7 +2,8 @@
  * source_statements.c
  *		A load's statements through an extract's rules, on the source.
  *
- * Each is described as a captured one is, though its object is already there.
+ * Each is described as a captured one is, though its object is already there.  That is done as of
+ * the snapshot, so later DDL changes no verdict.
  *
  * An extract with no DDL parameter captures no statement, but its tables have to come from
  * somewhere: of a load, whatever is MAPPED passes.
@@ -19,10 +20,26 @@
 #include "ddl/clauses.h"
 #include "ddl/resolved_names.h"
 #include "publish/publish.h"
+#include "rules/compiled.h"
 #include "serve/answer.h"
+#include "serve/as_of.h"
 #include "serve/owner.h"
+#include "serve/sent.h"
 #include "store/catalog.h"
+#include "store/copy_state.h"
 #include "wire/answers.h"
+
+/* So many are described at once, since that empties the catalog caches. */
+#define BATCH_SIZE 1000
+
+/* A request, and what the catalogs say of it. */
+typedef struct Described
+{
+	const LoadRequest *request;
+	const DdlStatement *statement;
+	bool superuser;
+	LoadRecord result;
+} Described;
 
 /*
  * Whether the statement sets a replica identity that the stream would not have left on the target:
@@ -33,35 +50,85 @@ sets_local_identity(const Node *tree)
 {
 	const AlterTableCmd *command = statement_sole_action(tree, AT_ReplicaIdentity);
 	const RangeVar *table;
-	const char *name;
 	List *rows;
 
 	if (command == NULL)
 		return false;
 	table = ((const AlterTableStmt *) tree)->relation;
-	name = quote_qualified_identifier(table->schemaname, table->relname);
-	rows = catalog_query(
-		"SELECT previous FROM ddlgate.forced_identities WHERE relation = to_regclass($1)", 1,
-		&name);
+	rows = catalog_query("SELECT previous FROM ddlgate.forced_identities"
+						 " JOIN pg_class c ON c.oid = relation"
+						 " JOIN pg_namespace n ON n.oid = relnamespace"
+						 " WHERE nspname = $1::name AND relname = $2::name",
+						 2, (const char *[]){table->schemaname, table->relname});
 	return rows != NIL &&
 		   (single_value(rows)[0] == REPLICA_IDENTITY_DEFAULT ||
 			castNode(ReplicaIdentityStmt, command->def)->identity_type != REPLICA_IDENTITY_FULL);
 }
 
+/* The tables that a replicat of this database is filling with their indexes set aside. */
+static List *
+read_tables_in_parts(void)
+{
+	const char *mark = psprintf("%d", MARK_IN_PARTS);
+
+	return catalog_query("SELECT process, nspname, relname FROM ddlgate.load_object"
+						 " JOIN pg_class c ON c.oid = objid"
+						 " JOIN pg_namespace n ON n.oid = relnamespace WHERE classid = $1::oid",
+						 1, &mark);
+}
+
+/* pg_dump leaves out an invalid index without a word. */
+static void
+refuse_table_in_parts(List *tables, const DdlObject *object)
+{
+	foreach_ptr (const QueryRow, row, tables)
+		if (same_qualified_name(object->base, (QualifiedName){column_text(row, "nspname"),
+															  column_text(row, "relname")}))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("table %s has no valid indexes yet on the source, where replicat \"%s\" "
+						   "is still loading it",
+						   relation_label(object->base), column_text(row, "process")),
+					errhint("The load tries again by itself, until that one has finished."));
+}
+
+/* Then a name that has changed in a statement may be why it did not pass. */
+static bool
+searches_text(List *clauses)
+{
+	foreach_ptr (const Clause, clause, clauses)
+		if (clause_searches_text(clause))
+			return true;
+	return false;
+}
+
+static void
+describe_batch(const void *argument)
+{
+	foreach_ptr (Described, described, (const List *) argument)
+	{
+		const LoadRequest *request = described->request;
+
+		CHECK_FOR_INTERRUPTS();
+		described->statement = ddl_describe(request->text, ddl_parse(request->text));
+		described->superuser = owner_is_superuser(request->role);
+		described->result.owner = owner_of(described->statement);
+		described->result.owner_is_superuser = owner_is_superuser(described->result.owner);
+	}
+}
+
 /* NULL if the rules exclude it. */
 static StringInfo
-judge(const RuleSet *extract, const LoadRequest *request)
+judge(const RuleSet *extract, const Described *described)
 {
-	Node *tree = ddl_parse(request->text);
-	DdlRecord record = {.role = request->role, .superuser = owner_is_superuser(request->role)};
-	LoadRecord result = {0};
-	const DdlStatement *statement;
+	const LoadRequest *request = described->request;
+	const DdlStatement *statement = described->statement;
+	DdlRecord record = {.role = request->role, .superuser = described->superuser};
+	LoadRecord result = described->result;
 	const ObjectVerdict *judged;
 	StringInfo message;
 
-	if (sets_local_identity(tree))
+	if (sets_local_identity(statement->tree))
 		return NULL;
-	statement = ddl_describe(request->text, tree);
 
 	/* A load spells out every name, and a target of an older release could not read this field. */
 	foreach_ptr (NameEntry, entry, statement->names->entries)
@@ -72,11 +139,31 @@ judge(const RuleSet *extract, const LoadRequest *request)
 	result.record = publish_prepare(extract, statement, &record);
 	if (result.record == NULL)
 		return NULL;
-	result.owner = owner_of(statement);
-	result.owner_is_superuser = owner_is_superuser(result.owner);
 	message = makeStringInfo();
 	wire_put_load_record(message, &result);
 	return message;
+}
+
+static void
+answer_batch(FunctionCallInfo fcinfo, const RuleSet *extract, List *batch)
+{
+	const Filter *filter = &extract->compiled->ddl;
+	bool notes_all = searches_text(filter->includes) || searches_text(filter->excludes);
+	List *in_parts = read_tables_in_parts();
+
+	as_of_snapshot(describe_batch, batch);
+	foreach_ptr (const Described, described, batch)
+	{
+		const DdlStatement *statement = described->statement;
+		StringInfo message = judge(extract, described);
+
+		CHECK_FOR_INTERRUPTS();
+		if (message && IsA(statement->tree, CreateStmt))
+			refuse_table_in_parts(in_parts, linitial(statement->objects));
+		if (message || notes_all)
+			sent_note_text(statement->text);
+		answer_add(fcinfo, message);
+	}
 }
 
 /* A row for each request: NULL if it is excluded. */
@@ -84,16 +171,22 @@ static void
 answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	MemoryContext context = AllocSetContextCreate(caller, "statement", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext context = AllocSetContextCreate(caller, "batch", ALLOCSET_DEFAULT_SIZES);
 
 	/* The setting that pg_dump's statements assume.  It lasts to the end of the transaction. */
 	set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
 					  GUC_ACTION_LOCAL, true, 0, false);
-	foreach_ptr (const LoadRequest, request, requests)
+	for (int first = 0; first < list_length(requests); first += BATCH_SIZE)
 	{
-		CHECK_FOR_INTERRUPTS();
+		List *batch = NIL;
+
 		MemoryContextSwitchTo(context);
-		answer_add(fcinfo, judge(extract, request));
+		for (int i = first; i < Min(first + BATCH_SIZE, list_length(requests)); i++)
+		{
+			batch = lappend(batch, palloc0(sizeof(Described)));
+			((Described *) llast(batch))->request = list_nth(requests, i);
+		}
+		answer_batch(fcinfo, extract, batch);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(context);
 	}

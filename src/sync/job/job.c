@@ -56,10 +56,25 @@ job_ask(LoadJob *job, const char *function, const char *arguments)
 	return ask_source(job->source, function, job->applier->link.replicat->extract, arguments);
 }
 
+static void
+verify(LoadJob *job, const char *any_change)
+{
+	if (source_catalog_is_current(job->source))
+		job_ask(job, "source_verify_sent", any_change);
+	else
+		job_ask(job, "source_verify", NULL);
+}
+
 void
 job_verify_snapshot(LoadJob *job)
 {
-	job_ask(job, "source_verify", NULL);
+	verify(job, "false");
+}
+
+void
+job_verify_unchanged(LoadJob *job)
+{
+	verify(job, "true");
 }
 
 void

@@ -33,8 +33,11 @@ extern LoadJob *job_create(Applier *applier, const SourceSnapshot *snapshot, Wat
 /* ask_source, about the replicat's extract and under the snapshot. */
 extern List *job_ask(LoadJob *job, const char *function, const char *arguments);
 
-/* Raise a passing error if DDL on the source has overtaken the snapshot. */
+/* Raise a passing error if DDL on the source may show in the definitions that were fetched. */
 extern void job_verify_snapshot(LoadJob *job);
+
+/* Likewise if it has changed any object at all that the snapshot sees. */
+extern void job_verify_unchanged(LoadJob *job);
 
 /* Start and commit a transaction that applies nothing, and go back to the job's context. */
 extern void job_begin_reading(LoadJob *job);

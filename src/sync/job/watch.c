@@ -42,11 +42,12 @@
 char *
 watch_label(const char *replicat)
 {
-	uint64 system = GetSystemIdentifier();
+	const char *whole =
+		psprintf(UINT64_FORMAT " %u %s", GetSystemIdentifier(), MyDatabaseId, replicat);
 
-	return psprintf(
-		"ddlgate %s copy %08x", replicat,
-		hash_combine(hash_bytes((const unsigned char *) &system, sizeof(system)), MyDatabaseId));
+	/* The server would cut a longer name, and then it would not be found. */
+	return psprintf("ddlgate %.40s copy %08x", replicat,
+					hash_bytes((const unsigned char *) whole, (int) strlen(whole)));
 }
 
 void

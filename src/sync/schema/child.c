@@ -20,9 +20,6 @@
 
 #define READ_SIZE 65536
 
-/* A signal ends the wait at once, unless it came just before. */
-#define WAIT_MS 200
-
 extern char **environ; /* NOLINT(readability-redundant-declaration): not every libc declares it */
 
 typedef struct Child
@@ -30,6 +27,7 @@ typedef struct Child
 	pid_t pid;
 	struct pollfd pipes[2]; /* its output and its errors; fd is -1 once closed */
 	int ends[2];			/* of those, that it writes to */
+	WaitHook hook;
 } Child;
 
 static char **
@@ -142,7 +140,9 @@ collect(Child *child, ChildResult *result)
 	while (child->pipes[0].fd >= 0 || child->pipes[1].fd >= 0)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (poll(child->pipes, lengthof(child->pipes), WAIT_MS) <= 0)
+		if (child->hook.call)
+			child->hook.call(child->hook.argument);
+		if (poll(child->pipes, lengthof(child->pipes), WAIT_HOOK_MS) <= 0)
 			continue;
 		read_ready(&child->pipes[0], &result->output);
 		read_ready(&child->pipes[1], &result->errors);
@@ -184,12 +184,12 @@ run(Child *child, List *arguments, const char *variable, ChildResult *result)
 }
 
 ChildResult
-child_run(List *arguments, const char *variable)
+child_run(List *arguments, const char *variable, WaitHook hook)
 {
 	Child *child = palloc(sizeof(Child));
 	ChildResult result = {0};
 
-	*child = (Child){.pipes = {{.fd = -1}, {.fd = -1}}, .ends = {-1, -1}};
+	*child = (Child){.pipes = {{.fd = -1}, {.fd = -1}}, .ends = {-1, -1}, .hook = hook};
 	initStringInfo(&result.output);
 	initStringInfo(&result.errors);
 	PG_ENSURE_ERROR_CLEANUP(clean_up, PointerGetDatum(child));

@@ -8,6 +8,8 @@
 #include "lib/stringinfo.h"
 #include "nodes/pg_list.h"
 
+#include "util/wait_hook.h"
+
 typedef struct ChildResult
 {
 	bool succeeded;
@@ -16,6 +18,6 @@ typedef struct ChildResult
 } ChildResult;
 
 /* arguments starts with the program.  variable is a NAME=value for its environment, or NULL. */
-extern ChildResult child_run(List *arguments, const char *variable);
+extern ChildResult child_run(List *arguments, const char *variable, WaitHook hook);
 
 #endif

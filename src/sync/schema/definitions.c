@@ -16,11 +16,50 @@
 #include "utils/syscache.h"
 
 #include "ddl/clauses.h"
+#include "ddl/tokens.h"
 #include "store/catalog.h"
 #include "sync/job/created.h"
 #include "sync/schema/definitions.h"
 #include "sync/schema/existing.h"
 #include "sync/schema/owner_rights.h"
+
+typedef struct Decoded
+{
+	LoadRecord source;
+	const Node *tree; /* NULL if only a newer server can parse it */
+	bool owns_previous;
+} Decoded;
+
+static LoadRecord *
+read_record(const Definition *definition)
+{
+	WireReader in = definition->encoded;
+
+	return wire_get_load_record(&in);
+}
+
+static Decoded
+decode(List *definitions, int at)
+{
+	const Definition *stored = list_nth(definitions, at);
+	const Definition *next =
+		at + 1 < list_length(definitions) ? list_nth(definitions, at + 1) : NULL;
+	Decoded decoded = {.source = *read_record(stored), .owns_previous = stored->owns_previous};
+	DdlRecord *record = decoded.source.record;
+
+	record->settings = list_copy(stored->settings);
+	record->unfiltered = stored->unfiltered;
+	record->begins_detach = stored->begins_detach;
+	decoded.tree = ddl_try_parse(record->statement.text);
+	if (next && next->owns_previous)
+	{
+		const LoadRecord *owning = read_record(next);
+
+		decoded.source.owner = owning->owner;
+		decoded.source.owner_is_superuser = owning->owner_is_superuser;
+	}
+	return decoded;
+}
 
 /* For skip_ddl.  A statement of a load is known by its text, which is the same at each attempt. */
 static void
@@ -55,7 +94,7 @@ is_populated(Oid view)
 }
 
 static bool
-needs_refresh(const LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
+needs_refresh(const LoadJob *job, const Decoded *definition, const ObjectVerdict *judged)
 {
 	Oid relid = relation_named(judged->object->base);
 
@@ -67,7 +106,7 @@ needs_refresh(const LoadJob *job, const Definition *definition, const ObjectVerd
 
 /* No statement gives an extension an owner: a trusted one is created by the role that had it. */
 static void
-choose_extension_owner(const Definition *definition)
+choose_extension_owner(const Decoded *definition)
 {
 	const char *args[] = {((const CreateExtensionStmt *) definition->tree)->extname,
 						  definition->source.owner};
@@ -81,14 +120,14 @@ choose_extension_owner(const Definition *definition)
 
 /* The target may have schema public already, so it is created only if it is missing. */
 static bool
-is_public_schema(const Definition *definition, const DdlObject *source)
+is_public_schema(const Decoded *definition, const DdlObject *source)
 {
 	return IsA(definition->tree, CreateSchemaStmt) && strcmp(source->base.schema, "public") == 0;
 }
 
 /* Make ready for a statement that passes the filter.  False if it is not to run. */
 static bool
-prepare(LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
+prepare(LoadJob *job, const Decoded *definition, const ObjectVerdict *judged)
 {
 	const Node *tree = definition->tree;
 	bool is_public = is_public_schema(definition, judged->source);
@@ -106,7 +145,7 @@ prepare(LoadJob *job, const Definition *definition, const ObjectVerdict *judged)
 }
 
 static bool
-is_wanted(LoadJob *job, const Definition *definition)
+is_wanted(LoadJob *job, const Decoded *definition)
 {
 	DdlRecord *record = definition->source.record;
 	const ObjectVerdict *judged;
@@ -126,7 +165,7 @@ is_wanted(LoadJob *job, const Definition *definition)
 }
 
 static bool
-apply(LoadJob *job, const Definition *definition, bool previous_applied)
+apply(LoadJob *job, const Decoded *definition, bool previous_applied)
 {
 	if (statement_new_owner(definition->tree) && OidIsValid(job->applier->run_as))
 		return false;
@@ -159,13 +198,16 @@ definitions_apply(LoadJob *job)
 	job_begin_applying(job);
 	foreach_ptr (const Definition, definition, job->definitions)
 	{
+		Decoded decoded;
+
 		CHECK_FOR_INTERRUPTS();
 
 		/* Nobody may see an object before it has its owner. */
 		if (!definition->owns_previous)
 			job_make_room(job);
 		MemoryContextSwitchTo(context);
-		applied = apply(job, definition, applied);
+		decoded = decode(job->definitions, foreach_current_index(definition));
+		applied = apply(job, &decoded, applied);
 		MemoryContextSwitchTo(job->context);
 		MemoryContextReset(context);
 	}

@@ -6,11 +6,24 @@
 #define DDLGATE_SYNC_SCHEMA_DEFINITIONS_H
 
 #include "sync/job/job.h"
+#include "wire/buffer.h"
 
+/* Where a definition must come, whatever pg_dump's order. */
+typedef enum DefinitionStage
+{
+	STAGE_GROUND, /* owners need their rights on the database and its schemas first */
+	STAGE_ANY,
+	STAGE_EVENT_TRIGGER /* it must not see the load's own statements */
+} DefinitionStage;
+
+/* A statement that has passed the extract.  It takes many times the memory once it is decoded. */
 typedef struct Definition
 {
-	LoadRecord source;
-	const Node *tree;	/* NULL if only a newer server can parse it */
+	WireReader encoded; /* a LoadRecord */
+	List *settings;
+	DefinitionStage stage;
+	bool unfiltered;
+	bool begins_detach;
 	bool owns_previous; /* it gives the object that the one before it creates an owner */
 } Definition;
 

@@ -113,9 +113,10 @@ read_schema_rights(Source *source, const char *schema)
 		source,
 		psprintf(
 			"WITH s AS (SELECT * FROM pg_namespace WHERE nspname = %s)"
-			" SELECT pg_get_userbyid(nspowner)::text AS role, NULL AS privilege FROM s UNION ALL"
-			" SELECT pg_get_userbyid(nullif(grantee, 0))::text, privilege_type"
-			" FROM s, aclexplode(nspacl) WHERE grantee <> nspowner ORDER BY 2 NULLS FIRST",
+			" SELECT rolname::text AS role, NULL AS privilege"
+			" FROM s JOIN pg_roles r ON r.oid = nspowner UNION ALL SELECT rolname, privilege_type"
+			" FROM s, aclexplode(nspacl) LEFT JOIN pg_roles r ON r.oid = grantee"
+			" WHERE grantee <> nspowner ORDER BY 2 NULLS FIRST",
 			quote_literal_cstr(schema)));
 }
 

@@ -4,90 +4,108 @@
  *
  * pg_dump writes most of them.  The source lists those that pg_dump leaves out or is not shown.
  * Either way they pass the extract's rules there, and come back as the records of a stream.
+ *
+ * DDL on the source can make any step fail, in ways that cannot be told from a lasting fault.  So
+ *an error is a passing one if the source's catalogs have changed since the snapshot.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "ddl/tokens.h"
+#include "remote/connection.h"
 #include "store/catalog.h"
+#include "sync/job/source_defaults.h"
 #include "sync/schema/definitions.h"
+#include "sync/schema/omissions.h"
 #include "sync/schema/pg_dump.h"
 #include "sync/schema/script.h"
-#include "sync/job/source_defaults.h"
+#include "util/subtransaction.h"
 
 /* pg_dump's exit status does not tell a lost connection from a lasting fault. */
 #define DUMP_ATTEMPTS 3
 
+/* Of pg_dump's command line.  The unwanted relations that do not fit are read for nothing. */
+#define EXCLUSION_BYTES 100000
+
+/* Of the statements that are judged by one call. */
+#define BATCH_SIZE 1000
+
 typedef struct Fetch
 {
 	LoadJob *job;
+	List *(*read)(struct Fetch *fetch); /* returns the definitions */
+	List *names;						/* of QualifiedName: the tables of a reload */
 	SourceDefaults defaults;
+	List *incomplete;	   /* see omissions_find_tables() */
+	List *script_settings; /* of the latest statement */
+	List *settings;		   /* those, with the defaults */
 } Fetch;
 
 static int failed_dumps = 0;
-
-static Fetch
-begin_fetch(LoadJob *job)
-{
-	return (Fetch){job, source_defaults_fetch(job->source)};
-}
 
 static List *
 dump(const Fetch *fetch, List *options)
 {
 	LoadJob *job = fetch->job;
-	Dump result = pg_dump_run(job->source, job->snapshot, options);
+	Dump result = pg_dump_run(job->source, job->snapshot, options, job->watch);
+	List *statements;
 
 	if (result.error)
-	{
-		job_verify_snapshot(job);
-		ereport(ERROR,
-				errcode(++failed_dumps < DUMP_ATTEMPTS ? ERRCODE_CONNECTION_FAILURE
-													   : ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
+		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 				errmsg("pg_dump could not read the source's definitions: %s", result.error),
 				errhint("The login needs pg_read_all_data, and an ordinary connection besides the "
 						"one for replication."));
-	}
-	return script_read(result.script, job->source->server_version);
+	statements = script_read(result.script, job->source->server_version);
+	pfree(result.script);
+	return omissions_mend_domains(job->source, statements);
 }
 
-static Definition *
-read_definition(WireReader *answer)
+static DefinitionStage
+stage_of(const Node *tree)
 {
-	Definition *definition = palloc0(sizeof(Definition));
-	DdlRecord *record;
+	ObjectType type = OBJECT_TABLE;
 
-	definition->source = *wire_get_load_record(answer);
-	record = definition->source.record;
-	record->settings = script_settings();
-	definition->tree = ddl_try_parse(record->statement.text);
+	if (tree == NULL)
+		return STAGE_ANY;
+	if (IsA(tree, CreateEventTrigStmt))
+		return STAGE_EVENT_TRIGGER;
+	if (IsA(tree, GrantStmt))
+		type = ((const GrantStmt *) tree)->objtype;
+	else if (IsA(tree, AlterOwnerStmt))
+		type = ((const AlterOwnerStmt *) tree)->objectType;
+	return type == OBJECT_SCHEMA || type == OBJECT_DATABASE || IsA(tree, CreateSchemaStmt) ||
+				   IsA(tree, CreateExtensionStmt)
+			   ? STAGE_GROUND
+			   : STAGE_ANY;
+}
+
+/* A Definition in the job's context. */
+static Definition *
+keep_answer(const Fetch *fetch, const WireReader *answer, List *settings)
+{
+	size_t length = answer->end - answer->next;
+	Definition *definition = MemoryContextAlloc(fetch->job->context, sizeof(Definition) + length);
+	char *bytes = memcpy(definition + 1, answer->next, length);
+	WireReader in = *answer;
+
+	*definition = (Definition){.encoded = {bytes, bytes + length, answer->encoding},
+							   .settings = settings,
+							   .stage = STAGE_ANY,
+							   .unfiltered = wire_get_load_record(&in)->record->unfiltered};
 	return definition;
 }
 
 static List *
-fetch_listed(const Fetch *fetch, const char *part)
+fetch_listed(const Fetch *fetch, const char *part, List *settings)
 {
 	List *answers = job_ask(fetch->job, "source_listed", quote_literal_cstr(part));
 	List *definitions = NIL;
 
 	foreach_ptr (WireReader, answer, answers)
 		if (answer)
-			definitions = lappend(definitions, read_definition(answer));
-	return definitions;
-}
-
-static List *
-fetch_refreshes(const Fetch *fetch)
-{
-	List *definitions = fetch_listed(fetch, "refresh");
-
-	foreach_ptr (Definition, definition, definitions)
-	{
-		DdlRecord *record = definition->source.record;
-
-		record->settings = source_defaults_over(fetch->defaults.for_refresh, record->settings);
-	}
+			definitions = lappend(definitions, keep_answer(fetch, answer, settings));
 	return definitions;
 }
 
@@ -96,9 +114,9 @@ fetch_refreshes(const Fetch *fetch)
  * the source's default, as in the stream; one that was held back has updates still to come.
  */
 static const char *
-with_version(const Fetch *fetch, const ScriptStatement *statement)
+with_version(const Fetch *fetch, const ScriptStatement *statement, const Node *tree)
 {
-	const char *args[] = {((const CreateExtensionStmt *) statement->tree)->extname, NULL};
+	const char *args[] = {((const CreateExtensionStmt *) tree)->extname, NULL};
 	List *rows = source_query(fetch->job->source,
 							  psprintf("SELECT installed_version FROM pg_available_extensions"
 									   " WHERE name = %s AND installed_version <> default_version",
@@ -114,10 +132,8 @@ with_version(const Fetch *fetch, const ScriptStatement *statement)
 
 /* reload_table was asked for the table itself; the rules still judge its triggers and the like. */
 static bool
-is_unfiltered(const Fetch *fetch, const ScriptStatement *statement)
+is_unfiltered(const Fetch *fetch, const ScriptStatement *statement, const Node *tree)
 {
-	const Node *tree = statement->tree;
-
 	return statement->owns_previous ||
 		   (fetch->job->reloads && tree &&
 			(IsA(tree, CreateStmt) || IsA(tree, AlterTableStmt) || IsA(tree, IndexStmt) ||
@@ -125,7 +141,7 @@ is_unfiltered(const Fetch *fetch, const ScriptStatement *statement)
 }
 
 static char *
-encode_requests(const Fetch *fetch, List *statements)
+encode_requests(const Fetch *fetch, List *statements, List *trees)
 {
 	StringInfoData requests;
 	char *hex;
@@ -133,10 +149,12 @@ encode_requests(const Fetch *fetch, List *statements)
 	initStringInfo(&requests);
 	foreach_ptr (const ScriptStatement, statement, statements)
 	{
-		LoadRequest request = {statement->text, statement->role, is_unfiltered(fetch, statement)};
+		const Node *tree = list_nth(trees, foreach_current_index(statement));
+		LoadRequest request = {statement->text, statement->role,
+							   is_unfiltered(fetch, statement, tree)};
 
-		if (statement->tree && IsA(statement->tree, CreateExtensionStmt))
-			request.text = with_version(fetch, statement);
+		if (tree && IsA(tree, CreateExtensionStmt))
+			request.text = with_version(fetch, statement, tree);
 		wire_put_load_request(&requests, &request);
 	}
 	hex = palloc0(2 * (size_t) requests.len + 1);
@@ -145,15 +163,34 @@ encode_requests(const Fetch *fetch, List *statements)
 }
 
 static List *
-judge_on_source(const Fetch *fetch, List *statements)
+settings_of(Fetch *fetch, const ScriptStatement *statement)
 {
-	List *answers = job_ask(fetch->job, "source_judge", encode_requests(fetch, statements));
+	if (statement->settings != fetch->script_settings)
+	{
+		MemoryContext caller = MemoryContextSwitchTo(fetch->job->context);
+
+		fetch->script_settings = statement->settings;
+		fetch->settings = source_defaults_over(fetch->defaults.for_dump, statement->settings);
+		MemoryContextSwitchTo(caller);
+	}
+	return fetch->settings;
+}
+
+static List *
+judge_batch(Fetch *fetch, List *statements)
+{
+	List *trees = NIL;
+	List *answers;
 	List *definitions = NIL;
 	bool previous_passed = false;
 	ListCell *asked;
+	ListCell *parsed;
 	ListCell *answered;
 
-	forboth (asked, statements, answered, answers)
+	foreach_ptr (const ScriptStatement, statement, statements)
+		trees = lappend(trees, ddl_try_parse(statement->text));
+	answers = job_ask(fetch->job, "source_judge", encode_requests(fetch, statements, trees));
+	forthree(asked, statements, parsed, trees, answered, answers)
 	{
 		const ScriptStatement *statement = lfirst(asked);
 		Definition *definition;
@@ -161,155 +198,210 @@ judge_on_source(const Fetch *fetch, List *statements)
 		previous_passed = lfirst(answered) && (previous_passed || !statement->owns_previous);
 		if (!previous_passed)
 			continue;
-		definition = read_definition(lfirst(answered));
-		definition->source.record->settings =
-			source_defaults_over(fetch->defaults.for_dump, statement->settings);
-		definition->source.record->unfiltered = is_unfiltered(fetch, statement);
+		omissions_refuse(fetch->incomplete, lfirst(parsed));
+		definition = keep_answer(fetch, lfirst(answered), settings_of(fetch, statement));
+		definition->unfiltered = is_unfiltered(fetch, statement, lfirst(parsed));
 		definition->owns_previous = statement->owns_previous;
-		if (statement->owns_previous)
-		{
-			LoadRecord *creation = &((Definition *) llast(definitions))->source;
-
-			creation->owner = definition->source.owner;
-			creation->owner_is_superuser = definition->source.owner_is_superuser;
-		}
+		definition->stage = statement->owns_previous ? ((Definition *) llast(definitions))->stage
+													 : stage_of(lfirst(parsed));
 		definitions = lappend(definitions, definition);
 	}
 	return definitions;
 }
 
+/* A batch never ends between a creation and its owner. */
 static List *
-fetch_dumped(const Fetch *fetch, List *options)
+judge_on_source(Fetch *fetch, List *statements)
 {
-	List *definitions = judge_on_source(fetch, dump(fetch, options));
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext context = AllocSetContextCreate(caller, "batch", ALLOCSET_DEFAULT_SIZES);
+	List *definitions = NIL;
 
-	failed_dumps = 0;
+	for (int next = 0; next < list_length(statements);)
+	{
+		List *batch = NIL;
+
+		MemoryContextSwitchTo(context);
+		while (next < list_length(statements) &&
+			   (list_length(batch) < BATCH_SIZE ||
+				((ScriptStatement *) list_nth(statements, next))->owns_previous))
+			batch = lappend(batch, list_nth(statements, next++));
+		batch = judge_batch(fetch, batch);
+
+		/* The connection's hook is called only during a long wait. */
+		watch_look(fetch->job->watch);
+		MemoryContextSwitchTo(caller);
+		definitions = list_concat(definitions, batch);
+		MemoryContextReset(context);
+	}
+	MemoryContextDelete(context);
 	return definitions;
+}
+
+static List *
+fetch_dumped(Fetch *fetch, List *options)
+{
+	fetch->incomplete = omissions_find_tables(fetch->job->source);
+	return judge_on_source(fetch, dump(fetch, options));
 }
 
 /*
  * pg_dump writes a partition whose detach is pending as an attached one, with its CHECK constraint.
- * These must come after its indexes are attached.  condition is SQL that narrows pg_inherits.
+ * These must come after its indexes are attached.  A reload takes those of its own tables.
  */
 static List *
-fetch_pending_detaches(const Fetch *fetch, const char *condition)
+fetch_pending_detaches(Fetch *fetch)
 {
-	List *rows =
-		source_query(fetch->job->source,
-					 psprintf("SELECT format('ALTER TABLE %%s DETACH PARTITION %%s CONCURRENTLY',"
-							  " inhparent::regclass, inhrelid::regclass) AS text"
-							  " FROM pg_inherits WHERE inhdetachpending AND %s",
-							  condition));
+	List *rows = source_query(
+		fetch->job->source,
+		"SELECT format('ALTER TABLE %I.%I DETACH PARTITION %I.%I CONCURRENTLY',"
+		" pn.nspname, p.relname, n.nspname, c.relname) AS text, n.nspname, c.relname"
+		" FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid JOIN pg_class p ON p.oid = inhparent"
+		" JOIN pg_namespace n ON n.oid = c.relnamespace"
+		" JOIN pg_namespace pn ON pn.oid = p.relnamespace WHERE inhdetachpending");
+	List *statements = NIL;
 	List *definitions;
-	ListCell *cell;
 
-	foreach (cell, rows)
+	foreach_ptr (const QueryRow, row, rows)
 	{
-		ScriptStatement *statement = palloc0(sizeof(ScriptStatement));
+		QualifiedName partition = {column_text(row, "nspname"), column_text(row, "relname")};
+		bool is_wanted = !fetch->job->reloads;
 
-		statement->text = column_text(lfirst(cell), "text");
-		statement->tree = ddl_parse(statement->text);
-		statement->settings = script_settings();
-		lfirst(cell) = statement;
+		foreach_ptr (const QualifiedName, name, fetch->names)
+			is_wanted |= same_qualified_name(*name, partition);
+		if (is_wanted)
+			statements = lappend(statements, script_statement(column_text(row, "text")));
 	}
-	definitions = rows ? judge_on_source(fetch, rows) : NIL;
+	definitions = judge_on_source(fetch, statements);
 	foreach_ptr (Definition, definition, definitions)
-		definition->source.record->begins_detach = true;
+		definition->begins_detach = true;
 	return definitions;
 }
 
-/* Owners need their rights on the database and its schemas before anything runs as them. */
-static bool
-lays_ground(const Node *tree)
-{
-	if (IsA(tree, GrantStmt))
-		return ((const GrantStmt *) tree)->objtype == OBJECT_SCHEMA ||
-			   ((const GrantStmt *) tree)->objtype == OBJECT_DATABASE;
-	if (IsA(tree, AlterOwnerStmt))
-		return ((const AlterOwnerStmt *) tree)->objectType == OBJECT_SCHEMA ||
-			   ((const AlterOwnerStmt *) tree)->objectType == OBJECT_DATABASE;
-	return IsA(tree, CreateSchemaStmt) || IsA(tree, CreateExtensionStmt);
-}
-
-/* An event trigger must not see the load's own statements. */
-static bool
-is_event_trigger(const Node *tree)
-{
-	return IsA(tree, CreateEventTrigStmt);
-}
-
-/* Move those that a test picks, each with its owner, to the front; keep the order otherwise. */
 static List *
-move_forward(List *definitions, bool (*picks)(const Node *))
+exclude_unwanted(LoadJob *job)
 {
-	List *front = NIL;
-	List *back = NIL;
-	bool picked = false;
+	List *answers =
+		source_catalog_is_current(job->source) ? job_ask(job, "source_unwanted", NULL) : NIL;
+	List *options = NIL;
+	size_t bytes = 0;
 
-	foreach_ptr (Definition, definition, definitions)
+	foreach_ptr (WireReader, answer, answers)
 	{
-		if (!definition->owns_previous)
-			picked = definition->tree && picks(definition->tree);
-		if (picked)
-			front = lappend(front, definition);
+		char *option = psprintf("--exclude-table=%s", wire_get_string(answer));
+
+		if (bytes + strlen(option) > EXCLUSION_BYTES)
+			continue;
+		bytes += strlen(option);
+		options = lappend(options, option);
+	}
+	return options;
+}
+
+static List *
+read_all(Fetch *fetch)
+{
+	/* --create adds the database's own owner, grants, comment and settings. */
+	List *dumped = fetch_dumped(fetch, lcons("--create", exclude_unwanted(fetch->job)));
+	List *definitions = fetch_listed(fetch, "first", script_settings());
+	List *middle = NIL;
+	List *last = NIL;
+
+	foreach_ptr (Definition, definition, dumped)
+	{
+		if (definition->stage == STAGE_GROUND)
+			definitions = lappend(definitions, definition);
+		else if (definition->stage == STAGE_EVENT_TRIGGER || last != NIL)
+			last = lappend(last, definition);
 		else
-			back = lappend(back, definition);
+			middle = lappend(middle, definition);
 	}
-	return list_concat(front, back);
+	definitions = list_concat(definitions, middle);
+	definitions = list_concat(definitions, fetch_listed(fetch, "user mappings", script_settings()));
+	definitions = list_concat(definitions, fetch_pending_detaches(fetch));
+	return list_concat(definitions, last);
 }
 
 static List *
-insert_before_first(List *definitions, bool (*picks)(const Node *), List *inserted)
+read_refreshes(Fetch *fetch)
 {
-	int at = 0;
+	return fetch_listed(fetch, "refresh",
+						source_defaults_over(fetch->defaults.for_refresh, script_settings()));
+}
 
-	for (; at < list_length(definitions); at++)
+static List *
+read_tables(Fetch *fetch)
+{
+	List *options = NIL;
+	List *definitions;
+
+	foreach_ptr (const QualifiedName, name, fetch->names)
+		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
+											quote_always(name->name)));
+	definitions = fetch_dumped(fetch, options);
+	return list_concat(definitions, fetch_pending_detaches(fetch));
+}
+
+static void
+try_fetching(const void *argument)
+{
+	Fetch fetch = *(const Fetch *) argument;
+
+	fetch.defaults = source_defaults_fetch(fetch.job->source);
+	fetch.job->definitions = fetch.read(&fetch);
+}
+
+static void
+try_verifying(const void *argument)
+{
+	job_verify_unchanged(((const Fetch *) argument)->job);
+}
+
+/* The source's transaction goes on for hours, so a savepoint gives back the locks that it takes. */
+static void
+run(const Fetch *fetch)
+{
+	Source *source = fetch->job->source;
+	ErrorData *error;
+	ErrorData *drift;
+
+	connection_set_hook(source->connection, watch_hook(fetch->job->watch));
+	source_execute(source, "SAVEPOINT definitions");
+	error = subtransaction_try(try_fetching, fetch);
+	if (error && error_is_passing(error->sqlerrcode))
+		ReThrowError(error);
+	source_execute(source, "ROLLBACK TO definitions; RELEASE definitions");
+	connection_set_hook(source->connection, (WaitHook){0});
+	if (error == NULL)
 	{
-		const Node *tree = ((Definition *) list_nth(definitions, at))->tree;
-
-		if (tree && picks(tree))
-			break;
+		failed_dumps = 0;
+		return;
 	}
-	inserted = list_concat(inserted, list_copy_tail(definitions, at));
-	return list_concat(list_truncate(definitions, at), inserted);
+	drift = subtransaction_try(try_verifying, fetch);
+	if (drift && error_is_passing(drift->sqlerrcode))
+	{
+		drift->detail = psprintf("That may be the cause of this error: %s", error->message);
+		ReThrowError(drift);
+	}
+	if (error->sqlerrcode == ERRCODE_EXTERNAL_ROUTINE_EXCEPTION && ++failed_dumps < DUMP_ATTEMPTS)
+		error->sqlerrcode = ERRCODE_CONNECTION_FAILURE;
+	ReThrowError(error);
 }
 
 void
 definitions_fetch_all(LoadJob *job)
 {
-	Fetch fetch = begin_fetch(job);
-
-	/* --create adds the database's own owner, grants, comment and settings. */
-	List *dumped = move_forward(fetch_dumped(&fetch, list_make1("--create")), lays_ground);
-
-	job->definitions = insert_before_first(
-		list_concat(fetch_listed(&fetch, "first"), dumped), is_event_trigger,
-		list_concat(fetch_listed(&fetch, "user mappings"), fetch_pending_detaches(&fetch, "true")));
+	run(&(Fetch){job, read_all});
 }
 
 void
 definitions_fetch_refreshes(LoadJob *job)
 {
-	Fetch fetch = begin_fetch(job);
-
-	job->definitions = fetch_refreshes(&fetch);
+	run(&(Fetch){job, read_refreshes});
 }
 
 void
 definitions_fetch_tables(LoadJob *job, List *names)
 {
-	Fetch fetch = begin_fetch(job);
-	List *options = NIL;
-	const char *tables = "NULL";
-
-	foreach_ptr (const QualifiedName, name, names)
-	{
-		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
-											quote_always(name->name)));
-		tables = psprintf("%s, to_regclass(%s)", tables,
-						  quote_literal_cstr(quote_qualified_identifier(name->schema, name->name)));
-	}
-	job->definitions = fetch_dumped(&fetch, options);
-	job->definitions = list_concat(
-		job->definitions, fetch_pending_detaches(&fetch, psprintf("inhrelid IN (%s)", tables)));
+	run(&(Fetch){job, read_tables, names});
 }

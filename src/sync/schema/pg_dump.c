@@ -32,7 +32,7 @@ pg_dump_init(void)
 static int
 major_version_of(const char *program)
 {
-	ChildResult result = child_run(list_make2(pstrdup(program), "--version"), NULL);
+	ChildResult result = child_run(list_make2(pstrdup(program), "--version"), NULL, (WaitHook){0});
 	const char *label = strstr(result.output.data, "(PostgreSQL) ");
 
 	return result.succeeded && label ? (int) strtol(strchr(label, ' '), NULL, 10) : 0;
@@ -126,6 +126,7 @@ dbname_argument(const Source *source, const char **password)
 			errhint("Put it in a connection service file, and name the service in conninfo."));
 	conninfo_append(&out, "dbname", source->database);
 	conninfo_append(&out, "replication", "false");
+	conninfo_append(&out, "application_name", watch_label(source->replicat));
 	foreach_ptr (Setting, setting, value_text_settings())
 		settings = psprintf("%s -c %s=%s", settings, setting->name, setting->value);
 	conninfo_append(&out, "options", settings);
@@ -133,7 +134,7 @@ dbname_argument(const Source *source, const char **password)
 }
 
 Dump
-pg_dump_run(const Source *source, const char *snapshot, List *options)
+pg_dump_run(const Source *source, const char *snapshot, List *options, Watch *watch)
 {
 	const char *password = NULL;
 	List *arguments = list_make4(
@@ -144,7 +145,7 @@ pg_dump_run(const Source *source, const char *snapshot, List *options)
 	arguments =
 		list_concat(arguments, list_make5("--no-password", "--schema-only", "--no-blobs",
 										  "--no-subscriptions", "--exclude-schema=ddlgate"));
-	result = child_run(list_concat(arguments, options), password);
+	result = child_run(list_concat(arguments, options), password, watch_hook(watch));
 	if (!result.succeeded)
 	{
 		result.errors.data[pg_encoding_verifymbstr(GetDatabaseEncoding(), result.errors.data,

@@ -6,6 +6,7 @@
 #define DDLGATE_SYNC_SCHEMA_PG_DUMP_H
 
 #include "remote/source.h"
+#include "sync/job/watch.h"
 
 /* Register ddlgate.pg_dump. */
 extern void pg_dump_init(void);
@@ -23,6 +24,6 @@ typedef struct Dump
 } Dump;
 
 /* The definitions that an exported snapshot sees.  options is a list of more arguments. */
-extern Dump pg_dump_run(const Source *source, const char *snapshot, List *options);
+extern Dump pg_dump_run(const Source *source, const char *snapshot, List *options, Watch *watch);
 
 #endif

@@ -9,9 +9,11 @@
 #include "postgres.h"
 
 #include "common/keywords.h"
+#include "miscadmin.h"
 #include "parser/scanner.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "utils/memutils.h"
 
 #include "ddl/clauses.h"
 #include "ddl/tokens.h"
@@ -27,8 +29,10 @@ typedef struct Reader
 	const char *role;
 	const char *tablespace;
 	const char *access_method;
-	bool created; /* the latest statement was a CREATE */
+	List *settings; /* for those two, or NIL until they are needed */
+	bool created;	/* the latest statement was a CREATE */
 	List *statements;
+	MemoryContext context; /* of the result: a parse tree lasts for one statement only */
 } Reader;
 
 /* How deep the scanner is in parentheses and BEGIN ATOMIC, where a semicolon ends nothing. */
@@ -102,20 +106,32 @@ script_settings(void)
 	return with_setting(value_text_settings(), "transform_null_equals", "off");
 }
 
+ScriptStatement *
+script_statement(const char *text)
+{
+	ScriptStatement *statement = palloc(sizeof(ScriptStatement));
+
+	*statement = (ScriptStatement){.text = text, .settings = script_settings()};
+	return statement;
+}
+
 static void
 add(Reader *reader, const char *text, Node *tree)
 {
+	MemoryContext caller = MemoryContextSwitchTo(reader->context);
 	ScriptStatement *statement = palloc(sizeof(ScriptStatement));
-	List *settings = with_setting(script_settings(), "default_tablespace", reader->tablespace);
 
-	*statement = (ScriptStatement){
-		.text = text,
-		.tree = tree,
-		.role = reader->role,
-		.settings = with_setting(settings, "default_table_access_method", reader->access_method),
-		.owns_previous = reader->created && statement_new_owner(tree)};
+	if (reader->settings == NIL)
+		reader->settings =
+			with_setting(with_setting(script_settings(), "default_tablespace", reader->tablespace),
+						 "default_table_access_method", reader->access_method);
+	*statement = (ScriptStatement){.text = pstrdup(text),
+								   .role = reader->role,
+								   .settings = reader->settings,
+								   .owns_previous = reader->created && statement_new_owner(tree)};
 	reader->statements = lappend(reader->statements, statement);
 	reader->created = starts_with(text, "CREATE ");
+	MemoryContextSwitchTo(caller);
 }
 
 static void
@@ -123,12 +139,15 @@ follow_set(Reader *reader, VariableSetStmt *set)
 {
 	const char *value = set->kind == VAR_SET_VALUE ? ExtractSetVariableArgs(set) : NULL;
 
+	if (value)
+		value = MemoryContextStrdup(reader->context, value);
 	if (strcmp(set->name, "session_authorization") == 0)
 		reader->role = value;
 	else if (strcmp(set->name, "default_tablespace") == 0)
 		reader->tablespace = value;
 	else if (strcmp(set->name, "default_table_access_method") == 0)
 		reader->access_method = value;
+	reader->settings = NIL;
 }
 
 /* Blank out an element of a list, with the comma after it, or else the one before. */
@@ -211,17 +230,29 @@ read_statement(Reader *reader, char *text)
 List *
 script_read(const char *script, int source_version)
 {
-	Reader reader = {.source_version = source_version, .tablespace = "", .access_method = "heap"};
+	Reader reader = {.source_version = source_version,
+					 .tablespace = "",
+					 .access_method = "heap",
+					 .context = CurrentMemoryContext};
+	MemoryContext whole = AllocSetContextCreate(reader.context, "script", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext one = AllocSetContextCreate(whole, "statement", ALLOCSET_DEFAULT_SIZES);
 	List *texts = NIL;
 	List *later = NIL;
 
+	MemoryContextSwitchTo(whole);
 	while (script)
 		script = split_until_command(script, &texts);
+	MemoryContextSwitchTo(one);
 	foreach_ptr (char, text, texts)
 	{
+		CHECK_FOR_INTERRUPTS();
 		later = list_concat(later, read_statement(&reader, text));
 		for (; later != NIL && !reader.created; later = list_delete_first(later))
 			read_statement(&reader, linitial(later));
+		if (later == NIL)
+			MemoryContextReset(one);
 	}
+	MemoryContextSwitchTo(reader.context);
+	MemoryContextDelete(whole);
 	return reader.statements;
 }

@@ -10,14 +10,16 @@
 typedef struct ScriptStatement
 {
 	const char *text;
-	Node *tree;			/* NULL if only a newer server can parse it */
 	const char *role;	/* that must run it: a grantor; else NULL */
-	List *settings;		/* of Setting */
+	List *settings;		/* of Setting; shared with other statements */
 	bool owns_previous; /* it gives the object that the one before it creates an owner */
 } ScriptStatement;
 
 /* A list of ScriptStatement.  source_version is as in server_version_num. */
 extern List *script_read(const char *script, int source_version);
+
+/* One that is to be added to them. */
+extern ScriptStatement *script_statement(const char *text);
 
 /* The settings that all of them are written for. */
 extern List *script_settings(void);

@@ -1,0 +1,110 @@
+/*
+ * omissions.c
+ *		What pg_dump leaves unsaid, so that its script would make something else than the source
+ *has.
+ *
+ * The queries read the catalogs as tables, so they see the snapshot and need nothing of ddlgate.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "ddl/tokens.h"
+#include "sync/schema/omissions.h"
+#include "sync/schema/script.h"
+
+#define CREATE_DOMAIN "CREATE DOMAIN "
+
+/* A new domain copies its base type's default, which that may have got later. */
+#define DOMAINS_QUERY                                                                              \
+	"SELECT nspname, d.typname AS name FROM pg_type d JOIN pg_type b ON b.oid = d.typbasetype"     \
+	" JOIN pg_namespace n ON n.oid = d.typnamespace WHERE d.typdefault IS NULL"                    \
+	" AND d.typdefaultbin IS NULL AND (b.typdefault IS NOT NULL OR b.typdefaultbin IS NOT NULL)"
+
+/* What a parent drops while a concurrent detach is pending stays in the partition, as inherited. */
+#define TABLES_QUERY                                                                               \
+	"SELECT nspname, relname AS name, kind, part FROM ("                                           \
+	" SELECT attrelid, 'column', attname FROM pg_attribute a"                                      \
+	" WHERE NOT attislocal AND NOT attisdropped AND NOT EXISTS (SELECT FROM pg_inherits"           \
+	"  JOIN pg_attribute p ON p.attrelid = inhparent"                                              \
+	"  WHERE inhrelid = a.attrelid AND p.attname = a.attname) UNION ALL"                           \
+	" SELECT conrelid, 'constraint', conname FROM pg_constraint k"                                 \
+	" WHERE NOT conislocal AND contype = 'c' AND NOT EXISTS (SELECT FROM pg_inherits"              \
+	"  JOIN pg_constraint p ON p.conrelid = inhparent"                                             \
+	"  WHERE inhrelid = k.conrelid AND p.conname = k.conname)) orphan (relid, kind, part)"         \
+	" JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace"                \
+	" WHERE NOT relispartition ORDER BY kind"
+
+static const QueryRow *
+find_row(List *rows, const char *schema, const char *name)
+{
+	foreach_ptr (const QueryRow, row, rows)
+		if (same_name(column_text(row, "name"), name) &&
+			same_name(column_text(row, "nspname"), schema))
+			return row;
+	return NULL;
+}
+
+/* NULL unless the statement creates one of the domains. */
+static ScriptStatement *
+drop_default(List *domains, const ScriptStatement *statement)
+{
+	const Node *tree = strncmp(statement->text, CREATE_DOMAIN, strlen(CREATE_DOMAIN)) == 0
+						   ? ddl_try_parse(statement->text)
+						   : NULL;
+	List *name = tree ? ((const CreateDomainStmt *) tree)->domainname : NIL;
+
+	if (name == NIL || !find_row(domains, strVal(linitial(name)), strVal(llast(name))))
+		return NULL;
+	return script_statement(
+		psprintf("ALTER DOMAIN %s DROP DEFAULT",
+				 quote_qualified_identifier(strVal(linitial(name)), strVal(llast(name)))));
+}
+
+List *
+omissions_mend_domains(Source *source, List *statements)
+{
+	List *domains = source_query(source, DOMAINS_QUERY);
+	ScriptStatement *due = NULL;
+	List *mended = NIL;
+
+	if (domains == NIL)
+		return statements;
+	foreach_ptr (ScriptStatement, statement, statements)
+	{
+		if (!statement->owns_previous)
+		{
+			if (due)
+				mended = lappend(mended, due);
+			due = drop_default(domains, statement);
+		}
+		mended = lappend(mended, statement);
+	}
+	return due ? lappend(mended, due) : mended;
+}
+
+List *
+omissions_find_tables(Source *source)
+{
+	return source_query(source, TABLES_QUERY);
+}
+
+void
+omissions_refuse(List *tables, const Node *tree)
+{
+	const RangeVar *table = tree && (IsA(tree, CreateStmt) || IsA(tree, CreateForeignTableStmt))
+								? ((const CreateStmt *) tree)->relation
+								: NULL;
+	const QueryRow *row = table ? find_row(tables, table->schemaname, table->relname) : NULL;
+
+	if (row)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("pg_dump leaves out %s \"%s\" of table %s, which the source marks as "
+					   "inherited although no parent has it",
+					   column_text(row, "kind"), column_text(row, "part"),
+					   quote_qualified_identifier(table->schemaname, table->relname)),
+				errdetail("The server leaves it so if the parent dropped it while a concurrent "
+						  "detach was pending."),
+				errhint("On the source, replace the table with a copy made by CREATE TABLE ... "
+						"(LIKE ... INCLUDING ALL), or exclude it from the extract."));
+}

@@ -1,0 +1,22 @@
+/*
+ * omissions.h
+ *		What pg_dump leaves unsaid, so that its script would make something else than the source
+ *has.
+ */
+#ifndef DDLGATE_SYNC_SCHEMA_OMISSIONS_H
+#define DDLGATE_SYNC_SCHEMA_OMISSIONS_H
+
+#include "nodes/parsenodes.h"
+
+#include "remote/source.h"
+
+/* Add to a list of ScriptStatement the ALTER DOMAIN ... DROP DEFAULT that it lacks. */
+extern List *omissions_mend_domains(Source *source, List *statements);
+
+/* The source's tables that pg_dump writes without a column or constraint. */
+extern List *omissions_find_tables(Source *source);
+
+/* Raise an error if a statement creates one of those. */
+extern void omissions_refuse(List *tables, const Node *tree);
+
+#endif
