@@ -4,7 +4,7 @@
  *
  * Definitions that are committed in parts are listed in ddlgate.load_object.  They stand for a
  * snapshot that dies with the attempt, so the next one drops them and starts over.  Roles stay:
- *they belong to the whole server, and the next attempt finds them there.
+ * they belong to the whole server, and the next attempt finds them there.
  */
 #include "postgres.h"
 

@@ -6,7 +6,7 @@
  * Either way they pass the extract's rules there, and come back as the records of a stream.
  *
  * DDL on the source can make any step fail, in ways that cannot be told from a lasting fault.  So
- *an error is a passing one if the source's catalogs have changed since the snapshot.
+ * an error is a passing one if the source's catalogs have changed since the snapshot.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 /*
  * omissions.c
- *		What pg_dump leaves unsaid, so that its script would make something else than the source
- *has.
+ *		What the source has and pg_dump's script would not make.
  *
  * The queries read the catalogs as tables, so they see the snapshot and need nothing of ddlgate.
  */

@@ -1,7 +1,6 @@
 /*
  * omissions.h
- *		What pg_dump leaves unsaid, so that its script would make something else than the source
- *has.
+ *		What the source has and pg_dump's script would not make.
  */
 #ifndef DDLGATE_SYNC_SCHEMA_OMISSIONS_H
 #define DDLGATE_SYNC_SCHEMA_OMISSIONS_H
