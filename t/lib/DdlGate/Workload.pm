@@ -29,6 +29,7 @@ my $CLIENTS = 5;
 #   journal   the file that gets every statement
 #   role      the role that the clients act as, if not the superuser
 #   only      a pattern for the names of the kinds to run; by default, all
+#   reloads   true leaves out what a reload would not repeat
 #   careless  true also does what stops a replicat, such as renaming a type under others' DDL
 sub new
 {
@@ -37,6 +38,7 @@ sub new
 	my @unfit = map { "since_$_" } $option{source}->pg_version->major + 1 .. 18;
 
 	push @unfit, 'superuser' if $option{role};
+	push @unfit, 'edits_rows' if $option{reloads};
 	push @unfit, 'stops'     if !$option{careless};
 	$self->{kinds} = [ grep { $_->{name} =~ ($option{only} // qr/./) && !grep { $_ } @{$_}{@unfit} } kinds() ];
 	append_to_file("$self->{folder}/$_", q{}) for qw(tally problems);

@@ -12,6 +12,7 @@
 #   superuser    it is left out when the clients act as another role
 #   since_17     it needs that version of the source, as does since_18
 #   reorders     an initial load would put its table's columns in another order
+#   edits_rows   it makes a trigger that would change older rows, if a reload wrote them again
 package DdlGate::Workload::Kinds;
 
 use strict;

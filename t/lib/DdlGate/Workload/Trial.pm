@@ -195,7 +195,7 @@ sub _set_up
 	sql($source, ($self->{run_as} ? 'SET ROLE maker;' : q{}) . slurp_file('t/workload/schema.sql'));
 	$self->{journal}  = $source->logfile =~ s/source_(\d+)[.]log\z/statements_$1.sql/r;
 	$self->{workload} = DdlGate::Workload->new(
-		%{$self}{qw(seed only careless journal)},
+		%{$self}{qw(seed only careless reloads journal)},
 		source => $source,
 		role   => $self->{run_as} && 'maker');
 	return;

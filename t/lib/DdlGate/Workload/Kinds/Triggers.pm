@@ -45,7 +45,7 @@ sub kinds
 		[
 			'changing the row', 1,
 			'CREATE TRIGGER {new_trigger} BEFORE INSERT OR UPDATE ON {table:plain} FOR EACH ROW
-			 EXECUTE FUNCTION public.lower_note(); ALTER TABLE {table} ENABLE ALWAYS TRIGGER {new_trigger}'
+			 EXECUTE FUNCTION public.lower_note(); ALTER TABLE {table} ENABLE ALWAYS TRIGGER {new_trigger}', 'edits_rows'
 		],
 		[ 'disable', 1, 'ALTER TABLE {table} [[DISABLE|ENABLE]] TRIGGER [[{trigger}|USER]]' ],
 		[ 'rename',  1, 'ALTER TRIGGER {trigger} ON {trigger.owner} RENAME TO {new_trigger}' ],
