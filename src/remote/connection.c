@@ -214,7 +214,7 @@ finish_connecting(Connection *connection, const char *conninfo, int timeout)
 
 	while (status != PGRES_POLLING_OK && PQstatus(connection->libpq) != CONNECTION_BAD)
 	{
-		const char *current = hosts_only_current(conninfo, connection->libpq);
+		const char *current = psprintf("%s%s", conninfo, hosts_address(connection->libpq));
 		TimestampTz now = GetCurrentTimestamp();
 		int happened;
 

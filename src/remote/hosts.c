@@ -99,9 +99,9 @@ with_hosts(const char *conninfo, Hosts hosts)
 }
 
 char *
-hosts_only_current(const char *conninfo, PGconn *libpq)
+hosts_address(PGconn *libpq)
 {
-	return psprintf("%s target_session_attrs=any", with_hosts(conninfo, current_host(libpq)));
+	return psprintf("%s target_session_attrs=any", with_hosts("", current_host(libpq)));
 }
 
 /* Take the first item off a list.  The last one stays, since one port serves every host. */

@@ -17,8 +17,8 @@ extern void conninfo_append(StringInfo conninfo, const char *keyword, const char
  */
 extern char *hosts_spell_out(const char *conninfo);
 
-/* The string narrowed to the address that libpq is at. */
-extern char *hosts_only_current(const char *conninfo, PGconn *libpq);
+/* The options that name the address that libpq is at, to be put after a string. */
+extern char *hosts_address(PGconn *libpq);
 
 /* The string without that address, or NULL if it has no other. */
 extern char *hosts_except_current(const char *conninfo, PGconn *libpq);

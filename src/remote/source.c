@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 
 #include "remote/connection.h"
+#include "remote/hosts.h"
 #include "remote/source.h"
 #include "shmem/shared.h"
 #include "store/slots.h"
@@ -290,13 +291,19 @@ source_connect_again(const Source *source, bool replication)
 	return again;
 }
 
-Source *
-source_connect_beside(const Replicat *replicat, const char *started_at)
+char *
+source_address(const Source *source)
 {
-	Source *source = source_connect_again(&(Source){.conninfo = replicat->conninfo,
-													.replicat = replicat->name,
-													.started_at = started_at},
-										  false);
+	return hosts_address(connection_libpq(source->connection));
+}
+
+Source *
+source_connect_beside(const Replicat *replicat, const char *address, const char *started_at)
+{
+	const char *conninfo = psprintf("%s%s", hosts_spell_out(replicat->conninfo), address);
+	Source *source = source_connect_again(
+		&(Source){.conninfo = conninfo, .replicat = replicat->name, .started_at = started_at},
+		false);
 
 	check_basics(source);
 	greet(source, replicat->extract);

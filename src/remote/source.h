@@ -50,7 +50,11 @@ extern void source_disconnect(Source *source);
 extern Source *source_connect_again(const Source *source, bool replication);
 
 /* Likewise from another process, for queries alone.  Needs a transaction. */
-extern Source *source_connect_beside(const Replicat *replicat, const char *started_at);
+extern Source *source_connect_beside(const Replicat *replicat, const char *address,
+									 const char *started_at);
+
+/* For that call.  It holds no secret. */
+extern char *source_address(const Source *source);
 
 /*
  * Of such a connection: NULL if it is still there.  If it is gone and the source refuses another,

@@ -23,7 +23,6 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
-#include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
@@ -31,10 +30,10 @@
 #include "publish/captured.h"
 #include "publish/row_encoder.h"
 #include "serve/answer.h"
+#include "serve/as_of.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
 #include "store/user_rows.h"
-#include "util/subtransaction.h"
 #include "wire/answers.h"
 
 /* A call ends at the first row past this size, or at the first block past this time. */
@@ -211,14 +210,11 @@ read_table(const Reading *reading, Relation table)
 }
 
 static void
-read_as_of_snapshot(const void *argument)
+open_and_read(const void *argument)
 {
 	const Reading *reading = argument;
-	Relation table;
+	Relation table = table_open(reading->relid, AccessShareLock);
 
-	SetupHistoricSnapshot(reading->snapshot, NULL);
-	InvalidateSystemCaches();
-	table = table_open(reading->relid, AccessShareLock);
 	read_table(reading, table);
 	table_close(table, NoLock);
 }
@@ -234,7 +230,6 @@ ddlgate_source_read(PG_FUNCTION_ARGS)
 					   .end_block = (BlockNumber) PG_GETARG_INT64(4),
 					   .answer = makeStringInfo()};
 	const char *condition;
-	ErrorData *error;
 
 	answer_require_replication();
 	catalog_require();
@@ -246,11 +241,7 @@ ddlgate_source_read(PG_FUNCTION_ARGS)
 	if (condition && condition[0])
 		PG_RETURN_NULL();
 
-	error = subtransaction_look(read_as_of_snapshot, &reading);
-	TeardownHistoricSnapshot(false);
-	InvalidateSystemCaches();
-	if (error != NULL)
-		ReThrowError(error);
+	as_of_snapshot(open_and_read, &reading);
 	if (reading.answer->len == 0)
 		PG_RETURN_NULL();
 	SET_VARSIZE(reading.answer->data, reading.answer->len);

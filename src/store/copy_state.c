@@ -99,6 +99,14 @@ mark_add(const char *process, CopyMark mark, Oid object)
 }
 
 void
+mark_add_new(const char *process, CopyMark mark, Oid object)
+{
+	query_marks("INSERT INTO ddlgate.load_object (process, classid, objid)"
+				" VALUES ($1::name, $2::oid, $3::oid) RETURNING id",
+				process, mark, object);
+}
+
+void
 mark_remove(const char *process, CopyMark mark, Oid object)
 {
 	query_marks("DELETE FROM ddlgate.load_object" WHERE_MARK " AND objid = $3::oid RETURNING id",

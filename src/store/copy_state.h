@@ -55,6 +55,10 @@ extern void request_finish(const char *process, const CopyRequest *request);
 /* A list of OIDs. */
 extern List *marks_read(const char *process, CopyMark mark);
 extern void mark_add(const char *process, CopyMark mark, Oid object);
+
+/* The same without looking for it first, which for each of many tables would take too long. */
+extern void mark_add_new(const char *process, CopyMark mark, Oid object);
+
 extern void mark_remove(const char *process, CopyMark mark, Oid object);
 extern void marks_clear(const char *process, CopyMark mark);
 

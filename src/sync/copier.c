@@ -9,8 +9,8 @@
  *
  * A snapshot can take long, and the stream goes on meanwhile.  It must not pass the snapshot's
  * position, which is not known yet.  But if the snapshot is still not there a while after the
- *source had written something, its position is later than that.  If this guess fails, another is
- *taken.
+ * source had written something, its position is later than that.  If this guess fails, another
+ * is taken.
  *
  * On a two-way link a reload's job first locks its tables.  The snapshot is asked for when the
  * source has applied this end's writes, so it holds them all.

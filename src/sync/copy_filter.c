@@ -4,7 +4,7 @@
  *
  * A requested table is known by its OID on the source, whatever the stream calls it.  Its changes
  * are dropped, since a later snapshot will hold them.  Statements carry only names, and are
- *applied, but for those on a table that the target lacks and that a reload will create.
+ * applied, but for those on a table that the target lacks and that a reload will create.
  */
 #include "postgres.h"
 

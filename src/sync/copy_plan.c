@@ -327,9 +327,9 @@ request_unfilled(Applier *applier, Oid id, const SourceTable *table)
 	Oid target = rows_target_table(applier, table);
 
 	(void) request_add(applier->name, &(CopyRequest){0, id, table->name});
-	mark_add(applier->name, MARK_UNFILLED, id);
+	mark_add_new(applier->name, MARK_UNFILLED, id);
 	if (OidIsValid(target))
-		mark_add(applier->name, MARK_STALE, target);
+		mark_add_new(applier->name, MARK_STALE, target);
 }
 
 /* Only an extension's script can have put rows in such a table. */
@@ -342,7 +342,7 @@ plan_note_created(Applier *applier, List *tables)
 
 		if (!OidIsValid(target) || !created_by_load(RelationRelationId, target))
 			continue;
-		mark_add(applier->name, MARK_CREATED, table->id);
+		mark_add_new(applier->name, MARK_CREATED, table->id);
 		if (contents_exist(target))
 			(void) contents_delete(target, (WaitHook){0});
 	}

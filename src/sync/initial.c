@@ -3,8 +3,8 @@
  *		The beginning and the end of an initial load.
  *
  * It begins with a new slot, and with all the definitions that the slot's snapshot sees.  Their
- *last commit sets the position to the slot's start, and requests every table.  From then on the
- *stream can be applied and nothing is started over; copier.c brings the rows.
+ * last commit sets the position to the slot's start, and requests every table.  From then on the
+ * stream can be applied and nothing is started over; copier.c brings the rows.
  */
 #include "postgres.h"
 

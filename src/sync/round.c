@@ -5,7 +5,7 @@
  * The stream stands still while an initial load's tables are copied, so each is committed at the
  * replicat's position.  It goes on beside a reload.  A statement that needs one of its tables then
  * waits for the job's lock, and the job gives way.  After two such tries the stream stands still
- *for the third, so that a reload ends although migrations keep coming.
+ * for the third, so that a reload ends although migrations keep coming.
  */
 #include "postgres.h"
 
@@ -208,8 +208,7 @@ round_conclude(Round *round)
 	return NULL;
 }
 
-/* These change where the job's rows go, or what their values mean, and wait for none of its locks.
- */
+/* These change where the job's rows go or what they mean, and wait for none of its locks. */
 static bool
 would_mislead(const Round *round, const DdlRecord *record)
 {

@@ -2,10 +2,10 @@
  * ddl_unfilled.c
  *		Running a statement while a load or a reload has yet to bring some tables' rows.
  *
- * The source ran it over all rows, and it must not fail here for want of them.  So a foreign key is
- * taken as valid on the source's word, and a materialized view is filled once the rows have come.
- * A table that awaits a reload keeps its old rows for its readers, unless a statement fails on
- *them.
+ * The source ran it over all rows, and it must not fail here for want of them.  So a foreign key
+ * is taken as valid on the source's word, and a materialized view is filled once the rows have
+ * come.  A table that awaits a reload keeps its old rows for its readers, unless a statement fails
+ * on them.
  */
 #include "postgres.h"
 

@@ -1,7 +1,6 @@
 -- Copying tables, on the target
 
-CREATE INDEX reload_request_source ON ddlgate.reload_request (source_id);
-CREATE INDEX load_object_mark ON ddlgate.load_object (objid);
+CREATE INDEX load_object_mark ON ddlgate.load_object (process, classid, objid);
 COMMENT ON TABLE ddlgate.reload_request IS 'the source tables whose rows have yet to be copied';
 COMMENT ON TABLE ddlgate.load_object IS 'what an unfinished load or reload has made or marked';
 

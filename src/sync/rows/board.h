@@ -73,6 +73,7 @@ typedef struct Board
 	/* Set before any job starts */
 	Oid database;
 	NameData replicat;
+	char source_address[BOARD_TEXT_SIZE];
 	NameData source_started_at;
 	NameData source_database;
 	NameData source_identity;

@@ -48,7 +48,8 @@ copy_job_connect(CopyJob *job)
 	BOARD_DO(job->board, snapshot = job->board->snapshot);
 	job->source_context = AllocSetContextCreate(job->context, "source", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(job->source_context);
-	job->source = source_connect_beside(replicat, NameStr(job->board->source_started_at));
+	job->source = source_connect_beside(replicat, job->board->source_address,
+										NameStr(job->board->source_started_at));
 	job->reads_blocks = source_catalog_is_current(job->source);
 	job->settings = source_defaults_fetch(job->source).for_dump;
 	snapshot_import(job->source, NameStr(snapshot));

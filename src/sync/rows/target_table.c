@@ -104,8 +104,7 @@ target_analyze(Oid relid)
 				errmsg("could not analyze table \"%s\": %s", get_rel_name(relid), error->message));
 }
 
-/* New storage is quick, but no slot hears of it.  A delete is logged by the key, which must be
- * valid. */
+/* New storage is quick, but no slot hears of it.  A delete needs a valid key to be logged. */
 static void
 discard_parts(Applier *applier, Oid relid)
 {

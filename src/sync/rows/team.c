@@ -50,6 +50,7 @@ fill_board(Board *board, const Applier *applier, List *tasks)
 					 .origin = applier->origin,
 					 .careful = applier->careful_load};
 	namestrcpy(&board->replicat, applier->name);
+	strlcpy(board->source_address, source_address(source), sizeof(board->source_address));
 	namestrcpy(&board->source_started_at, source->started_at);
 	namestrcpy(&board->source_database, source->database);
 	namestrcpy(&board->source_identity, source->database_identity);

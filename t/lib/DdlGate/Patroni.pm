@@ -10,8 +10,10 @@ use DdlGate::Server qw(watch_log);
 use HTTP::Tiny;
 use JSON::PP                qw(encode_json);
 use POSIX                   ();
-use PostgreSQL::Test::Utils qw(append_to_file system_or_bail);
+use PostgreSQL::Test::Utils qw(append_to_file run_log);
 use Time::HiRes             qw(sleep time);
+
+my $EDIT_TRIES = 20;
 
 my (@children, @nodes);
 
@@ -139,8 +141,15 @@ sub edit_config
 	my $file = "$self->{folder}/edit" . ++$self->{edits};
 
 	append_to_file($file, $yaml);
-	return system_or_bail('patronictl', '-c', "$self->{folder}/" . $nodes[0]->name . '.yml',
-		qw(edit-config --force --quiet --apply), $file);
+
+	# It refuses if the leader writes the configuration at the same time, as it does when it starts.
+	for (1 .. $EDIT_TRIES)
+	{
+		return if run_log([ 'patronictl', '-c', "$self->{folder}/" . $nodes[0]->name . '.yml',
+			qw(edit-config --force --quiet --apply), $file ]);
+		sleep 0.5;
+	}
+	croak 'patronictl could not change the configuration';
 }
 
 END

@@ -94,11 +94,12 @@ sub _resume_load
 {
 	my ($self, $node, $error) = @_;
 	my ($partition) = $error =~ /^CONTEXT: statement: ALTER TABLE ONLY .* ATTACH PARTITION (.*) (?:FOR VALUES|DEFAULT)/m;
+	my ($orphan)    = $error =~ /\Apg_dump leaves out .* of table (.*), which the source marks as inherited/;
 
-	return if !$self->{loading} || !$partition || !_is_named('load that finds a pending detach');
+	return if !$self->{loading} || !($partition //= $orphan) || !_is_named('load that finds a pending detach');
 	my $relation = 'to_regclass(' . quote_literal($partition) . ')';
 
-	return if sql($self->{servers}[0], "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $relation") ne 't';
+	return if !$orphan && sql($self->{servers}[0], "SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = $relation") ne 't';
 
 	# The drop may lose a deadlock, and is then tried again.
 	return 1 if sql_error($self->{servers}[0], "DROP TABLE $partition CASCADE") =~ /ERROR/;
