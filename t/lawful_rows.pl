@@ -27,6 +27,18 @@ ALTER TABLE newer ADD r float8 DEFAULT random();
 SQL
 $pair->agree('newer', "values older than their domain's constraints, at any depth");
 
+$pair->source(<<'SQL');
+CREATE TYPE span AS (low int, high int);
+CREATE DOMAIN spans AS span[] CHECK (VALUE::text NOT IN ('{(1)}', '{"(1,)"}'));
+CREATE TABLE altered (id int PRIMARY KEY, n int, s spans);
+INSERT INTO altered VALUES (1, 1, '{"(1,2)"}');
+ALTER TYPE span DROP ATTRIBUTE high;
+UPDATE altered SET n = 2;
+ALTER TYPE span ADD ATTRIBUTE top int;
+UPDATE altered SET n = 3;
+SQL
+$pair->agree('altered', "a value that fails its domain's check since its type lost or gained an attribute");
+
 $pair->rows(q{ALTER DOMAIN mail ADD CONSTRAINT own CHECK (VALUE <> 'y@y') NOT VALID});
 $pair->abends(q{INSERT INTO newer (c.addresses) VALUES ('{y@y}')},
 	qr/work_mail violates check constraint "own"/, "the target's own constraint still holds");

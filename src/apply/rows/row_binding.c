@@ -10,7 +10,6 @@
 #include "access/table.h"
 #include "access/tupconvert.h"
 #include "storage/lmgr.h"
-#include "utils/datum.h"
 #include "utils/guc.h"
 #include "utils/rls.h"
 
@@ -302,9 +301,7 @@ read_changed_value(TupleTableSlot *slot, ValueReader *reader, const WireValue *n
 	List *unchecked = NIL;
 
 	(void) row_read_value(reader, new_row, slot, &unchecked);
-	if (unchecked == NIL || was_null ||
-		!datum_image_eq(old, slot->tts_values[index], reader->attribute->attbyval,
-						reader->attribute->attlen))
+	if (unchecked == NIL || was_null || !row_same_value(reader, old, slot->tts_values[index]))
 		return unchecked;
 	return NIL;
 }

@@ -8,8 +8,10 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "parser/parse_coerce.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 
 #include "apply/rows/row_value.h"
@@ -43,6 +45,8 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 							.encoding = applier->link.source->encoding,
 							.typmod = attribute->atttypmod};
 	reader->type = type_reader_create(attribute->atttypid, attribute->atttypmod, policy);
+	foreach_oid (part, type_parts(attribute->atttypid))
+		reader->holds_rows |= get_typtype(part) == TYPTYPE_COMPOSITE;
 	if (pair->literal != NULL)
 	{
 		reader->literal = type_read(reader->type, pair->literal, unchecked);
@@ -100,4 +104,19 @@ row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot, 
 	slot->tts_values[index] =
 		slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value, unchecked);
 	return true;
+}
+
+/* A stored composite value still has the attributes that its type had when it was written. */
+bool
+row_same_value(const ValueReader *reader, Datum a, Datum b)
+{
+	Oid output;
+	bool varlena;
+
+	if (datum_image_eq(a, b, reader->attribute->attbyval, reader->attribute->attlen))
+		return true;
+	if (!reader->holds_rows)
+		return false;
+	getTypeOutputInfo(reader->attribute->atttypid, &output, &varlena);
+	return strcmp(OidOutputFunctionCall(output, a), OidOutputFunctionCall(output, b)) == 0;
 }

@@ -18,6 +18,7 @@ typedef struct ValueReader
 	FmgrInfo receive; /* of the source's type, if that comes in binary */
 	FmgrInfo output;  /* of the same, if the column has another */
 	Datum literal;	  /* COLMAP's, if the pair has one */
+	bool holds_rows;  /* values of a composite type */
 	List *text_types; /* OIDs of those whose text may depend on a setting */
 } ValueReader;
 
@@ -31,5 +32,8 @@ extern void row_reader_init(ValueReader *reader, const Applier *applier, const R
  */
 extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot,
 						   List **unchecked);
+
+/* Whether two values of its column are the same, down to how they print. */
+extern bool row_same_value(const ValueReader *reader, Datum a, Datum b);
 
 #endif
