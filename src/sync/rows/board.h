@@ -89,6 +89,7 @@ typedef struct Board
 	slock_t lock;	   /* for all that follows, and for the tasks */
 	NameData snapshot; /* empty until the jobs may read */
 	int next_task;
+	int tasks_done;
 	bool wants_care;
 	char spoiled_by[BOARD_TEXT_SIZE];
 	JobError error;

@@ -81,18 +81,30 @@ table_load_take(CopyJob *job)
 	return task;
 }
 
+/* While other tables keep the jobs busy, parallel workers would only add the cost of merging. */
+static List *
+index_settings(CopyJob *job)
+{
+	static const Setting serial = {"max_parallel_maintenance_workers", "0"};
+	bool is_last;
+
+	BOARD_DO(job->board, is_last = job->board->tasks_done == job->board->ntasks - 1);
+	return is_last ? job->settings
+				   : lappend(list_copy(job->settings), unconstify(Setting *, &serial));
+}
+
 static void
 finish(CopyJob *job, CopyTask *task)
 {
 	rows_release(job->applier);
 	rows_end_transaction(job->applier);
 	if (task->defers_indexes)
-		target_rebuild_indexes(task->target, job->settings);
+		target_rebuild_indexes(task->target, index_settings(job));
 	if (task->alone)
 		target_analyze(task->target);
 	copy_job_finish(job, task);
 	copy_job_commit(job);
-	BOARD_DO(job->board, task->state = TASK_DONE);
+	BOARD_DO(job->board, (task->state = TASK_DONE, job->board->tasks_done++));
 }
 
 /* False if no part is left, or another job has spoiled the task. */
