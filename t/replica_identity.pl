@@ -5,7 +5,7 @@ use warnings;
 use DdlGate;
 use Test::More;
 
-my ($source, $target) = map { new_server($_) } qw(source target);
+my ($source, $target) = map { new_server($_, conf => 'max_prepared_transactions = 1') } qw(source target);
 sql($_, 'CREATE TABLE early (n int); CREATE SCHEMA aside') for $source, $target;
 replicate($source, $target, extract => "DDL\nTABLE public.*;");
 
@@ -45,6 +45,23 @@ identity_is('CREATE TABLE x (id int); ALTER EXTENSION plpgsql ADD TABLE x',
 	'x', 'd', 'a table that joins an extension is no longer captured');
 identity_is('ALTER EXTENSION plpgsql DROP TABLE x; INSERT INTO x VALUES (1); UPDATE x SET id = 2',
 	'x', 'f', 'and one that leaves it is');
+
+sql($source, <<~'SQL');
+	CREATE TABLE swap (id int NOT NULL, n int);
+	CREATE UNIQUE INDEX swap_id ON swap (id);
+	ALTER TABLE swap REPLICA IDENTITY USING INDEX swap_id;
+	INSERT INTO swap VALUES (1, 0), (2, 0), (3, 0), (4, 0);
+	BEGIN; SELECT FROM swap; PREPARE TRANSACTION 'reader';
+	SQL
+my $dropper = $source->background_psql('app', on_error_stop => 0);
+$dropper->query_until(qr/begun/, "\\echo begun\nDROP INDEX CONCURRENTLY swap_id;\n");
+wait_until($source, q{SELECT NOT indisvalid FROM pg_index WHERE indexrelid = 'swap_id'::regclass});
+identity_is('DELETE FROM swap WHERE id = 1; UPDATE swap SET id = 20 WHERE id = 2',
+	'swap', 'f', 'a concurrent drop of the chosen index brings it at once');
+sql($source, q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query ~ '^DROP INDEX'});
+$dropper->quit;
+identity_is(q{COMMIT PREPARED 'reader'; DELETE FROM swap WHERE id = 3}, 'swap', 'f', 'and it stays if that is cancelled');
+sql($source, 'DROP INDEX swap_id');
 
 my $other = $source->background_psql('app');
 $other->query_safe('SET client_min_messages = warning; BEGIN ISOLATION LEVEL SERIALIZABLE; CREATE TABLE y ()');

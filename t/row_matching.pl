@@ -68,6 +68,20 @@ $pair->source(<<~'SQL');
 $pair->agree('crate', 'a value that is stored differently from how it would be read');
 
 $pair->source(<<~'SQL');
+	CREATE TYPE spot AS (n int);
+	CREATE TABLE outline (corners point[], n int);
+	CREATE TABLE marker (spot spot, n int);
+	CREATE INDEX ON outline (corners);
+	CREATE INDEX ON marker (spot);
+	ALTER TYPE spot ADD ATTRIBUTE place point;
+	INSERT INTO outline VALUES (ARRAY[point(1, 2)], 0);
+	INSERT INTO marker VALUES (ROW(1, point(1, 2)), 0);
+	UPDATE outline SET n = 1;
+	UPDATE marker SET n = 1;
+	SQL
+$pair->agree($_, "$_: an index on values that have no order is not searched") for qw(outline marker);
+
+$pair->source(<<~'SQL');
 	CREATE DOMAIN small AS int;
 	CREATE TABLE score (points small, n int);
 	INSERT INTO score VALUES (50, 0), (60, 0);

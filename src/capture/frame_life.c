@@ -391,15 +391,21 @@ first_commit(Frame *frame, void *argument)
 	frame->created = NIL;
 }
 
+/* A concurrent drop takes a table's identity index away with its first commit, and may never end.
+ */
 void
 frame_before_commit(Frame *frame)
 {
-	if (!frame->recorded || frame->has_committed || !frame->tree || !ddl_is_concurrent(frame->tree))
+	bool is_sent = frame->recorded && frame->tree && ddl_is_concurrent(frame->tree);
+
+	if (frame->has_committed || !(is_sent || frame->kind == T_DropStmt))
 		return;
 	frame->has_committed = true;
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetTransactionSnapshot());
-	as_statement(frame, first_commit, NULL);
+	if (is_sent)
+		as_statement(frame, first_commit, NULL);
+	follow_up_identities(frame);
 	PopActiveSnapshot();
 }
 

@@ -25,6 +25,7 @@
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/typcache.h"
 
 #include "apply/heap/row_find.h"
 #include "apply/heap/row_guess.h"
@@ -76,6 +77,17 @@ struct RowFinder
 	TableScanDesc table_scan;
 };
 
+/* The server indexes any array or composite, and fails only when it compares parts with no order.
+ */
+static bool
+can_compare(Relation index, int position, Oid type)
+{
+	Oid compared = index->rd_opcintype[position];
+
+	return (compared != ANYARRAYOID && compared != RECORDOID) ||
+		   OidIsValid(lookup_type_cache(type, TYPECACHE_CMP_PROC)->cmp_proc);
+}
+
 static IndexFit
 fit_of(Relation index, const IndexInfo *info, Relation table, const Bitmapset *columns)
 {
@@ -89,7 +101,8 @@ fit_of(Relation index, const IndexInfo *info, Relation table, const Bitmapset *c
 	{
 		AttrNumber column = info->ii_IndexAttrNumbers[fit.ncolumns];
 
-		if (column <= 0 || !bms_is_member(column, columns))
+		if (column <= 0 || !bms_is_member(column, columns) ||
+			!can_compare(index, fit.ncolumns, TupleDescAttr(table->rd_att, column - 1)->atttypid))
 			return fit;
 		nullable |= !TupleDescAttr(table->rd_att, column - 1)->attnotnull ||
 					compat_not_null_is_unvalidated(table, column);

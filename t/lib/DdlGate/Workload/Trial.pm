@@ -331,6 +331,9 @@ sub _named_stop
 	return $self->{abend}
 	  if $self->{abend} =~ /\Acould not convert row type.*does not exist in type.*applying (?:INSERT|UPDATE)/s
 	  && _is_named('partition whose detach is pending, once its parent');
+	return $self->{abend}
+	  if $self->{abend} =~ /\Acould not identify a comparison function.*applying (?:INSERT|UPDATE)/s
+	  && _is_named('whose parts have no order');
 	return if !$self->{careless};
 	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
