@@ -52,6 +52,13 @@ DROP INDEX CONCURRENTLY drawn_id_idx;
 ALTER TABLE split DETACH PARTITION split_today CONCURRENTLY;
 SQL
 
+# The middle passes over the source's values, computes its own, and then deletes those rows.
+arrives_ok('CREATE TABLE loose AS SELECT generate_series(1, 5) id', 'a table with no key');
+sql($near, q{SELECT ddlgate.stop_replicat('rep')}, 'middle');
+sql($near, 'ALTER TABLE loose ADD r float8 DEFAULT random()');
+sql($near, q{SELECT ddlgate.reload_table('rep', 'loose'); SELECT ddlgate.start_replicat('rep')}, 'middle');
+arrives_ok(q{}, 'a rewrite of a table that the middle is about to reload');
+
 # The middle learns of these only when the roles have changed again.
 sql($near, q{SELECT ddlgate.stop_replicat('rep')}, 'middle');
 sql($near, <<'SQL');

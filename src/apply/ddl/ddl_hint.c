@@ -32,7 +32,7 @@ exclusion_behind(const DdlJob *job, const ErrorData *error)
 		" coalesce(rule, 'by the rules') AS reason"
 		" FROM ddlgate.history, btrim(substring(objname FROM '([^.]*)(?:[.][*])?$'), '\"') name"
 		" WHERE process = $1::name AND outcome NOT IN ('applied', 'failed') AND name <> ''"
-		" AND $2 ~ ('[\" .]' || regexp_replace(name, '\\W', '\\\\\\&', 'g') || '[\" (]')"
+		" AND $2 ~ ('[\" .]' || regexp_replace(name, $$\\W$$, $$\\\\\\&$$, 'g') || '[\" (]')"
 		" ORDER BY id DESC LIMIT 1",
 		lengthof(arguments), arguments);
 	PopActiveSnapshot();

@@ -247,6 +247,10 @@ static void
 empty_if_plain(RefillPlan *plan, Refill *refill)
 {
 	refill->emptied = can_be_emptied(refill);
+
+	/* No row came to overwrite what is computed here, so that is what a cascade must get. */
+	foreach_oid (leaf, !refill->emptied && refill->spools == NIL ? refill->leaves : NIL)
+		publish_rewrite(leaf);
 	if (!refill->emptied)
 		return;
 	refill->unswapped = list_copy(refill->leaves);

@@ -111,7 +111,7 @@ SELECT item, format(
 FROM (VALUES ('synchronized_standby_slots', 'Replicats get nothing', 'After promotion, replicats would get nothing'),
              ('ddlgate.standby_slots', 'Sources keep their WAL', 'After promotion, sources would keep their WAL'))
          setting (item, on_primary, on_standby),
-     regexp_matches(lower(current_setting(item, true)), '\w+', 'g') listed
+     regexp_matches(lower(current_setting(item, true)), '[[:alnum:]_]+', 'g') listed
 WHERE listed[1] NOT IN (SELECT slot_name FROM pg_replication_slots WHERE slot_type = 'physical' AND active);
 COMMENT ON VIEW ddlgate.standby_slot_checks IS 'internal: the slots that a setting waits for in vain';
 

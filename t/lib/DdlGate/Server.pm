@@ -131,12 +131,14 @@ sub alarms_in_log
 }
 
 # Removes the newest server, whose port and template the next one takes. Its log stays, and it is
-# for the caller to ask for alarms_in_log().
+# for the caller to ask for alarms_in_log(). With keep_data, its data directory is moved beside the log.
 sub discard_server
 {
+	my (%option) = @_;
 	my $node = pop @servers;
 
 	$node->stop('immediate', fail_ok => 1);
+	rename $node->data_dir, $node->logfile =~ s/[.]log\z/.data/r if $option{keep_data};
 	remove_tree($node->basedir);
 	return $node;
 }

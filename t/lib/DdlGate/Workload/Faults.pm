@@ -6,12 +6,29 @@ use warnings;
 
 use Carp qw(croak);
 use DdlGate;
-use Exporter qw(import);
+use Exporter                qw(import);
+use PostgreSQL::Test::Utils qw(slurp_file);
 
 our @EXPORT_OK = qw(fault_names strike);
 
 my $WORKER    = q{SELECT pid FROM ddlgate.status WHERE name = 'rep'};
 my $WALSENDER = 'SELECT active_pid FROM pg_replication_slots WHERE NOT temporary';
+
+# The server cannot recover if it had rolled back a new unlogged table, and lost the record of that.
+# It finds the table's empty file in its way.
+sub _start_again
+{
+	my ($node, $offset) = @_;
+
+	while (my ($file) = slurp_file($node->logfile, $offset) =~ /startup FATAL: .*could not create file "(.*)": File exists/)
+	{
+		$offset = -s $node->logfile;
+		$node->stop('immediate', fail_ok => 1);
+		unlink $node->data_dir . "/$file";
+		return 1 if $node->start(fail_ok => 1);
+	}
+	croak 'cannot restart ' . $node->name;
+}
 
 # The postmaster answers a killed process by ending all others and recovering.
 sub _kill
@@ -20,7 +37,8 @@ sub _kill
 	my $offset = -s $node->logfile;
 
 	kill 'KILL', sql($node, $query) || return 0;
-	return $node->wait_for_log(qr/ready to accept connections/, $offset);
+	$node->wait_for_log(qr/ready to accept connections|database system is shut down/, $offset);
+	return slurp_file($node->logfile, $offset) =~ /ready to accept connections/ || _start_again($node, $offset);
 }
 
 sub _terminate
@@ -33,8 +51,9 @@ sub _terminate
 sub _restart
 {
 	my ($node, $mode) = @_;
+	my $offset = -s $node->logfile;
 
-	return $node->stop($mode, fail_ok => 1) && $node->start(fail_ok => 1) || croak 'cannot restart ' . $node->name;
+	return $node->stop($mode, fail_ok => 1) && $node->start(fail_ok => 1) || _start_again($node, $offset);
 }
 
 sub _stop_and_start

@@ -368,7 +368,7 @@ sub run
 	my %tally = ((map { $_ => 0 } $workload->names), %{ $workload->tally });
 
 	$tally{$_}++ for slurp_file($self->{servers}[-1]->logfile) =~ /LOG: +00000: (fired on the target: \w+)/g;
-	discard_server() for @{ $self->{servers} };
+	discard_server(keep_data => !$equal && !$stop) for @{ $self->{servers} };
 	my @problems = ((map { alarms_in_log($_) } @{ $self->{servers} }), $stop ? () : $error || (), $workload->problems);
 
 	splice @problems, 10 if @problems > 10;
