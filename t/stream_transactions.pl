@@ -70,6 +70,22 @@ COPY mixed (id) FROM PROGRAM 'seq 2001 9000';
 SQL
 same_ok($source, $target, 'a backlog of upserts, savepoints, rollbacks and COPY');
 
+sql($target, q{SELECT ddlgate.stop_replicat('rep')});
+sql($source, <<'SQL');
+CREATE TABLE held (id int PRIMARY KEY, at timestamptz CHECK (at <= now())) PARTITION BY LIST (id);
+CREATE TABLE held_1 PARTITION OF held DEFAULT;
+INSERT INTO held VALUES (1), (2), (3);
+ALTER TABLE held ADD r float8 DEFAULT random();
+CREATE TABLE held_like (LIKE held INCLUDING ALL);
+INSERT INTO held_like TABLE held;
+TRUNCATE held_like;
+DELETE FROM held WHERE id = 1;
+SQL
+prepare('holder', 'LOCK held, held_like');
+sql($target, q{SELECT ddlgate.start_replicat('rep')});
+eventually_is($target, 'SELECT count(*) FROM held', 2, 'a later lock on a table does not hold up its changes');
+sql($source, q{COMMIT PREPARED 'holder'});
+
 sql($source, 'CREATE TABLE counted (id int PRIMARY KEY)');
 my $ten     = 'DO $$ BEGIN FOR i IN %d..%d LOOP INSERT INTO counted VALUES (i); COMMIT; END LOOP; END $$';
 my $commits = 'SELECT count(DISTINCT xmin::text) FROM counted WHERE id > ';

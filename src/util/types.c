@@ -8,15 +8,23 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
-#include "utils/typcache.h"
 
 #include "util/types.h"
+
+static List *add_parts(List *parts, Oid type);
+
+/* The type cache would lock the table, and so make a walsender wait for a later ALTER TABLE. */
+static List *
+add_attributes(List *parts, Oid relid)
+{
+	for (AttrNumber i = 1; SearchSysCacheExists2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(i)); i++)
+		parts = add_parts(parts, get_atttype(relid, i));
+	return parts;
+}
 
 static List *
 add_parts(List *parts, Oid type)
 {
-	TupleDesc columns;
-
 	check_stack_depth();
 	if (!OidIsValid(type) || list_member_oid(parts, type))
 		return parts;
@@ -31,10 +39,7 @@ add_parts(List *parts, Oid type)
 		case TYPTYPE_MULTIRANGE:
 			return add_parts(parts, get_multirange_range(type));
 		case TYPTYPE_COMPOSITE:
-			columns = lookup_rowtype_tupdesc_copy(type, -1);
-			for (int i = 0; i < columns->natts; i++)
-				parts = add_parts(parts, TupleDescAttr(columns, i)->atttypid);
-			return parts;
+			return add_attributes(parts, get_typ_typrelid(type));
 		default:
 			return add_parts(parts, get_element_type(type));
 	}
