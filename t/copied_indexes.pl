@@ -98,6 +98,25 @@ ALTER TABLE sale_1 DROP CONSTRAINT first_key;
 SQL
 all_same_ok('the same one of equal indexes is attached');
 
+# The partitioned indexes cannot see those that the first transaction makes.
+sql($source, <<'SQL');
+CREATE TABLE tree (gone int, id int, n int) PARTITION BY LIST (id);
+ALTER TABLE tree DROP gone;
+CREATE TABLE shoot PARTITION OF tree FOR VALUES IN (1);
+CREATE TABLE bough PARTITION OF tree FOR VALUES IN (2) PARTITION BY LIST (id);
+CREATE TABLE sprig PARTITION OF bough DEFAULT;
+INSERT INTO tree VALUES (1, 1), (2, 2);
+SQL
+my ($earlier, $later) = map { $source->background_psql('app') } 1, 2;
+$earlier->query_safe(
+	'BEGIN; CREATE INDEX own_shoot ON shoot (n); CREATE INDEX own_sprig ON sprig (id); CREATE INDEX own_bough ON bough (id)');
+$later->query_safe('BEGIN; CREATE INDEX ON tree (n); CREATE INDEX ON tree (id)');
+$_->query_safe('COMMIT') for $earlier, $later;
+$_->quit for $earlier, $later;
+all_same_ok('an index that committed meanwhile is not adopted');
+sql($source, 'DROP INDEX own_shoot, own_bough');
+all_same_ok('and can be dropped');
+
 # The target's index is made anew, as by a load, and so forgets its column's first name.
 sql($source, 'CREATE TABLE old (a int); CREATE INDEX aged ON old (a); ALTER TABLE old RENAME a TO b');
 sync($middle);

@@ -20,6 +20,7 @@ typedef struct Frame
 	Oid user;
 	const char *search_path;
 	bool conforming_strings; /* when its text was parsed */
+	CommandId first_command;
 
 	const char *text; /* NULL for a CREATE TABLE AS that has none of its own */
 	Node *tree;

@@ -136,6 +136,7 @@ frame_begin(Frame *outer, const PlannedStmt *planned, const char *source, ParamL
 	frame->user = GetUserId();
 	frame->search_path = pstrdup(namespace_search_path);
 	frame->conforming_strings = standard_conforming_strings;
+	frame->first_command = GetCurrentCommandId(false);
 	if (IsA(executed, ImportForeignSchemaStmt))
 		frame->import_schema = pstrdup(((ImportForeignSchemaStmt *) executed)->local_schema);
 	else if (IsA(executed, ReindexStmt))

@@ -183,7 +183,9 @@ indexes_attached(const Frame *frame)
 	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE &&
 		!ddl_subcommand(frame->tree, AT_AttachPartition))
 		return NIL;
-	return OidIsValid(relid) ? attached_indexes(find_all_inheritors(relid, NoLock, NULL)) : NIL;
+	return OidIsValid(relid)
+			   ? attached_indexes(find_all_inheritors(relid, NoLock, NULL), frame->first_command)
+			   : NIL;
 }
 
 /* CLUSTER is not replicated, but its choice of index is. */

@@ -7,7 +7,7 @@
 
 #include "wire/record.h"
 
-/* From the OIDs of tables, a list of AttachedIndex. */
-extern List *attached_indexes(const List *tables);
+/* From the OIDs of tables, a list of AttachedIndex.  since is the statement's first command. */
+extern List *attached_indexes(const List *tables, CommandId since);
 
 #endif

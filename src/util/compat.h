@@ -11,6 +11,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_namespace.h"
+#include "commands/defrem.h"
 #include "commands/tablecmds.h"
 #include "commands/trigger.h"
 #include "executor/executor.h"
@@ -133,6 +134,16 @@ typedef struct CompatSnapBuild
 #define compat_insert_index_tuples(result, slot, estate, update, only_summarizing)                 \
 	((void) (only_summarizing),                                                                    \
 	 ExecInsertIndexTuples(result, slot, estate, update, false, NULL, NIL))
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_map_by_name(from, to) build_attrmap_by_name(from, to, false)
+#define compat_define_partition_index(relid, index, parent, constraint)                            \
+	DefineIndex(relid, index, InvalidOid, parent, constraint, -1, true, false, false, false, true)
+#else
+#define compat_map_by_name build_attrmap_by_name
+#define compat_define_partition_index(relid, index, parent, constraint)                            \
+	DefineIndex(relid, index, InvalidOid, parent, constraint, true, false, false, false, true)
 #endif
 
 #if PG_VERSION_NUM >= 170000

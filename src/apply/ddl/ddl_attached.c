@@ -3,8 +3,9 @@
  *		Giving partitioned indexes the partitions that they took on the source.
  *
  * The statement has run, and may have attached another of a table's equivalent indexes; see
- * publish/attached.c.  Two such indexes exchange their places.  Only what this transaction attached
- * is moved, so the replicat does nothing that the statement's role could not have caused.
+ * publish/attached.c.  Two such indexes exchange their places.  Where the source built one, and an
+ *old one was taken here, that is let go and one is built.  Only what this transaction attached is
+ * moved, so the replicat does nothing that the statement's role could not have caused.
  */
 #include "postgres.h"
 
@@ -18,13 +19,16 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/defrem.h"
+#include "parser/parse_utilcmd.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "ddl/shape.h"
 #include "publish/attached.h"
 #include "util/catalog_rows.h"
+#include "util/compat.h"
 
 static Oid
 index_named(Oid table, const char *name)
@@ -120,6 +124,35 @@ attach_instead(Relation table, Oid wanted_id, Oid parent)
 	index_close(taken, NoLock);
 }
 
+static void
+build_instead(Relation table, Oid parent_id, const char *name)
+{
+	Oid taken_id = index_get_partition(table, parent_id);
+	Relation taken;
+	Relation parent;
+	Relation above;
+	IndexStmt *copy;
+	Oid constraint;
+
+	if (!attached_just_now(taken_id) || shape_is_new(RelationRelationId, taken_id))
+		return;
+	taken = index_open(taken_id, ShareUpdateExclusiveLock);
+	set_attached(taken, parent_id, false);
+	index_close(taken, NoLock);
+
+	parent = index_open(parent_id, AccessShareLock);
+	above = relation_open(parent->rd_index->indrelid, AccessShareLock);
+	copy = generateClonedIndexStmt(
+		NULL, parent, compat_map_by_name(RelationGetDescr(table), RelationGetDescr(above)),
+		&constraint);
+	relation_close(above, NoLock);
+	index_close(parent, NoLock);
+	if (!OidIsValid(get_relname_relid(name, RelationGetNamespace(table))))
+		copy->idxname = pstrdup(name);
+	compat_define_partition_index(RelationGetRelid(table), copy, parent_id, constraint);
+	CommandCounterIncrement();
+}
+
 List *
 attached_adopt(const Applier *applier, List *indexes)
 {
@@ -137,12 +170,17 @@ attached_adopt(const Applier *applier, List *indexes)
 			continue;
 		wanted = index_named(relid, attached->name);
 		parent = index_named(get_partition_parent(relid, true), attached->parent);
-		if (!OidIsValid(wanted) || !OidIsValid(parent))
+		if (!OidIsValid(parent))
 			continue;
 		table = relation_open(relid, AccessShareLock);
-		attach_instead(table, wanted, parent);
+		if (OidIsValid(wanted))
+			attach_instead(table, wanted, parent);
+		else if (strcmp(name.name, attached->table->name.name) ==
+				 0) /* or its indexes' names differ */
+			build_instead(table, parent, attached->name);
 		relation_close(table, NoLock);
-		tables = list_append_unique_oid(tables, relid);
+		if (tables == NIL || llast_oid(tables) != relid)
+			tables = lappend_oid(tables, relid);
 	}
-	return attached_indexes(tables);
+	return attached_indexes(tables, InvalidCommandId);
 }

@@ -34,7 +34,7 @@ sub _composites
 	return (
 		[ 'create a composite',  1, 'CREATE TYPE {new_type} AS (a0 {type}, a1 {type2})' ],
 		[ 'add an attribute',    1, "$alter ADD ATTRIBUTE {new_attribute} {type}",           'exclusive', 'rename' ],
-		[ 'drop an attribute',   1, "$alter DROP ATTRIBUTE {attribute}",                     'exclusive', 'rename' ],
+		[ 'drop an attribute',   1, "$alter DROP ATTRIBUTE {attribute}", 'exclusive', 'rename', 'reorders' ],
 		[ 'rename an attribute', 1, "$alter RENAME ATTRIBUTE {attribute} TO {new_attribute}", 'exclusive', 'rename' ]);
 }
 
