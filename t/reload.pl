@@ -43,6 +43,7 @@ sync($target);
 
 like(reload('public.nothing'), qr/does not exist on the source/, 'an unknown table is refused');
 like(reload('later.split'),    qr/captures no rows of table/,    'and one that is not captured');
+like(reload('parent_pkey'), qr/is not a user's table/, 'and another kind of relation');
 like(reload('a.b.c.d'),        qr/invalid table name/,           'and a bad name');
 
 sql($target, 'DELETE FROM parent WHERE id = 50; INSERT INTO parent VALUES (500, 0)');
@@ -78,6 +79,20 @@ reload('later.split');
 same_ok($source, $target, 'missing tables are created, with their partitions and sequences');
 is(sql($target, q{SELECT state, rows_copied FROM ddlgate.load_progress WHERE table_name = 'later.low'}),
 	'done|1', 'load_progress shows it');
+
+sql($source, <<'SQL');
+CREATE TABLE hen (id int PRIMARY KEY, egg int);
+CREATE TABLE egg (id int PRIMARY KEY, hen int REFERENCES hen);
+ALTER TABLE hen ADD FOREIGN KEY (egg) REFERENCES egg;
+CREATE STATISTICS "Laid" (ndistinct) ON id, (hen % 2) FROM egg;
+CREATE STATISTICS hatched ON id, egg FROM hen;
+ALTER STATISTICS hatched SET STATISTICS 7;
+COMMENT ON STATISTICS hatched IS 'it''s \ new;';
+WITH laid AS (INSERT INTO egg VALUES (1, 1)) INSERT INTO hen VALUES (1, 1);
+SQL
+sync($target);
+sql($target, q{DROP TABLE hen, egg; SELECT ddlgate.reload_table('rep', t) FROM unnest('{egg,hen}'::text[]) t});
+same_ok($source, $target, 'tables that refer to each other are created together, with their statistics');
 
 # The table is missing only because the statement that creates it has yet to be applied.
 sql($target, q{SELECT ddlgate.stop_replicat('rep')});

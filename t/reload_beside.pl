@@ -166,4 +166,18 @@ sync($target);
 is(sql($_, q{SELECT string_agg(id::text, ' ' ORDER BY id) FROM u WHERE id IN (3, 50, 51)}), '50 51', 'and erases none')
   for $source, $target;
 
+my $CROSSED = q{SELECT last_error ~ 'same table from here' FROM ddlgate.status WHERE last_error IS NOT NULL};
+sql($target, q{SELECT ddlgate.stop_replicat('rep')});
+sql($source, q{SELECT ddlgate.stop_replicat('home'); INSERT INTO u VALUES (60, 'source')});
+sql($target, q{INSERT INTO u VALUES (60, 'target')});
+reload('u');
+sql($source, q{SELECT ddlgate.reload_table('home', 'u'); SELECT ddlgate.start_replicat('home')});
+sql($target, q{SELECT ddlgate.start_replicat('rep')});
+eventually_is($_, $CROSSED, 't', $_->name . ' does not reload a table that the other end is reloading') for $source, $target;
+sql($target, 'DELETE FROM ddlgate.reload_request');
+sync($source, 'home');
+sync($target);
+like(sql($_, 'SELECT u FROM u WHERE id = 60'), qr/target/, $_->name . ' has the rows of the end that withdrew')
+  for $source, $target;
+
 done_testing();

@@ -29,16 +29,20 @@ static const char *
 find_on_source(Source *source, QualifiedName name)
 {
 	List *rows = source_query(
-		source,
-		psprintf("SELECT c.oid::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-				 " WHERE nspname = %s AND relname = %s AND relkind IN ('r', 'p')",
-				 quote_literal_cstr(name.schema), quote_literal_cstr(name.name)));
+		source, psprintf("SELECT c.oid::text, relkind IN ('r', 'p') AND c.oid >= 16384 AS is_table"
+						 " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
+						 " WHERE nspname = %s AND relname = %s",
+						 quote_literal_cstr(name.schema), quote_literal_cstr(name.name)));
 
 	if (rows == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table %s does not exist on the source", relation_label(name)),
 				errhint("Give it as schema.table, as the source knows it."));
-	return single_value(rows);
+	if (!column_is_true(first_row(rows), "is_table"))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("%s is not a user's table on the source", relation_label(name)),
+				errhint("Refresh a materialized view here.  Sequences follow by themselves."));
+	return column_text(first_row(rows), "oid");
 }
 
 static void

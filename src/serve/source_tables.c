@@ -7,6 +7,7 @@
 #include "access/relation.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/rls.h"
 #include "utils/varlena.h"
 
@@ -98,6 +99,21 @@ ddlgate_source_open_table(PG_FUNCTION_ARGS)
 	answer_add(fcinfo, &message);
 	relation_close(table, NoLock);
 	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_awaits);
+Datum
+ddlgate_source_awaits(PG_FUNCTION_ARGS)
+{
+	const char *args[] = {text_to_cstring(PG_GETARG_TEXT_PP(0)),
+						  text_to_cstring(PG_GETARG_TEXT_PP(1))};
+
+	answer_require_replication();
+	catalog_require();
+	PG_RETURN_BOOL(
+		catalog_query("SELECT FROM ddlgate.reload_request JOIN ddlgate.replicat ON name = process"
+					  " WHERE slot_name = $1 AND source_id = ANY (string_to_array($2, ',')::oid[])",
+					  lengthof(args), args) != NIL);
 }
 
 PG_FUNCTION_INFO_V1(ddlgate_source_verify);

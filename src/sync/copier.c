@@ -226,8 +226,10 @@ begin_round(Copier *copier, TimestampTz now)
 	const char *slot = find_lagging(copier);
 
 	if (slot != NULL)
-		snprintf(copier->reason, sizeof(copier->reason),
-				 "waiting for the source to read this end's own writes from slot %s", slot);
+		snprintf(
+			copier->reason, sizeof(copier->reason),
+			"waiting for the source to read this end's own writes from slot %s; see that its replicat is running",
+			slot);
 	else if (copier->is_busy && now >= copier->next_round)
 		ask(copier);
 }
@@ -279,23 +281,47 @@ make_plan(Copier *copier)
 	return plan;
 }
 
+static List *
+targets_of(const CopyPlan *plan)
+{
+	List *targets = NIL;
+
+	foreach_ptr (const CopyTask, task, plan->tasks)
+		if (OidIsValid(task->target))
+			targets = lappend_oid(targets, task->target);
+	return targets;
+}
+
 /* Whether the source's copies of the plan's tables come from here too. */
 static bool
 is_two_way(Copier *copier, const CopyPlan *plan)
 {
-	List *targets = NIL;
+	List *targets = targets_of(plan);
 
 	if (!plan->replaces)
 		return false;
-	foreach_ptr (const CopyTask, task, plan->tasks)
-		if (OidIsValid(task->target))
-			targets = lappend_oid(targets, task->target);
 	MemoryContextSwitchTo(copier->context);
 	catalog_begin();
 	copier->slots = two_way_slots(copier->source, targets);
 	catalog_commit();
 	MemoryContextSwitchTo(copier->round_context);
 	return copier->slots != NIL;
+}
+
+/* Two ends that copied a table from each other would exchange their rows. */
+static bool
+gives_way_to_source(Copier *copier, const CopyPlan *plan)
+{
+	bool is_crossed;
+
+	catalog_begin();
+	is_crossed = two_way_is_crossed(copier->snapshot->source, copier->slots, targets_of(plan));
+	catalog_commit();
+	if (is_crossed)
+		end_round(
+			copier,
+			"the source is to reload the same table from here; on the end whose rows are right, delete its row from ddlgate.reload_request");
+	return is_crossed;
 }
 
 static void
@@ -318,6 +344,8 @@ start_copying(Copier *copier)
 static void
 fence(Copier *copier, CopyPlan *plan)
 {
+	if (gives_way_to_source(copier, plan))
+		return;
 	if (XLogRecPtrIsInvalid(copier->own_writes))
 	{
 		note_own_writes(copier);
@@ -351,7 +379,8 @@ reach_snapshot(Copier *copier)
 
 	if (copier->round != NULL)
 	{
-		start_copying(copier);
+		if (!gives_way_to_source(copier, copier->round->plan))
+			start_copying(copier);
 		return;
 	}
 	plan = make_plan(copier);

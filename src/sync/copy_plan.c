@@ -288,10 +288,13 @@ choose_reload(Planner *planner, const Candidate *first)
 				continue;
 			choose(planner, candidate);
 			lineages = lappend(lineages, candidate->lineage);
-			if (!OidIsValid(candidate->target))
-				note_missing(planner, candidate->table->source);
 		}
 	}
+
+	/* Those that wait for a later round are created now too, since they may refer to each other. */
+	foreach_ptr (const Candidate, candidate, planner->taken)
+		if (candidate->request != 0 && !candidate->is_overtaken && !OidIsValid(candidate->target))
+			note_missing(planner, candidate->table->source);
 }
 
 CopyPlan *

@@ -35,5 +35,10 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_source_shun_indexes';
 COMMENT ON FUNCTION ddlgate.source_shun_indexes IS
     'for a replicat: this transaction reads no user''s index, so no concurrent build need wait for it';
 
-GRANT EXECUTE ON FUNCTION ddlgate.source_read, ddlgate.source_shun_indexes TO PUBLIC;
+CREATE FUNCTION ddlgate.source_awaits(slot text, tables text) RETURNS boolean
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_awaits';
+COMMENT ON FUNCTION ddlgate.source_awaits IS
+    'for a replicat: whether the replicat that reads a slot of its own has yet to copy any of its tables';
+
+GRANT EXECUTE ON FUNCTION ddlgate.source_read, ddlgate.source_shun_indexes, ddlgate.source_awaits TO PUBLIC;
 

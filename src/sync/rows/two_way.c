@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
 #include "utils/builtins.h"
 
 #include "store/catalog.h"
@@ -48,6 +50,22 @@ two_way_slots(Source *source, List *targets)
 			if (may_be_read_by(source, slot))
 				slots = lappend(slots, pstrdup(slot));
 	return slots;
+}
+
+bool
+two_way_is_crossed(Source *source, List *slots, List *targets)
+{
+	StringInfo ids = makeStringInfo();
+
+	foreach_oid (target, targets)
+		foreach_oid (id, list_concat(get_partition_ancestors(target),
+									 find_all_inheritors(target, NoLock, NULL)))
+			appendStringInfo(ids, "%s%u", ids->len ? "," : "", id);
+	foreach_ptr (const char, slot, source_catalog_is_current(source) ? slots : NIL)
+		if (source_query(source, psprintf("SELECT WHERE ddlgate.source_awaits(%s, '%s')",
+										  quote_literal_cstr(slot), ids->data)) != NIL)
+			return true;
+	return false;
 }
 
 XLogRecPtr

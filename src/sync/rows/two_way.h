@@ -12,6 +12,10 @@
 /* All need a transaction.  The names of the slots by which the source reads any of these tables. */
 extern List *two_way_slots(Source *source, List *targets);
 
+/* Whether a reader of those slots is to copy one of the tables from here, and so passes over its
+ * changes. */
+extern bool two_way_is_crossed(Source *source, List *slots, List *targets);
+
 /* A position after all that this database has committed. */
 extern XLogRecPtr two_way_written(void);
 

@@ -332,6 +332,7 @@ read_refreshes(Fetch *fetch)
 static List *
 read_tables(Fetch *fetch)
 {
+	Source *source = fetch->job->source;
 	List *options = NIL;
 	List *definitions;
 
@@ -339,6 +340,9 @@ read_tables(Fetch *fetch)
 		options = lappend(options, psprintf("--table=%s.%s", quote_always(name->schema),
 											quote_always(name->name)));
 	definitions = fetch_dumped(fetch, options);
+	definitions = list_concat(
+		definitions, judge_on_source(fetch, script_read(omissions_statistics(source, fetch->names),
+														source->server_version)));
 	return list_concat(definitions, fetch_pending_detaches(fetch));
 }
 

@@ -34,6 +34,17 @@
 	" JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace"                \
 	" WHERE NOT relispartition ORDER BY kind"
 
+#define STATISTICS_QUERY                                                                           \
+	"SELECT string_agg(concat(pg_get_statisticsobjdef(s.oid), ';',"                                \
+	"  'ALTER STATISTICS ', name, ' OWNER TO ', stxowner::regrole, ';',"                           \
+	"  'ALTER STATISTICS ' || name || ' SET STATISTICS ' || nullif(stxstattarget, -1) || ';',"     \
+	"  'COMMENT ON STATISTICS ' || name || ' IS '"                                                 \
+	"  || quote_literal(obj_description(s.oid, 'pg_statistic_ext')) || ';'), '' ORDER BY name)"    \
+	" FROM pg_statistic_ext s JOIN pg_namespace own ON own.oid = stxnamespace"                     \
+	" JOIN pg_class c ON c.oid = stxrelid JOIN pg_namespace n ON n.oid = relnamespace,"            \
+	" concat(quote_ident(own.nspname), '.', quote_ident(stxname)) name"                            \
+	" WHERE (n.nspname, relname) IN (VALUES %s)"
+
 static const QueryRow *
 find_row(List *rows, const char *schema, const char *name)
 {
@@ -80,6 +91,19 @@ omissions_mend_domains(Source *source, List *statements)
 		mended = lappend(mended, statement);
 	}
 	return due ? lappend(mended, due) : mended;
+}
+
+char *
+omissions_statistics(Source *source, List *names)
+{
+	StringInfo tables = makeStringInfo();
+	const char *script;
+
+	foreach_ptr (const QualifiedName, name, names)
+		appendStringInfo(tables, "%s(%s, %s)", tables->len ? ", " : "",
+						 quote_literal_cstr(name->schema), quote_literal_cstr(name->name));
+	script = single_value(source_query(source, psprintf(STATISTICS_QUERY, tables->data)));
+	return pstrdup(script ? script : "");
 }
 
 List *

@@ -12,6 +12,9 @@
 /* Add to a list of ScriptStatement the ALTER DOMAIN ... DROP DEFAULT that it lacks. */
 extern List *omissions_mend_domains(Source *source, List *statements);
 
+/* A script for the tables' extended statistics, which pg_dump omits when it is given tables. */
+extern char *omissions_statistics(Source *source, List *names);
+
 /* The source's tables that pg_dump writes without a column or constraint. */
 extern List *omissions_find_tables(Source *source);
 
