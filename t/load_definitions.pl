@@ -56,7 +56,10 @@ sub shop_of
 	my ($dump) = PostgreSQL::Test::Utils::run_command(
 		[ "$bin/pg_dump", '--schema-only', '--schema=shop', $node->connstr($name) ]);
 
-	return $dump =~ s/^(\\|--).*//mgr;
+	# The dump prints DEFAULT NULL for a child that has no default, too.
+	return $dump =~ s/^(\\|--).*//mgr . sql($node, <<~'SQL', $name);
+		SELECT adrelid::regclass::text FROM pg_attrdef WHERE adrelid::regclass::text ~ '^shop' ORDER BY 1
+		SQL
 }
 
 # Two tests: the definitions are equal, and pg_dump ran so many times.
@@ -84,6 +87,12 @@ ALTER DOMAIN shop.amount SET DEFAULT 7;
 CREATE TABLE shop.item (id serial PRIMARY KEY, size shop.size DEFAULT 'small', price shop.price);
 CREATE INDEX by_size ON shop.item (size);
 CREATE INDEX by_price ON shop.item (price);
+CREATE TABLE shop.tariff (fee shop.amount DEFAULT 1 PRIMARY KEY, code varchar(3) DEFAULT 'a');
+CREATE TABLE shop.special (PRIMARY KEY (fee)) INHERITS (shop.tariff);
+ALTER TABLE shop.special ALTER fee DROP DEFAULT, ALTER code DROP DEFAULT;
+CREATE TABLE shop.toll (fee shop.amount DEFAULT 1) PARTITION BY LIST (fee);
+CREATE TABLE shop.toll_rest (fee shop.amount PRIMARY KEY);
+ALTER TABLE shop.toll ATTACH PARTITION shop.toll_rest DEFAULT;
 CREATE TABLE shop.note (id int PRIMARY KEY, body text);
 CREATE VIEW shop.aliased AS SELECT a FROM shop.note n (a);
 CREATE FUNCTION shop.pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';

@@ -86,6 +86,10 @@ sql($target, q{SELECT ddlgate.start_replicat('rep')});
 eventually_is($target, 'SELECT count(*) FROM held', 2, 'a later lock on a table does not hold up its changes');
 sql($source, q{COMMIT PREPARED 'holder'});
 
+sql($source, 'CREATE TABLE hollow (id int) PARTITION BY LIST (id)');
+sql($source, 'BEGIN; LOCK hollow; SAVEPOINT s; TRUNCATE hollow; COMMIT');
+same_ok($source, $target, 'a truncate that has nothing to empty');
+
 sql($source, 'CREATE TABLE counted (id int PRIMARY KEY)');
 my $ten     = 'DO $$ BEGIN FOR i IN %d..%d LOOP INSERT INTO counted VALUES (i); COMMIT; END LOOP; END $$';
 my $commits = 'SELECT count(DISTINCT xmin::text) FROM counted WHERE id > ';

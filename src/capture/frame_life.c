@@ -312,6 +312,9 @@ see_relation(Frame *frame, ObjectAccessType access, Oid relid)
 {
 	if (access == OAT_TRUNCATE)
 	{
+		/* With no partition to empty it would be logged with no id, which the decoder asserts
+		 * against. */
+		(void) GetCurrentTransactionId();
 		indexes_watch(frame, relid);
 		return;
 	}

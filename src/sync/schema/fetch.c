@@ -59,7 +59,7 @@ dump(const Fetch *fetch, List *options)
 						"one for replication."));
 	statements = script_read(result.script, job->source->server_version);
 	pfree(result.script);
-	return omissions_mend_domains(job->source, statements);
+	return omissions_mend_defaults(job->source, statements);
 }
 
 static DefinitionStage

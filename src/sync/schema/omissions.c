@@ -20,6 +20,14 @@
 	" JOIN pg_namespace n ON n.oid = d.typnamespace WHERE d.typdefault IS NULL"                    \
 	" AND d.typdefaultbin IS NULL AND (b.typdefault IS NOT NULL OR b.typdefaultbin IS NOT NULL)"
 
+/* pg_dump writes DEFAULT NULL where a child lacks its parent's default.  That hides a domain's. */
+#define COLUMNS_QUERY                                                                              \
+	"SELECT nspname, relname AS name,"                                                             \
+	" string_agg(DISTINCT 'ALTER ' || quote_ident(a.attname) || ' DROP DEFAULT', ', ') AS actions" \
+	" FROM pg_inherits JOIN pg_attribute p ON p.attrelid = inhparent AND p.atthasdef"              \
+	" JOIN pg_attribute a ON a.attrelid = inhrelid AND a.attname = p.attname AND NOT a.atthasdef"  \
+	" JOIN pg_class c ON c.oid = inhrelid JOIN pg_namespace n ON n.oid = relnamespace GROUP BY 1, 2"
+
 /* What a parent drops while a concurrent detach is pending stays in the partition, as inherited. */
 #define TABLES_QUERY                                                                               \
 	"SELECT nspname, relname AS name, kind, part FROM ("                                           \
@@ -55,9 +63,17 @@ find_row(List *rows, const char *schema, const char *name)
 	return NULL;
 }
 
+static const RangeVar *
+created_table(const Node *tree)
+{
+	return tree && (IsA(tree, CreateStmt) || IsA(tree, CreateForeignTableStmt))
+			   ? ((const CreateStmt *) tree)->relation
+			   : NULL;
+}
+
 /* NULL unless the statement creates one of the domains. */
 static ScriptStatement *
-drop_default(List *domains, const ScriptStatement *statement)
+drop_domain_default(List *domains, const ScriptStatement *statement)
 {
 	const Node *tree = strncmp(statement->text, CREATE_DOMAIN, strlen(CREATE_DOMAIN)) == 0
 						   ? ddl_try_parse(statement->text)
@@ -71,14 +87,34 @@ drop_default(List *domains, const ScriptStatement *statement)
 				 quote_qualified_identifier(strVal(linitial(name)), strVal(llast(name)))));
 }
 
+/* NULL unless the statement gives one of the tables such a default. */
+static ScriptStatement *
+drop_column_defaults(List *tables, const ScriptStatement *statement)
+{
+	const Node *tree = tables != NIL && strstr(statement->text, "DEFAULT NULL")
+						   ? ddl_try_parse(statement->text)
+						   : NULL;
+	const RangeVar *table = tree && IsA(tree, AlterTableStmt)
+								? ((const AlterTableStmt *) tree)->relation
+								: created_table(tree);
+	const QueryRow *row = table ? find_row(tables, table->schemaname, table->relname) : NULL;
+
+	if (row == NULL)
+		return NULL;
+	return script_statement(psprintf("ALTER TABLE ONLY %s %s",
+									 quote_qualified_identifier(table->schemaname, table->relname),
+									 column_text(row, "actions")));
+}
+
 List *
-omissions_mend_domains(Source *source, List *statements)
+omissions_mend_defaults(Source *source, List *statements)
 {
 	List *domains = source_query(source, DOMAINS_QUERY);
+	List *tables = source_query(source, COLUMNS_QUERY);
 	ScriptStatement *due = NULL;
 	List *mended = NIL;
 
-	if (domains == NIL)
+	if (domains == NIL && tables == NIL)
 		return statements;
 	foreach_ptr (ScriptStatement, statement, statements)
 	{
@@ -86,7 +122,9 @@ omissions_mend_domains(Source *source, List *statements)
 		{
 			if (due)
 				mended = lappend(mended, due);
-			due = drop_default(domains, statement);
+			due = drop_domain_default(domains, statement);
+			if (due == NULL)
+				due = drop_column_defaults(tables, statement);
 		}
 		mended = lappend(mended, statement);
 	}
@@ -115,9 +153,7 @@ omissions_find_tables(Source *source)
 void
 omissions_refuse(List *tables, const Node *tree)
 {
-	const RangeVar *table = tree && (IsA(tree, CreateStmt) || IsA(tree, CreateForeignTableStmt))
-								? ((const CreateStmt *) tree)->relation
-								: NULL;
+	const RangeVar *table = created_table(tree);
 	const QueryRow *row = table ? find_row(tables, table->schemaname, table->relname) : NULL;
 
 	if (row)

@@ -9,8 +9,8 @@
 
 #include "remote/source.h"
 
-/* Add to a list of ScriptStatement the ALTER DOMAIN ... DROP DEFAULT that it lacks. */
-extern List *omissions_mend_domains(Source *source, List *statements);
+/* Add to a list of ScriptStatement the DROP DEFAULT that it lacks for domains and columns. */
+extern List *omissions_mend_defaults(Source *source, List *statements);
 
 /* A script for the tables' extended statistics, which pg_dump omits when it is given tables. */
 extern char *omissions_statistics(Source *source, List *names);
