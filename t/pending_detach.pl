@@ -62,6 +62,8 @@ is(sql($_, $pending), 'p0', 'it is pending on ' . $_->name) for $source, $target
 
 sql($source, 'ALTER TABLE p ADD at timestamptz DEFAULT now()');
 all_same_ok('so does a new column whose value the source computed');
+sql($target, q{SELECT ddlgate.reload_table('rep', 'p0')});
+all_same_ok('its rows are taken although it lacks that column');
 sql($source, 'ALTER TABLE p DROP at');
 
 my ($loaded, $mapped) = map { new_server($_) } qw(loaded mapped);

@@ -265,7 +265,7 @@ row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key)
 	RowTarget *root = tree->root->target;
 	Bitmapset *used = NULL;
 
-	if (!root->relation->rd_rel->relispartition)
+	if (!root->tests_bounds)
 		return false;
 	if (only_key)
 		pull_varattnos((Node *) RelationGetPartitionQual(root->relation), 1, &used);

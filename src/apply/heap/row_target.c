@@ -16,17 +16,20 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/catalog.h"
+#include "catalog/partition.h"
 #include "catalog/pg_trigger.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
 #include "publish/checks.h"
 #include "store/catalog.h"
+#include "util/catalog_rows.h"
 #include "util/compat.h"
 #include "util/text.h"
 
@@ -219,6 +222,33 @@ create_result(EState *estate, Relation relation)
 	return result;
 }
 
+/* A partition whose detach is pending misses what is done to its parent's columns meanwhile. */
+static bool
+has_testable_bounds(Relation relation)
+{
+	Oid top;
+
+	if (!relation->rd_rel->relispartition)
+		return false;
+	top = llast_oid(
+		lcons_oid(RelationGetRelid(relation), get_partition_ancestors(RelationGetRelid(relation))));
+	foreach_ptr (HeapTupleData, row,
+				 get_rel_relispartition(top)
+					 ? catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
+									Anum_pg_attribute_attrelid, get_partition_parent(top, true))
+					 : NIL)
+	{
+		Form_pg_attribute wanted = (Form_pg_attribute) GETSTRUCT(row);
+		HeapTuple tuple = SearchSysCacheCopyAttName(top, NameStr(wanted->attname));
+		Form_pg_attribute own = tuple ? (Form_pg_attribute) GETSTRUCT(tuple) : NULL;
+
+		if (!wanted->attisdropped && (own == NULL || own->atttypid != wanted->atttypid ||
+									  own->atttypmod != wanted->atttypmod))
+			return false;
+	}
+	return true;
+}
+
 static void
 build_target(RowTarget *target, RowPurpose purpose)
 {
@@ -228,6 +258,7 @@ build_target(RowTarget *target, RowPurpose purpose)
 	MemoryContextSwitchTo(target->estate->es_query_cxt);
 	target->columns = CreateTupleDescCopyConstr(RelationGetDescr(target->relation));
 	target->result = create_result(target->estate, target->relation);
+	target->tests_bounds = has_testable_bounds(target->relation);
 	if (target->relation->rd_rel->relkind == RELKIND_RELATION)
 	{
 		if (!target->applier->link.filling.skips_indexes)

@@ -20,6 +20,7 @@ typedef struct RowTarget
 	EPQState epq;
 	ExprState **checks;			/* if some constraint is waived, the others; else NULL */
 	Bitmapset *nullable;		/* the columns whose NOT NULL is waived */
+	bool tests_bounds;			/* it is a partition, and its rows are held to that */
 	bool runs_code;				/* a user's, which may look at other rows or change settings */
 	bool defers_triggers;		/* some that fire here are deferrable */
 	bool has_transition_tables; /* some that fire here read them */

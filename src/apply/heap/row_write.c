@@ -207,7 +207,7 @@ complete_and_check(RowTarget *target, TupleTableSlot *row)
 	if (constraints != NULL &&
 		(target->nullable == NULL || !passes_but_for_waived_nulls(target, row)))
 		ExecConstraints(target->result, row, target->estate);
-	if (target->relation->rd_rel->relispartition)
+	if (target->tests_bounds)
 		ExecPartitionCheck(target->result, row, target->estate, true);
 }
 

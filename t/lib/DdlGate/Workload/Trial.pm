@@ -329,9 +329,6 @@ sub _named_stop
 	return if !$self->{abend};
 	return $self->{abend} if $self->_loaded_foreign_oid && _is_named('satisfies_hash_partition');
 	return $self->{abend}
-	  if $self->{abend} =~ /\Acould not convert row type.*does not exist in type.*applying (?:INSERT|UPDATE)/s
-	  && _is_named('partition whose detach is pending, once its parent');
-	return $self->{abend}
 	  if $self->{abend} =~ /\Acould not identify a comparison function.*applying (?:INSERT|UPDATE)/s
 	  && _is_named('whose parts have no order');
 	return if !$self->{careless};
