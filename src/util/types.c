@@ -17,7 +17,8 @@ static List *add_parts(List *parts, Oid type);
 static List *
 add_attributes(List *parts, Oid relid)
 {
-	for (AttrNumber i = 1; SearchSysCacheExists2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(i)); i++)
+	for (AttrNumber i = 1; SearchSysCacheExists2(ATTNUM, ObjectIdGetDatum(relid), Int16GetDatum(i));
+		 i++)
 		parts = add_parts(parts, get_atttype(relid, i));
 	return parts;
 }

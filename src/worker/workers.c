@@ -26,7 +26,7 @@
 #include "worker/workers.h"
 
 extern PGDLLEXPORT void ddlgate_replicat_main(Datum database);
-extern PGDLLEXPORT void ddlgate_copy_job_main(Datum segment);
+extern PGDLLEXPORT void ddlgate_copy_job_main(Datum handle);
 extern PGDLLEXPORT void ddlgate_maintenance_main(Datum database);
 
 BackgroundWorker

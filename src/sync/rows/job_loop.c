@@ -69,7 +69,7 @@ recover(CopyJob *job, CopyTask *task, const ErrorData *error)
 	job->applier->link.failure = NULL;
 	copy_job_roll_back(job);
 	copy_job_disconnect(job);
-	if (OidIsValid(misplaced_under))
+	if (task != NULL && OidIsValid(misplaced_under))
 		BOARD_DO(board, task->misplaced_under = misplaced_under);
 	else if (wants_care)
 		BOARD_DO(board, board->wants_care = true);
