@@ -108,6 +108,29 @@ my $long = 'n' x 70;
 is(scalar(() = sql_error($source, "CREATE VIEW $long AS SELECT 1") =~ /NOTICE/g),
 	1, 'the parser\'s notices are not repeated');
 
+sql($source, q{BEGIN; LOCK seven; PREPARE TRANSACTION 'holder'});
+for my $statement ('DROP TABLE seven', 'ALTER TABLE seven ADD n int', 'CREATE INDEX CONCURRENTLY ON seven (id)')
+{
+	my $ender = $source->background_psql('app');
+
+	$ender->query_until(qr/begun/, <<~'SQL');
+		\echo begun
+		DO $$ BEGIN
+			LOOP
+				PERFORM pg_terminate_backend(pid, 60000) FROM pg_locks WHERE NOT granted;
+				EXIT WHEN found;
+				PERFORM pg_sleep(0.01);
+			END LOOP;
+		END $$;
+		SQL
+	my (undef, undef, $error) = $source->psql('app', "CREATE TEMP TABLE scratch (); $statement");
+
+	like($error, qr/terminating connection/, "$statement is ended while it waits");
+	$ender->quit;
+}
+sql($source, q{COMMIT PREPARED 'holder'});
+same_ok($source, $target, 'none is sent as its connection drops its temporary tables');
+
 sql($source, 'SET ddlgate.capture = off; CREATE TABLE private ()');
 sync($target);
 is(sql($target, q{SELECT to_regclass('private')}), '', 'ddlgate.capture keeps DDL local');

@@ -15,6 +15,7 @@
 #include "commands/event_trigger.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "tcop/utility.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -86,13 +87,20 @@ capture_utility(PlannedStmt *planned, const char *source, bool read_only_tree,
 	PG_END_TRY();
 }
 
+/* A backend that is ended leaves its frames behind, and then drops its temporary objects. */
+static bool
+is_in_statement(void)
+{
+	return innermost != NULL && !proc_exit_inprogress;
+}
+
 static void
 capture_object_access(ObjectAccessType access, Oid classid, Oid objid, int subid, void *argument)
 {
 	if (next_object_access)
 		next_object_access(access, classid, objid, subid, argument);
 
-	if (innermost == NULL || innermost->finished || classid == LargeObjectRelationId)
+	if (!is_in_statement() || innermost->finished || classid == LargeObjectRelationId)
 		return;
 	if (access == OAT_POST_CREATE || access == OAT_POST_ALTER || access == OAT_DROP ||
 		access == OAT_TRUNCATE)
@@ -102,7 +110,7 @@ capture_object_access(ObjectAccessType access, Oid classid, Oid objid, int subid
 static void
 capture_transaction_event(XactEvent event, void *argument)
 {
-	if (event == XACT_EVENT_PRE_COMMIT && innermost)
+	if (event == XACT_EVENT_PRE_COMMIT && is_in_statement())
 		frame_before_commit(innermost);
 }
 

@@ -14,6 +14,7 @@
 #include "access/xact.h"
 #include "catalog/objectaccess.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -233,7 +234,7 @@ session_restrict(const DdlJob *job, const Node *tree)
 static bool
 is_running_ddl(void)
 {
-	return MyApplier != NULL && MyApplier->txn.session != NULL;
+	return MyApplier != NULL && MyApplier->txn.session != NULL && !proc_exit_inprogress;
 }
 
 static void

@@ -14,6 +14,7 @@
 #include "access/table.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_inherits.h"
+#include "storage/ipc.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -118,7 +119,7 @@ note_column(RefillPlan *plan, Oid relid, int column, bool added)
 static void
 watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
-	RefillPlan *plan = MyApplier != NULL ? MyApplier->txn.refill : NULL;
+	RefillPlan *plan = MyApplier != NULL && !proc_exit_inprogress ? MyApplier->txn.refill : NULL;
 
 	if (next_access_hook != NULL)
 		next_access_hook(access, classid, objid, column, argument);

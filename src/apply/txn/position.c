@@ -14,6 +14,8 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
 #include "storage/ipc.h"
 
 #include "apply/rows/rows.h"
@@ -164,10 +166,15 @@ position_commit(Applier *applier, const SourceCommit *last)
 	/* A reload brings the rows that the stream has left out for it. */
 	if (last == NULL && changes_target && position->saved.seen.end_lsn > position_of_origin())
 		last = &position->saved.seen;
+
+	/* An exit can roll back before withdraw_at_exit runs, and a rollback moves the origin too. */
+	AfterTriggerFireDeferred();
+	HOLD_INTERRUPTS();
 	if (last != NULL)
 		note_commit(applier, last, changes_target);
 	CommitTransactionCommand();
 	position_withdraw();
+	RESUME_INTERRUPTS();
 	position->local = Max(position->local, XactLastCommitEnd);
 	applier_reset_transaction(applier, false);
 	MemoryContextSwitchTo(caller);
