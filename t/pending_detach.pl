@@ -131,6 +131,37 @@ sync($target);
 is(sql($target, 'SELECT indexrelid::regclass FROM pg_index WHERE indisclustered'),
 	'sorted0_pkey', 'CLUSTER of a pending partition marks its index');
 
+# Both transactions have a snapshot from before the detach began. The second gets a new one.
+for my $isolation ('REPEATABLE READ', 'READ COMMITTED')
+{
+	sql($source, <<~'SQL');
+		CREATE TABLE stale (id int, a int, b int) PARTITION BY LIST (id);
+		CREATE TABLE stale0 PARTITION OF stale FOR VALUES IN (0);
+		INSERT INTO stale VALUES (0, 1, 2);
+		SQL
+	my ($reader, $detacher, $alterer) = map { $source->background_psql('app', on_error_stop => 0) } 1 .. 3;
+
+	$reader->query_safe('BEGIN; LOCK stale0 IN SHARE MODE');
+	$detacher->query_until(qr/begun/, "\\echo begun\nALTER TABLE stale DETACH PARTITION stale0 CONCURRENTLY;\n");
+	wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
+	$alterer->query_until(qr/begun/, <<~"SQL");
+		\\echo begun
+		BEGIN ISOLATION LEVEL $isolation;
+		ALTER TABLE stale DROP a, ADD r float8 DEFAULT random();
+		ALTER TABLE stale ADD CHECK (b > 0);
+		COMMIT;
+		SQL
+	wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 2);
+	$reader->query_safe('COMMIT');
+	$_->quit for $reader, $detacher, $alterer;
+	is(sql($source, q{SELECT count(*) FROM pg_attribute WHERE attrelid = 'stale0'::regclass AND attname = 'r'}),
+		1, "$isolation: the first statement reaches the partition on the source");
+	is(sql($source, q{SELECT count(*) FROM pg_constraint WHERE conrelid = 'stale0'::regclass AND conname ~ '_b_'}),
+		$isolation eq 'READ COMMITTED' ? 0 : 1, "$isolation: the second statement reaches the partition, or not");
+	all_same_ok("$isolation: a statement that waited for the first step reaches the partition");
+	sql($source, 'DROP TABLE stale, stale0');
+}
+
 sql($source, <<'SQL');
 CREATE TABLE known (id int NOT NULL, a int) PARTITION BY RANGE (id);
 CREATE TABLE known0 PARTITION OF known FOR VALUES FROM (0) TO (10);

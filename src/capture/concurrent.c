@@ -117,6 +117,31 @@ concurrent_current_text(const Frame *frame)
 	return frame->index_definition ? current_index(frame) : frame->text;
 }
 
+/* The server lists a pending partition if the active snapshot has not seen its detach begin. */
+bool
+concurrent_reaches_pending(const Frame *frame)
+{
+	if (frame->kind == T_DropStmt || ddl_subcommand(frame->tree, AT_DetachPartition) ||
+		ddl_subcommand(frame->tree, AT_DetachPartitionFinalize))
+		return false;
+	foreach_ptr (const DdlObject, object, frame->statement->objects)
+	{
+		Oid relid = object_is_of_relation(object) ? relation_named(object->base) : InvalidOid;
+
+		foreach_oid (member, get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
+								 ? find_all_inheritors(relid, NoLock, NULL)
+								 : NIL)
+			foreach_ptr (HeapTupleData, link,
+						 member != relid
+							 ? catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+											Anum_pg_inherits_inhrelid, member)
+							 : NIL)
+				if (((Form_pg_inherits) GETSTRUCT(link))->inhdetachpending)
+					return true;
+	}
+	return false;
+}
+
 void
 concurrent_note_schemas(Frame *frame)
 {

@@ -17,4 +17,7 @@ extern const char *concurrent_current_text(const Frame *frame);
 extern void concurrent_note_schemas(Frame *frame);
 extern const char *concurrent_renamed_schema(const Frame *frame);
 
+/* Whether a statement on a partitioned table also acts on a partition whose detach is pending. */
+extern bool concurrent_reaches_pending(const Frame *frame);
+
 #endif

@@ -211,6 +211,7 @@ describe(Frame *frame, void *argument)
 		concurrent_note_schemas(frame);
 	record->may_be_missing =
 		indexes_names_invalid(frame->statement) || temp_dependent_is_named(frame->statement);
+	record->reaches_pending = frame->changed && concurrent_reaches_pending(frame);
 	if (frame->changed)
 		like_indexes_begin(frame);
 	indexes_watch_partitions(frame);

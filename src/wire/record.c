@@ -136,6 +136,8 @@ record_fields(const DdlRecord *record)
 		wire_put_field(fields, WIRE_TAG_OVERTAKEN, body);
 	}
 	put_defined_shapes(fields, record->statement.names);
+	if (record->reaches_pending)
+		wire_put_field(fields, WIRE_TAG_REACHES_PENDING, makeStringInfo());
 	return fields;
 }
 
@@ -144,6 +146,7 @@ read_record_fields(WireReader fields, DdlRecord *record)
 {
 	WireReader body;
 
+	record->reaches_pending = wire_find_field(fields, WIRE_TAG_REACHES_PENDING, &body);
 	record->begins_detach = wire_find_field(fields, WIRE_TAG_BEGINS_DETACH, &body);
 	record->detach_adds_check = record->begins_detach && wire_get_byte(&body) != 0;
 	if (wire_find_field(fields, WIRE_TAG_OVERTAKEN, &body))

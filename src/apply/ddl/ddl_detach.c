@@ -32,11 +32,23 @@
 #include "publish/identity.h"
 #include "util/catalog_rows.h"
 #include "util/compat.h"
+#include "util/subtransaction.h"
+
+static void
+set_pending(HeapTuple row, bool pending)
+{
+	Relation pg_inherits = table_open(InheritsRelationId, RowExclusiveLock);
+	Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(row);
+
+	link->inhdetachpending = pending;
+	CatalogTupleUpdate(pg_inherits, &row->t_self, row);
+	table_close(pg_inherits, RowExclusiveLock);
+	CacheInvalidateRelcacheByRelid(link->inhparent);
+}
 
 static void
 mark_pending(Relation parent, Relation partition)
 {
-	Relation pg_inherits = table_open(InheritsRelationId, RowExclusiveLock);
 	HeapTuple own = NULL;
 
 	foreach_ptr (HeapTupleData, row,
@@ -57,10 +69,45 @@ mark_pending(Relation parent, Relation partition)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table \"%s\" has no partition \"%s\"", RelationGetRelationName(parent),
 					   RelationGetRelationName(partition)));
-	((Form_pg_inherits) GETSTRUCT(own))->inhdetachpending = true;
-	CatalogTupleUpdate(pg_inherits, &own->t_self, own);
-	table_close(pg_inherits, RowExclusiveLock);
-	CacheInvalidateRelcache(parent);
+	set_pending(own, true);
+}
+
+List *
+detach_suspend(void)
+{
+	List *partitions = NIL;
+
+	foreach_ptr (HeapTupleData, row, catalog_rows(InheritsRelationId, InvalidOid, 0, InvalidOid))
+	{
+		if (!((Form_pg_inherits) GETSTRUCT(row))->inhdetachpending)
+			continue;
+		partitions = lappend_oid(partitions, ((Form_pg_inherits) GETSTRUCT(row))->inhrelid);
+		set_pending(row, false);
+	}
+	CommandCounterIncrement();
+	return partitions;
+}
+
+static void
+take_id(const void *argument)
+{
+	(void) GetCurrentTransactionId();
+}
+
+void
+detach_resume(List *partitions)
+{
+	foreach_oid (partition, partitions)
+		foreach_ptr (HeapTupleData, row,
+					 catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+								  Anum_pg_inherits_inhrelid, partition))
+			set_pending(row, true);
+	CommandCounterIncrement();
+
+	/* A snapshot takes this transaction for running, and so reaches them, until a later id has
+	 * ended. */
+	if (partitions != NIL)
+		(void) subtransaction_look(take_id, NULL);
 }
 
 /* Rows of the target's own may refer to the partition's, and FINALIZE does not look for them. */

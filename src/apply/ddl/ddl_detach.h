@@ -5,7 +5,7 @@
 #ifndef DDLGATE_APPLY_DDL_DDL_DETACH_H
 #define DDLGATE_APPLY_DDL_DDL_DETACH_H
 
-#include "nodes/nodes.h"
+#include "nodes/pg_list.h"
 
 /* Call as the statement's role.  adds_check: the source kept the bound as a CHECK constraint. */
 extern void detach_begin(const Node *tree, bool adds_check, bool loading);
@@ -17,5 +17,12 @@ extern void detach_begin(const Node *tree, bool adds_check, bool loading);
  */
 extern bool detach_forbids(const Node *tree);
 extern void detach_alter_anyway(const Node *tree);
+
+/*
+ * For a statement that reached such partitions on the source.  The first function makes them
+ * ordinary ones and returns their OIDs, and the second makes them pending again.
+ */
+extern List *detach_suspend(void);
+extern void detach_resume(List *partitions);
 
 #endif

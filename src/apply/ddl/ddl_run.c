@@ -253,6 +253,7 @@ run_job(DdlJob *job)
 	Publication *publication = NULL;
 	const CopiedIndexes *copied;
 	bool makes_table;
+	List *suspended;
 	List *refilled;
 	Offer *offer;
 	Oid view;
@@ -269,9 +270,12 @@ run_job(DdlJob *job)
 	/* Under IF NOT EXISTS, a table that is here already is left as it is. */
 	makes_table = IsA(job->tree, CreateStmt) && !OidIsValid(table_named_by(job->tree));
 
+	suspended = job->record->reaches_pending ? detach_suspend() : NIL;
+
 	/* A command that commits on its own expects the only snapshot to be its own. */
 	PopActiveSnapshot();
 	run_statement(job);
+	detach_resume(suspended);
 	copied = makes_table ? complete_table(job) : NULL;
 	rerouted_check_partitions(partitions);
 

@@ -331,6 +331,9 @@ sub _named_stop
 	return $self->{abend}
 	  if $self->{abend} =~ /\Acould not identify a comparison function.*applying (?:INSERT|UPDATE)/s
 	  && _is_named('whose parts have no order');
+	return $self->{abend}
+	  if $self->{abend} =~ /\Acannot map (.*) to \1: that does not belong.*statement: ALTER (?:INDEX|SEQUENCE)/s
+	  && _is_named(q{gives its table's name to another table});
 	return if !$self->{careless};
 	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
