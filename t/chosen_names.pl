@@ -135,4 +135,17 @@ is( sql($target, $remaining =~ s/[?]/other/gr),
 	sql($source, $remaining =~ s/[?]/away/gr),
 	'mapping finds the right one of two that have one shape');
 
+my $bounded = <<'SQL';
+SET ddlgate.capture = off;
+CREATE TABLE bounded (id int, CHECK (satisfies_hash_partition('%d'::oid, 2, 0, id)),
+	CHECK (satisfies_hash_partition('%d'::oid, 2, 1, id)));
+SQL
+sql($source, sprintf $bounded, 1, 2);
+sql($target, sprintf $bounded, 2, 1);
+sql($source, 'CREATE TABLE bounded_too (LIKE bounded INCLUDING CONSTRAINTS)');
+sync($target);
+like(sql($target, <<~'SQL'), qr/2, 0, id/, "copied hash bounds keep their names, whatever their parents' OIDs");
+	SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = 'bounded_too'::regclass AND conname = 'bounded_id_check'
+	SQL
+
 done_testing();

@@ -289,6 +289,23 @@ root_constraint_name(Oid constraint)
 	return name;
 }
 
+/* The bound that a detach left on a hash partition names the parent by an OID of its own end. */
+static const char *
+without_parent_oids(const char *text)
+{
+	static const char call[] = "satisfies_hash_partition('";
+	StringInfo kept = makeStringInfo();
+
+	for (const char *found; (found = strstr(text, call)) != NULL;)
+	{
+		found += strlen(call);
+		appendBinaryStringInfo(kept, text, (int) (found - text));
+		text = found + strspn(found, "0123456789");
+	}
+	appendStringInfoString(kept, text);
+	return kept->data;
+}
+
 static const char *
 definition_of(Oid catalog, const Member *member)
 {
@@ -307,7 +324,7 @@ definition_of(Oid catalog, const Member *member)
 	}
 	else if (catalog != StatisticExtRelationId)
 	{
-		text = printed(pg_get_constraintdef, member->id, 0);
+		text = without_parent_oids(printed(pg_get_constraintdef, member->id, 0));
 		root = root_constraint_name(member->id);
 	}
 	else
