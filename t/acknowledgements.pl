@@ -52,6 +52,11 @@ sub await_replies
 	return;
 }
 
+sub saved_positions
+{
+	return join q{ }, map { sql($_, 'SELECT released FROM ddlgate.saved_position') } $source, $target;
+}
+
 replicate($source, $target);
 sql($source, 'CREATE TABLE t (id int PRIMARY KEY)');
 my $end = sql($source, 'CHECKPOINT; SELECT pg_current_wal_lsn()');
@@ -96,10 +101,16 @@ configure($source, wal_receiver_timeout => '4s');
 insert();
 sync($source, 'back');
 await_replies($source, 1);
-my @saved = map { sql($_, 'SELECT released FROM ddlgate.saved_position') } $source, $target;
-await_replies($_, 2) for $source, $target;
-is_deeply([ map { sql($_, 'SELECT released FROM ddlgate.saved_position') } $source, $target ],
-	\@saved, 'an idle two-way link saves nothing');
+
+# Up to 15 s after its last work, each server still logs a list of its running transactions.
+my ($before, $after);
+for (1 .. 4)
+{
+	$before = saved_positions();
+	await_replies($_, 2) for $source, $target;
+	last if ($after = saved_positions()) eq $before;
+}
+is($after, $before, 'an idle two-way link saves nothing');
 
 configure($source, synchronous_standby_names => '"ddlgate rep"');
 wait_until($source, 'SELECT sync_state FROM pg_stat_replication', 'sync');
