@@ -102,7 +102,7 @@ insert();
 sync($source, 'back');
 await_replies($source, 1);
 
-# Up to 15 s after its last work, each server still logs a list of its running transactions.
+# One last save can come late, but an echo would never stop.
 my ($before, $after);
 for (1 .. 4)
 {

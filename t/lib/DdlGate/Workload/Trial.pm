@@ -35,6 +35,7 @@ my @STOPS = (
 	[ 'label',                       qr/enum label "\w+" was renamed on the source before the statement/ ],
 	[ 'composite type',              qr/composite type "\w+" was altered on the source before the statement/ ],
 	[ 'constraint on a domain',      qr/\Acannot alter type .* uses it.*statement: ALTER DOMAIN/s ],
+	[ 'constraint on a domain',      qr/\Avalue for domain .* violates check.*statement: ALTER TABLE/s ],
 	[ 'hash',                        qr/a partition of table .* cannot be (?:truncated|dropped or detached) alone/ ]);
 
 # Options, beside seed, only and careless, which go to DdlGate::Workload:

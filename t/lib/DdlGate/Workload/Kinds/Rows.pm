@@ -18,6 +18,8 @@ sub _columns_and_values
 	my @columns    = grep { $_->{is}{writable} && (!$_->{is}{extra} || $_->{is}{required} || chance(0.9)) }
 	  $catalog->all(column => $template->object('table'));
 
+	# The table may have been dropped while the catalog was read.
+	$template->pick(@columns);
 	return sprintf '(%s) SELECT %s', join(', ', map { $_->{sql} } @columns),
 	  join ', ', map { $_->{is}{id} ? 'n' : value_of($catalog, $_->{link}, 'n') } @columns;
 }

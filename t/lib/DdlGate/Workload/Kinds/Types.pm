@@ -46,7 +46,7 @@ sub _domains
 		[ 'create a domain',         1, 'CREATE DOMAIN {new_type} AS {type} [[|DEFAULT {value}|CHECK (VALUE IS NULL OR true)]]' ],
 		[ 'domain default',          1, "$alter [[SET DEFAULT {value}|SET DEFAULT {stable}|DROP DEFAULT]]" ],
 		[ 'domain check',            1, "$alter ADD CHECK (length(VALUE::text) < 100000)", 'exclusive', 'rename' ],
-		[ 'domain check not valid',  1, "$alter ADD CHECK (VALUE IS DISTINCT FROM {value}) NOT VALID" ],
+		[ 'domain check not valid',  1, "$alter ADD CHECK (VALUE IS DISTINCT FROM {value}) NOT VALID", 'exclusive', 'rename' ],
 		[ 'domain not null',         0.5, "$alter [[SET|DROP|DROP]] NOT NULL", 'exclusive', 'rename' ],
 		[ 'validate a domain check', 1, "$alter VALIDATE CONSTRAINT {constraint:unchecked}", 'exclusive', 'rename' ],
 		[ 'drop a domain check',     2, "$alter DROP CONSTRAINT {constraint}" ]);
