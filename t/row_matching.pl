@@ -82,6 +82,16 @@ $pair->source(<<~'SQL');
 $pair->agree($_, "$_: an index on values that have no order is not searched") for qw(outline marker);
 
 $pair->source(<<~'SQL');
+	CREATE TYPE rank AS (major int, minor int);
+	CREATE TABLE ranked (rank rank, n int);
+	INSERT INTO ranked SELECT ROW(g, -g)::rank, g FROM generate_series(1, 50) g;
+	CREATE INDEX ON ranked (rank);
+	ALTER TYPE rank DROP ATTRIBUTE major;
+	DELETE FROM ranked WHERE n % 7 = 0;
+	SQL
+$pair->agree('ranked', 'an index that a dropped attribute has left out of order');
+
+$pair->source(<<~'SQL');
 	CREATE DOMAIN small AS int;
 	CREATE TABLE score (points small, n int);
 	INSERT INTO score VALUES (50, 0), (60, 0);

@@ -356,6 +356,21 @@ search_table(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, Liken
 	return scan_to_end(finder, wanted, likeness);
 }
 
+/* The server leaves an index as it is when a composite loses an attribute that it was sorted by. */
+static bool
+may_be_out_of_order(const RowFinder *finder)
+{
+	for (int i = 0; i < finder->fit.ncolumns; i++)
+	{
+		int column = finder->fit.index->rd_index->indkey.values[i] - 1;
+
+		foreach_oid (part, type_parts(TupleDescAttr(finder->target->columns, column)->atttypid))
+			if (get_typtype(part) == TYPTYPE_COMPOSITE)
+				return true;
+	}
+	return false;
+}
+
 static bool
 search(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, Likeness likeness)
 {
@@ -364,6 +379,8 @@ search(RowFinder *finder, TupleTableSlot *wanted, Snapshot snapshot, Likeness li
 					 ? search_index(finder, wanted, snapshot, likeness)
 					 : search_table(finder, wanted, snapshot, likeness);
 
+	if (!found && likeness == SAME_TEXT && may_be_out_of_order(finder))
+		found = search_table(finder, wanted, snapshot, likeness);
 	MemoryContextSwitchTo(caller);
 	return found;
 }
