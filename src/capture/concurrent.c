@@ -117,6 +117,17 @@ concurrent_current_text(const Frame *frame)
 	return frame->index_definition ? current_index(frame) : frame->text;
 }
 
+/* PartitionHasPendingDetach() would fail the statement if the detach had just ended. */
+static bool
+is_pending(Oid partition)
+{
+	List *links = catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
+							   Anum_pg_inherits_inhrelid, partition);
+
+	return links != NIL &&
+		   ((Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(links)))->inhdetachpending;
+}
+
 /* The server lists a pending partition if the active snapshot has not seen its detach begin. */
 bool
 concurrent_reaches_pending(const Frame *frame)
@@ -128,16 +139,11 @@ concurrent_reaches_pending(const Frame *frame)
 	{
 		Oid relid = object_is_of_relation(object) ? relation_named(object->base) : InvalidOid;
 
-		foreach_oid (member, get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE
-								 ? find_all_inheritors(relid, NoLock, NULL)
-								 : NIL)
-			foreach_ptr (HeapTupleData, link,
-						 member != relid
-							 ? catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
-											Anum_pg_inherits_inhrelid, member)
-							 : NIL)
-				if (((Form_pg_inherits) GETSTRUCT(link))->inhdetachpending)
-					return true;
+		if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+			continue;
+		foreach_oid (member, find_all_inheritors(relid, NoLock, NULL))
+			if (member != relid && is_pending(member))
+				return true;
 	}
 	return false;
 }

@@ -396,8 +396,7 @@ first_commit(Frame *frame, void *argument)
 	frame->created = NIL;
 }
 
-/* A concurrent drop takes a table's identity index away with its first commit, and may never end.
- */
+/* A concurrent drop takes an identity index away with its first commit, and may never end. */
 void
 frame_before_commit(Frame *frame)
 {

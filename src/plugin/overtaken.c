@@ -28,6 +28,7 @@
 #include "ddl/lookup.h"
 #include "plugin/overtaken.h"
 #include "util/catalog_rows.h"
+#include "util/types.h"
 
 /* A relation's own columns, as Form_pg_attribute. */
 static List *
@@ -47,22 +48,16 @@ attributes_of(Oid relid)
 	return attributes;
 }
 
-static List *add_columns(List *types, Oid relid);
-
-/* As type_parts(), which would wait for a lock on each composite type. */
+/* Adds the users' types among a type's parts. */
 static List *
 add_type(List *types, Oid type)
 {
-	check_stack_depth();
 	if (type < FirstNormalObjectId || list_member_oid(types, type))
 		return types;
-	types = lappend_oid(types, type);
-	types =
-		add_type(types, GetSysCacheOid1(TYPEOID, Anum_pg_type_typbasetype, ObjectIdGetDatum(type)));
-	types = add_type(types, get_element_type(type));
-	types = add_type(types, get_range_subtype(type));
-	types = add_type(types, get_multirange_range(type));
-	return add_columns(types, get_typ_typrelid(type));
+	foreach_oid (part, type_parts(type))
+		if (part >= FirstNormalObjectId)
+			types = list_append_unique_oid(types, part);
+	return types;
 }
 
 static List *

@@ -5,7 +5,7 @@
  * A partitioned index adopts the first index that fits, in the order of OIDs.  A load, a concurrent
  * rebuild or overlapping transactions give the target another order.  So the outcome travels among
  * the statement's facts for each index that has a rival.  It does for each that was built too,
- *since the target may have a rival that this statement could not see.
+ * since the target may have a rival that this statement could not see.
  */
 #include "postgres.h"
 

@@ -33,13 +33,12 @@ typedef struct DdlRecord
 	const char *altered_type;	/* a composite type within its reach that was altered; or NULL */
 	bool begins_detach;			/* it only marks its partition as pending detach */
 	bool detach_adds_check;		/* that step gave the partition its bound as a constraint */
-	bool
-		reaches_pending; /* its snapshot was older than a pending detach, so it did not pass over */
-	bool rows_follow;	 /* the extract sends the rows of the table that it fills */
-	bool definition_only; /* the statement's own text cannot run elsewhere */
-	bool awaits_facts;	  /* to be run when its DdlFacts arrive */
-	bool may_be_missing;  /* it names what was never sent, such as an invalid index */
-	bool unfiltered;	  /* the load needs it whatever the filters say; not on the wire */
+	bool reaches_pending;		/* it also acted on a partition whose detach is pending */
+	bool rows_follow;			/* the extract sends the rows of the table that it fills */
+	bool definition_only;		/* the statement's own text cannot run elsewhere */
+	bool awaits_facts;			/* to be run when its DdlFacts arrive */
+	bool may_be_missing;		/* it names what was never sent, such as an invalid index */
+	bool unfiltered;			/* the load needs it whatever the filters say; not on the wire */
 } DdlRecord;
 
 /* The value that a new column has in the rows that were there before it. */

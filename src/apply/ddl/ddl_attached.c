@@ -4,7 +4,7 @@
  *
  * The statement has run, and may have attached another of a table's equivalent indexes; see
  * publish/attached.c.  Two such indexes exchange their places.  Where the source built one, and an
- *old one was taken here, that is let go and one is built.  Only what this transaction attached is
+ * old one was taken here, that is let go and one is built.  Only what this transaction attached is
  * moved, so the replicat does nothing that the statement's role could not have caused.
  */
 #include "postgres.h"
@@ -173,10 +173,11 @@ attached_adopt(const Applier *applier, List *indexes)
 		if (!OidIsValid(parent))
 			continue;
 		table = relation_open(relid, AccessShareLock);
+
+		/* Under another table name, the wanted index may be here under another name too. */
 		if (OidIsValid(wanted))
 			attach_instead(table, wanted, parent);
-		else if (strcmp(name.name, attached->table->name.name) ==
-				 0) /* or its indexes' names differ */
+		else if (strcmp(name.name, attached->table->name.name) == 0)
 			build_instead(table, parent, attached->name);
 		relation_close(table, NoLock);
 		if (tables == NIL || llast_oid(tables) != relid)

@@ -97,6 +97,8 @@ take_id(const void *argument)
 void
 detach_resume(List *partitions)
 {
+	if (partitions == NIL)
+		return;
 	foreach_oid (partition, partitions)
 		foreach_ptr (HeapTupleData, row,
 					 catalog_rows(InheritsRelationId, InheritsRelidSeqnoIndexId,
@@ -104,10 +106,8 @@ detach_resume(List *partitions)
 			set_pending(row, true);
 	CommandCounterIncrement();
 
-	/* A snapshot takes this transaction for running, and so reaches them, until a later id has
-	 * ended. */
-	if (partitions != NIL)
-		(void) subtransaction_look(take_id, NULL);
+	/* Until a later id has ended, snapshots take this transaction for running, and reach them. */
+	(void) subtransaction_look(take_id, NULL);
 }
 
 /* Rows of the target's own may refer to the partition's, and FINALIZE does not look for them. */

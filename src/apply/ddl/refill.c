@@ -248,15 +248,18 @@ static void
 empty_if_plain(RefillPlan *plan, Refill *refill)
 {
 	refill->emptied = can_be_emptied(refill);
-
-	/* No row came to overwrite what is computed here, so that is what a cascade must get. */
-	foreach_oid (leaf, !refill->emptied && refill->spools == NIL ? refill->leaves : NIL)
-		publish_rewrite(leaf);
-	if (!refill->emptied)
-		return;
-	refill->unswapped = list_copy(refill->leaves);
-	foreach_oid (leaf, refill->leaves)
-		refill_empty(plan->applier, leaf);
+	if (refill->emptied)
+	{
+		refill->unswapped = list_copy(refill->leaves);
+		foreach_oid (leaf, refill->leaves)
+			refill_empty(plan->applier, leaf);
+	}
+	else if (refill->spools == NIL)
+	{
+		/* No row came to overwrite what is computed here, so that is what a cascade must get. */
+		foreach_oid (leaf, refill->leaves)
+			publish_rewrite(leaf);
+	}
 }
 
 void

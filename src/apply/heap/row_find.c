@@ -77,8 +77,7 @@ struct RowFinder
 	TableScanDesc table_scan;
 };
 
-/* The server indexes any array or composite, and fails only when it compares parts with no order.
- */
+/* The server indexes any array or composite, and fails only when it compares unordered parts. */
 static bool
 can_compare(Relation index, int position, Oid type)
 {

@@ -232,11 +232,13 @@ has_testable_bounds(Relation relation)
 		return false;
 	top = llast_oid(
 		lcons_oid(RelationGetRelid(relation), get_partition_ancestors(RelationGetRelid(relation))));
+
+	/* The list of ancestors stops short only at a pending detach. */
+	if (!get_rel_relispartition(top))
+		return true;
 	foreach_ptr (HeapTupleData, row,
-				 get_rel_relispartition(top)
-					 ? catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
-									Anum_pg_attribute_attrelid, get_partition_parent(top, true))
-					 : NIL)
+				 catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
+							  Anum_pg_attribute_attrelid, get_partition_parent(top, true)))
 	{
 		Form_pg_attribute wanted = (Form_pg_attribute) GETSTRUCT(row);
 		HeapTuple tuple = SearchSysCacheCopyAttName(top, NameStr(wanted->attname));
