@@ -92,6 +92,17 @@ DROP SEQUENCE gap_b_idx1;
 DROP TABLE gap_x;
 SQL
 
+names_agree(<<'SQL', 'a number that was chosen under quote_all_identifiers');
+SET quote_all_identifiers = on;
+SET ddlgate.capture = off;
+CREATE SEQUENCE quoted_id_idx;
+RESET ddlgate.capture;
+CREATE TABLE quoted (id int);
+CREATE INDEX ON quoted (id);
+SET ddlgate.capture = off;
+DROP SEQUENCE quoted_id_idx;
+SQL
+
 # The name is free on the target, as if another transaction had dropped its holder meanwhile.
 names_agree(<<'SQL', "a domain's constraints");
 SET ddlgate.capture = off;

@@ -51,7 +51,9 @@ sub share_committed
 	return (grep { $tally{$_} || $tally->{$_} } @names) / @names;
 }
 
-for my $seed (@seeds)
+my $repeats = $ENV{WORKLOAD_SEEDS} ? 0 : 3;
+
+while (my $seed = shift @seeds)
 {
 	my $setup  = { %{ $SETUPS[ ($seed - 1) % @SETUPS ] }, $ENV{WORKLOAD_COPYING} ? (load => 1, reloads => 1) : () };
 	my $result = DdlGate::Workload::Trial->new(
@@ -62,7 +64,10 @@ for my $seed (@seeds)
 		faults  => [ faults_of($seed) ],
 
 		# A slow machine needs longer for the same mix.
-		until => $seed == $seeds[-1] && sub { share_committed($_[0]->tally, $_[0]->names) >= $MIX })->run;
+		until => !@seeds && sub { share_committed($_[0]->tally, $_[0]->names) >= $MIX })->run;
+
+	# A named stop cuts a seed short, so the suite runs another with the same set-up and faults.
+	push @seeds, $seed + @SETUPS * (() = fault_names()) if $result->{verdict} eq 'named stop' && $repeats-- > 0;
 
 	$tally{$_} += $result->{tally}{$_} for keys %{ $result->{tally} };
 	push @struck,                                 @{ $result->{struck} };

@@ -56,6 +56,7 @@ typedef struct Member
 	char *form;				/* its shape, before numbering */
 	const char *definition; /* empty unless it decides among equals */
 	char *shape;
+	const char *plain_shape;
 } Member;
 
 /* How to find one kind of member. */
@@ -231,7 +232,7 @@ add_member(List *members, Oid id, char *form)
 	if (!form)
 		return members;
 	member = palloc(sizeof(Member));
-	*member = (Member){id, form, "", NULL};
+	*member = (Member){.id = id, .form = form, .definition = ""};
 	return lappend(members, member);
 }
 
@@ -392,6 +393,27 @@ shape_is_new(Oid catalog, Oid object)
 	return ours;
 }
 
+/* Which names an end quotes depends on its version's keywords, and on quote_all_identifiers. */
+static const char *
+without_needless_quotes(const char *shape)
+{
+	StringInfo plain = makeStringInfo();
+
+	for (const char *at = shape; *at; at++)
+	{
+		size_t length = *at == '"' ? strspn(at + 1, "abcdefghijklmnopqrstuvwxyz0123456789_") : 0;
+
+		if (length > 0 && at[length + 1] == '"')
+		{
+			appendBinaryStringInfo(plain, at + 1, (int) length);
+			at += length + 1;
+		}
+		else
+			appendStringInfoChar(plain, *at);
+	}
+	return plain->data;
+}
+
 /* catalog is that of the members, or pg_type for the constraints of a domain. */
 static List *
 members_of(ShapeMemo *memo, Oid catalog, Oid owner)
@@ -427,6 +449,7 @@ members_of(ShapeMemo *memo, Oid catalog, Oid owner)
 									 memo->order == SHAPE_AMONG_NEW ? AMONG_NEW
 									 : count > 1					? ending
 																	: "");
+			member->plain_shape = without_needless_quotes(member->shape);
 		}
 	}
 	*memo = (ShapeMemo){memo->order, catalog, owner, members};
@@ -474,8 +497,9 @@ shape_find(ShapeMemo *memo, Oid catalog, Oid owner, const char *shape)
 	if (memo->order != order)
 		*memo = (ShapeMemo){.order = order};
 	members = members_of(memo, catalog, owner);
+	shape = without_needless_quotes(shape);
 	foreach_ptr (Member, member, members)
-		if (strcmp(member->shape, shape) == 0)
+		if (strcmp(member->plain_shape, shape) == 0)
 			return member->id;
 	return InvalidOid;
 }
