@@ -37,6 +37,7 @@
 #include "capture/temp_dependents.h"
 #include "ddl/clauses.h"
 #include "publish/chosen.h"
+#include "publish/key_indexes.h"
 #include "publish/session.h"
 #include "publish/wal_message.h"
 #include "secrets/secrets.h"
@@ -375,6 +376,7 @@ conclude(Frame *frame, void *argument)
 		frame->facts.bound = bound_as_stored(frame);
 	like_indexes_finish(frame);
 	frame->facts.attached = indexes_attached(frame);
+	frame->facts.key_indexes = key_indexes_of(frame->created);
 	chosen_names(frame->created, false, &frame->facts);
 	publish_finish(frame->publication, &frame->facts);
 }

@@ -220,7 +220,7 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 							  .outcome = OUTCOME_CAPTURED};
 
 		/* Rewritten rows went to every replicat; empty facts tell one to drop them. */
-		if (decision->sent && (own.awaited || own.chosen != NIL || own.attached != NIL))
+		if (decision->sent && (own.awaited || facts_hold_choices(&own)))
 			write_facts(decision->extract, &own);
 		else if (rewrote)
 			write_facts(decision->extract, &(DdlFacts){0});
@@ -247,14 +247,13 @@ publish_composed(const char *text, Oid table, bool may_be_missing)
 }
 
 void
-publish_chosen(const Provenance *provenance, List *created, List *attached)
+publish_chosen(const Provenance *provenance, List *created, DdlFacts facts)
 {
 	List *extracts = rule_store_extracts();
-	DdlFacts facts = {.attached = attached};
 
 	if (extracts != NIL)
 		chosen_names(created, true, &facts);
-	foreach_ptr (const RuleSet, extract, facts.chosen || attached ? extracts : NIL)
+	foreach_ptr (const RuleSet, extract, facts_hold_choices(&facts) ? extracts : NIL)
 	{
 		if (origin_refusal(extract, provenance) == NULL)
 			write_facts(extract->process, &facts);

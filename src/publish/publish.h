@@ -46,9 +46,9 @@ extern void publish_finish(Publication *publication, const DdlFacts *facts);
 
 /*
  * Pass on what the server chose in a replicat's latest statement: the names of what it made, a list
- * of ObjectAddress, and a list of AttachedIndex.
+ * of ObjectAddress, and the indexes that the facts hold.
  */
-extern void publish_chosen(const Provenance *provenance, List *created, List *attached);
+extern void publish_chosen(const Provenance *provenance, List *created, DdlFacts facts);
 
 /*
  * Publish a statement that ddlgate has composed about a table, under a role that may alter the

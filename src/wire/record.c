@@ -344,6 +344,31 @@ get_attached(WireReader *in)
 }
 
 static void
+put_key_index(StringInfo out, const void *item)
+{
+	const KeyIndex *tie = item;
+
+	wire_put_table(out, tie->table);
+	wire_put_string(out, tie->key);
+	wire_put_string(out, tie->key_shape);
+	wire_put_string(out, tie->index);
+	wire_put_string(out, tie->index_shape);
+}
+
+static void *
+get_key_index(WireReader *in)
+{
+	KeyIndex *tie = palloc(sizeof(KeyIndex));
+
+	tie->table = wire_get_table(in);
+	tie->key = wire_get_name(in);
+	tie->key_shape = wire_get_optional_string(in);
+	tie->index = wire_get_name(in);
+	tie->index_shape = wire_get_optional_string(in);
+	return tie;
+}
+
+static void
 put_list_field(StringInfo fields, WireTag tag, List *items, ItemWriter put_item)
 {
 	StringInfo body = makeStringInfo();
@@ -387,6 +412,7 @@ wire_put_facts(StringInfo out, const DdlFacts *facts)
 	if (facts->copied)
 		put_copied(fields, facts->copied);
 	put_list_field(fields, WIRE_TAG_ATTACHED_INDEXES, facts->attached, put_attached);
+	put_list_field(fields, WIRE_TAG_KEY_INDEXES, facts->key_indexes, put_key_index);
 	put_head(out, fields);
 	wire_put_byte(out, facts->awaited);
 	put_list(out, facts->values, put_value);
@@ -414,5 +440,7 @@ wire_get_facts(WireReader *in)
 	facts->attached = wire_find_field(fields, WIRE_TAG_ATTACHED_INDEXES, &body)
 						  ? get_list(&body, get_attached)
 						  : NIL;
+	facts->key_indexes =
+		wire_find_field(fields, WIRE_TAG_KEY_INDEXES, &body) ? get_list(&body, get_key_index) : NIL;
 	return facts;
 }

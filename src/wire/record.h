@@ -72,6 +72,16 @@ typedef struct AttachedIndex
 	const char *parent;
 } AttachedIndex;
 
+/* A foreign key, and the unique index that it refers to.  The shapes may be NULL. */
+typedef struct KeyIndex
+{
+	SourceTable *table;
+	const char *key;
+	const char *key_shape;
+	const char *index;
+	const char *index_shape;
+} KeyIndex;
+
 /* The indexes that LIKE made, apart from those of constraints. */
 typedef struct CopiedIndexes
 {
@@ -90,7 +100,15 @@ typedef struct DdlFacts
 	const char *bound;			 /* a partition's FOR VALUES clause as it was computed; else NULL */
 	List *attached;				 /* of AttachedIndex */
 	const CopiedIndexes *copied; /* may be NULL */
+	List *key_indexes;			 /* of KeyIndex */
 } DdlFacts;
+
+/* Whether they tell of anything that the server chose for the statement. */
+static inline bool
+facts_hold_choices(const DdlFacts *facts)
+{
+	return facts->chosen != NIL || facts->attached != NIL || facts->key_indexes != NIL;
+}
 
 extern void wire_put_record(StringInfo out, const DdlRecord *record);
 extern DdlRecord *wire_get_record(WireReader *in);

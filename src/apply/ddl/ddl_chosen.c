@@ -156,12 +156,13 @@ void
 chosen_adopt(const Applier *applier, const DdlFacts *facts)
 {
 	ShapeMemo memo = {0};
+	DdlFacts own = {0};
 	List *objects = NIL;
 	List *wanted = NIL;
 	ListCell *cell;
 	ListCell *name;
 
-	if (facts->chosen == NIL && facts->attached == NIL)
+	if (!facts_hold_choices(facts))
 		return;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	foreach_ptr (const ChosenName, chosen, facts->chosen)
@@ -186,6 +187,8 @@ chosen_adopt(const Applier *applier, const DdlFacts *facts)
 	forboth (cell, objects, name, wanted)
 		if (lfirst(name))
 			adopt_name(lfirst(cell), lfirst(name));
-	publish_chosen(applier->link.provenance, objects, attached_adopt(applier, facts->attached));
+	own.attached = attached_adopt(applier, facts->attached);
+	own.key_indexes = key_indexes_adopt(applier, facts->key_indexes);
+	publish_chosen(applier->link.provenance, objects, own);
 	PopActiveSnapshot();
 }

@@ -67,6 +67,9 @@ extern void chosen_drop_numbers(Oid table, const CreateStmt *create, const char 
 /* ddl_attached.c: takes a list of AttachedIndex, and returns the same for this database */
 extern List *attached_adopt(const Applier *applier, List *indexes);
 
+/* ddl_key_index.c: likewise for a list of KeyIndex */
+extern List *key_indexes_adopt(const Applier *applier, List *ties);
+
 /* ddl_overtaken.c: raises an error if the statement may no longer mean what it did */
 extern void overtaken_check(const DdlJob *job);
 

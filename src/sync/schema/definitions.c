@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "apply/ddl/ddl_apply.h"
 #include "ddl/clauses.h"
 #include "ddl/tokens.h"
 #include "store/catalog.h"
@@ -208,6 +209,8 @@ definitions_apply(LoadJob *job)
 		MemoryContextSwitchTo(context);
 		decoded = decode(job->definitions, foreach_current_index(definition));
 		applied = apply(job, &decoded, applied);
+		if (applied && definition->key_indexes != NIL)
+			apply_facts(job->applier, &(DdlFacts){.key_indexes = definition->key_indexes});
 		MemoryContextSwitchTo(job->context);
 		MemoryContextReset(context);
 	}

@@ -21,6 +21,7 @@ typedef struct Definition
 {
 	WireReader encoded; /* a LoadRecord */
 	List *settings;
+	List *key_indexes; /* of KeyIndex, for the foreign key that it adds */
 	DefinitionStage stage;
 	bool unfiltered;
 	bool begins_detach;

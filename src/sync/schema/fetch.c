@@ -39,6 +39,7 @@ typedef struct Fetch
 	List *names;						/* of QualifiedName: the tables of a reload */
 	SourceDefaults defaults;
 	List *incomplete;	   /* see omissions_find_tables() */
+	List *rival_keys;	   /* see omissions_find_keys() */
 	List *script_settings; /* of the latest statement */
 	List *settings;		   /* those, with the defaults */
 } Fetch;
@@ -194,6 +195,7 @@ judge_batch(Fetch *fetch, List *statements)
 	{
 		const ScriptStatement *statement = lfirst(asked);
 		Definition *definition;
+		MemoryContext caller;
 
 		previous_passed = lfirst(answered) && (previous_passed || !statement->owns_previous);
 		if (!previous_passed)
@@ -201,6 +203,10 @@ judge_batch(Fetch *fetch, List *statements)
 		omissions_refuse(fetch->incomplete, lfirst(parsed));
 		definition = keep_answer(fetch, lfirst(answered), settings_of(fetch, statement));
 		definition->unfiltered = is_unfiltered(fetch, statement, lfirst(parsed));
+		caller = MemoryContextSwitchTo(fetch->job->context);
+		definition->key_indexes =
+			omissions_key_index(fetch->rival_keys, fetch->job->source, lfirst(parsed));
+		MemoryContextSwitchTo(caller);
 		definition->owns_previous = statement->owns_previous;
 		definition->stage = statement->owns_previous ? ((Definition *) llast(definitions))->stage
 													 : stage_of(lfirst(parsed));
@@ -242,6 +248,7 @@ static List *
 fetch_dumped(Fetch *fetch, List *options)
 {
 	fetch->incomplete = omissions_find_tables(fetch->job->source);
+	fetch->rival_keys = omissions_find_keys(fetch->job->source);
 	return judge_on_source(fetch, dump(fetch, options));
 }
 

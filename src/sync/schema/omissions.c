@@ -8,9 +8,11 @@
 
 #include "utils/builtins.h"
 
+#include "ddl/clauses.h"
 #include "ddl/tokens.h"
 #include "sync/schema/omissions.h"
 #include "sync/schema/script.h"
+#include "wire/record.h"
 
 #define CREATE_DOMAIN "CREATE DOMAIN "
 
@@ -41,6 +43,14 @@
 	"  WHERE inhrelid = k.conrelid AND p.conname = k.conname)) orphan (relid, kind, part)"         \
 	" JOIN pg_class c ON c.oid = relid JOIN pg_namespace n ON n.oid = relnamespace"                \
 	" WHERE NOT relispartition ORDER BY kind"
+
+/* pg_dump does not say which of several unique indexes a foreign key refers to. */
+#define KEYS_QUERY                                                                                 \
+	"SELECT nspname, c.relname AS name, conname, i.relname AS index FROM pg_constraint"            \
+	" JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = c.relnamespace"           \
+	" JOIN pg_class i ON i.oid = conindid WHERE contype = 'f' AND conparentid = 0 AND EXISTS"      \
+	" (SELECT FROM pg_index WHERE indrelid = confrelid AND indisunique AND indexrelid <> conindid" \
+	"  AND indkey::int2[] @> confkey)"
 
 #define STATISTICS_QUERY                                                                           \
 	"SELECT string_agg(concat(pg_get_statisticsobjdef(s.oid), ';',"                                \
@@ -166,4 +176,36 @@ omissions_refuse(List *tables, const Node *tree)
 						  "detach was pending."),
 				errhint("On the source, replace the table with a copy made by CREATE TABLE ... "
 						"(LIKE ... INCLUDING ALL), or exclude it from the extract."));
+}
+
+List *
+omissions_find_keys(Source *source)
+{
+	return source_query(source, KEYS_QUERY);
+}
+
+List *
+omissions_key_index(List *keys, const Source *source, const Node *tree)
+{
+	const AlterTableCmd *add = keys != NIL && tree ? ddl_subcommand(tree, AT_AddConstraint) : NULL;
+	const RangeVar *table = add ? ((const AlterTableStmt *) tree)->relation : NULL;
+
+	foreach_ptr (const QueryRow, row, add ? keys : NIL)
+	{
+		SourceTable *name;
+		KeyIndex *tie;
+
+		if (!same_name(column_text(row, "conname"), castNode(Constraint, add->def)->conname) ||
+			!find_row(list_make1(unconstify(QueryRow *, row)), table->schemaname, table->relname))
+			continue;
+		name = palloc(sizeof(SourceTable));
+		*name =
+			(SourceTable){source->database, {pstrdup(table->schemaname), pstrdup(table->relname)}};
+		tie = palloc(sizeof(KeyIndex));
+		*tie = (KeyIndex){.table = name,
+						  .key = pstrdup(column_text(row, "conname")),
+						  .index = pstrdup(column_text(row, "index"))};
+		return list_make1(tie);
+	}
+	return NIL;
 }

@@ -21,4 +21,9 @@ extern List *omissions_find_tables(Source *source);
 /* Raise an error if a statement creates one of those. */
 extern void omissions_refuse(List *tables, const Node *tree);
 
+/* The foreign keys that could refer to several indexes; and of those, the KeyIndex for a statement.
+ */
+extern List *omissions_find_keys(Source *source);
+extern List *omissions_key_index(List *keys, const Source *source, const Node *tree);
+
 #endif
