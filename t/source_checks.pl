@@ -50,7 +50,7 @@ like(
 
 like(
 	abend_after(sub { sql($source, "SELECT pg_drop_replication_slot('$_[0]')") }),
-	qr/slot "\w+" does not exist.*add it again/s,
+	qr/slot "\w+" does not exist.*ddlgate\.resync/s,
 	'a dropped slot abends');
 like(
 	abend_after(

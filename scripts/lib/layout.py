@@ -17,10 +17,11 @@ from pathlib import Path
 ROWS = """
     .
     admin
+    verify
     worker
     sync
     sync/schema sync/rows
-    sync/job
+    sync/job compare
     apply/txn
     apply/ddl
     apply/rows

@@ -45,8 +45,8 @@ connect_source(const Replicat *replicat)
 	return source;
 }
 
-static char *
-new_slot_name(Source *source, const Replicat *replicat)
+char *
+replicat_new_slot_name(Source *source, const Replicat *replicat)
 {
 	const char *database = single_value(
 		source_query(source, "SELECT oid FROM pg_database WHERE datname = current_database()"));
@@ -174,7 +174,7 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 		load_check(source, replicat.extract, replicat.pending_load);
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
-	replicat.slot_name = slot ? slot : new_slot_name(source, &replicat);
+	replicat.slot_name = slot ? slot : replicat_new_slot_name(source, &replicat);
 	in_flight_await(source);
 	history = history_read(source);
 	start = create_slot(source, &replicat);
@@ -201,12 +201,13 @@ require_slot(Source *source, const ReplicatState *state)
 	const char *database = slot ? column_text(slot, "database") : NULL;
 
 	if (slot == NULL || (database != NULL && strcmp(database, source->database) != 0))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("database \"%s\" has no replication slot \"%s\"", source->database,
-					   state->slot_name),
-				errdetail("Replicat \"%s\" can keep its position only where that slot is.",
-						  state->name),
-				errhint("To follow another source, drop the replicat and add it again."));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("database \"%s\" has no replication slot \"%s\"", source->database,
+				   state->slot_name),
+			errdetail("Replicat \"%s\" can keep its position only where that slot is.",
+					  state->name),
+			errhint("To follow another source, CALL ddlgate.resync('%s', conninfo).", state->name));
 	return slot;
 }
 
@@ -253,7 +254,7 @@ require_place_in_stream(Source *source, const ReplicatState *state)
 				errmsg("the position of replicat \"%s\" is not known", state->name),
 				errdetail("This database was restored or copied while the replicat was running, "
 						  "or the original has applied more since."),
-				errhint("Drop the replicat and add it again, with an initial load."));
+				errhint("CALL ddlgate.resync('%s').", state->name));
 }
 
 static void
@@ -272,7 +273,7 @@ replicat_adopt(const ReplicatState *state)
 	bool is_named = slot_is_named(state->slot_name);
 
 	if (!is_named)
-		replicat->slot_name = new_slot_name(source, replicat);
+		replicat->slot_name = replicat_new_slot_name(source, replicat);
 	if (state->loading)
 		create_slot(source, replicat);
 	else

@@ -5,6 +5,7 @@
 #ifndef DDLGATE_ADMIN_ADD_REPLICAT_H
 #define DDLGATE_ADMIN_ADD_REPLICAT_H
 
+#include "remote/source.h"
 #include "store/process.h"
 
 /*
@@ -13,5 +14,8 @@
  * that would lose or repeat a change.
  */
 extern void replicat_adopt(const ReplicatState *state);
+
+/* A name for its slot on that source, which no other slot has. */
+extern char *replicat_new_slot_name(Source *source, const Replicat *replicat);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "admin/call.h"
 #include "admin/pending.h"
+#include "admin/reload_table.h"
 #include "store/copy_state.h"
 #include "store/rule_store.h"
 #include "sync/rows/copy.h"
@@ -45,12 +46,14 @@ find_on_source(Source *source, QualifiedName name)
 	return column_text(first_row(rows), "oid");
 }
 
-static void
+/* Returns the OIDs of the table or its partitions. */
+static List *
 require_replicated(Source *source, const Replicat *replicat, QualifiedName name)
 {
 	const RuleSet *rules = rule_store_load(replicat->name);
 	List *captured = copy_list_tables(source, replicat->extract);
 	List *taken = NIL;
+	List *ids = NIL;
 	bool any_captured = false;
 
 	foreach_ptr (LoadTable, table, captured)
@@ -72,6 +75,19 @@ require_replicated(Source *source, const Replicat *replicat, QualifiedName name)
 					   relation_label(name)),
 				errhint("Name it in a MAP line, as with ddlgate.add_map()."));
 	copy_require_readable(source, taken);
+	foreach_ptr (const LoadTable, table, taken)
+		ids = lappend_oid(ids, table->id);
+	return ids;
+}
+
+List *
+table_argument(Source *source, const Replicat *replicat, const char *text, QualifiedName *name)
+{
+	Oid id;
+
+	*name = read_name(text);
+	id = atooid(find_on_source(source, *name));
+	return lcons_oid(id, require_replicated(source, replicat, *name));
 }
 
 PG_FUNCTION_INFO_V1(ddlgate_reload_table);
@@ -79,12 +95,12 @@ Datum
 ddlgate_reload_table(PG_FUNCTION_ARGS)
 {
 	const ReplicatState *state = call_lock_replicat(fcinfo);
-	QualifiedName name = read_name(call_text(fcinfo, 1, "table_name"));
+	const char *text = call_text(fcinfo, 1, "table_name");
 	const Replicat *replicat = replicat_read(state->name);
 	Source *source = source_connect(replicat);
-	CopyRequest request = {.table = atooid(find_on_source(source, name)), .name = name};
+	CopyRequest request = {0};
 
-	require_replicated(source, replicat, name);
+	request.table = linitial_oid(table_argument(source, replicat, text, &request.name));
 	source_disconnect(source);
 	request_add(state->name, &request);
 

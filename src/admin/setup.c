@@ -222,8 +222,8 @@ add_slot_items(ReturnSetInfo *result)
 	add_items(
 		result,
 		"SELECT 'slot ' || slot_name AS item, CASE"
-		" WHEN wal_status = 'lost' THEN 'It was invalidated.  Drop its replicat and add it"
-		" again, with an initial load; raise max_slot_wal_keep_size.'"
+		" WHEN wal_status = 'lost' THEN 'It was invalidated.  CALL ddlgate.resync() on its target;"
+		" raise max_slot_wal_keep_size.'"
 		" WHEN extract_name IS NOT NULL AND extract_name NOT IN (SELECT name FROM ddlgate.process)"
 		" THEN format('Its extract is gone.  Run SELECT pg_drop_replication_slot(%L).',"
 		" slot_name)"

@@ -45,7 +45,7 @@ read_rules(Extract *extract)
 			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 			errmsg("extract \"%s\" does not exist at this point of the stream", extract->name),
 			errdetail("It, or the extension, was dropped, and DDL since then was not captured."),
-			errhint("Add the extract again, then drop the replicat and add it again."));
+			errhint("Add the extract again, then CALL ddlgate.resync() on the target."));
 }
 
 bool

@@ -59,12 +59,18 @@ is_configuration_table(Oid extension, Oid relid)
 bool
 table_can_be_captured(Oid relid)
 {
+	return table_can_be_copied(relid) && get_rel_persistence(relid) == RELPERSISTENCE_PERMANENT;
+}
+
+bool
+table_can_be_copied(Oid relid)
+{
 	char kind = get_rel_relkind(relid);
 	Oid extension;
 
 	if (relid < FirstNormalObjectId ||
 		(kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
-		get_rel_persistence(relid) != RELPERSISTENCE_PERMANENT ||
+		get_rel_persistence(relid) == RELPERSISTENCE_TEMP ||
 		get_rel_namespace(relid) == catalog_schema())
 		return false;
 	extension = getExtensionOfObject(RelationRelationId, relid);

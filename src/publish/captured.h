@@ -17,6 +17,9 @@
  */
 extern bool table_can_be_captured(Oid relid);
 
+/* The same, but it may be unlogged. */
+extern bool table_can_be_copied(Oid relid);
+
 /* The descriptor indexes of the columns whose old values are logged. */
 extern Bitmapset *captured_identity(Relation relation);
 

@@ -231,3 +231,16 @@ encode_change(RowEncoder *encoder, Relation relation, HeapTuple old_tuple, HeapT
 	keep_short_values(change->old_row, change->ncolumns);
 	keep_short_values(change->new_row, change->ncolumns);
 }
+
+RowChange
+encode_stored_row(RowEncoder *encoder, Relation relation, HeapTuple row)
+{
+	RowChange change = {.action = ROW_INSERT};
+
+	encode_change(encoder, relation, NULL, row, &change);
+	if (change.failure)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("a row of table \"%s\" cannot be sent: %s",
+					   RelationGetRelationName(relation), change.failure));
+	return change;
+}

@@ -23,4 +23,7 @@ extern RowEncoder *row_encoder_create(Relation relation, const WireTable *table,
 extern void encode_change(RowEncoder *encoder, Relation relation, HeapTuple old_tuple,
 						  HeapTuple new_tuple, RowChange *change);
 
+/* A row that holds no TOAST pointer, as an insert.  Raises an error if it cannot be sent. */
+extern RowChange encode_stored_row(RowEncoder *encoder, Relation relation, HeapTuple row);
+
 #endif

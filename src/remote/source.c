@@ -26,8 +26,7 @@
 #define FIRST_VERSION_WITH_FAILOVER_SLOTS 170000
 #define FIRST_VERSION_WITH_TRANSACTION_TIMEOUT 170000
 
-#define START_AFRESH                                                                               \
-	"The changes that it kept are lost. Drop the replicat and add it again, with an initial load."
+#define START_AFRESH "The changes that it kept are lost. CALL ddlgate.resync() on the target."
 
 static List *
 result_rows(const PGresult *result)
@@ -252,15 +251,15 @@ check_standby(Source *source, const Replicat *replicat)
 				errhint("Promote it, or give a connection string that leads to its primary."));
 }
 
-Source *
-source_connect(const Replicat *replicat)
+static Source *
+connect_and_check(const Replicat *replicat, bool replication)
 {
 	Source *source = palloc0(sizeof(Source));
 	char *refusal;
 
 	source->conninfo = replicat->conninfo;
 	source->replicat = pstrdup(replicat->name);
-	refusal = try_connecting(source, true);
+	refusal = try_connecting(source, replication);
 	if (refusal)
 		explain_refusal(source, refusal);
 	if (source->is_standby)
@@ -271,6 +270,18 @@ source_connect(const Replicat *replicat)
 		greet(source, replicat->extract);
 	}
 	return source;
+}
+
+Source *
+source_connect(const Replicat *replicat)
+{
+	return connect_and_check(replicat, true);
+}
+
+Source *
+source_connect_plainly(const Replicat *replicat)
+{
+	return connect_and_check(replicat, false);
 }
 
 Source *

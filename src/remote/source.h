@@ -46,6 +46,9 @@ typedef struct Source
 extern Source *source_connect(const Replicat *replicat);
 extern void source_disconnect(Source *source);
 
+/* The same for queries alone. */
+extern Source *source_connect_plainly(const Replicat *replicat);
+
 /* Another connection to the very same server.  One for queries alone takes up no walsender. */
 extern Source *source_connect_again(const Source *source, bool replication);
 

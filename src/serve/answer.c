@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
@@ -52,4 +53,13 @@ answer_add(FunctionCallInfo fcinfo, const StringInfoData *message)
 		isnull ? 0 : PointerGetDatum(cstring_to_text_with_len(message->data, message->len));
 
 	tuplestore_putvalues(result->setResult, result->setDesc, &value, &isnull);
+}
+
+WireReader
+answer_argument(FunctionCallInfo fcinfo, int number)
+{
+	bytea *encoded = PG_GETARG_BYTEA_PP(number);
+
+	return (WireReader){VARDATA_ANY(encoded), VARDATA_ANY(encoded) + VARSIZE_ANY_EXHDR(encoded),
+						pg_get_client_encoding()};
 }

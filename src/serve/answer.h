@@ -11,6 +11,7 @@
 #include "fmgr.h"
 #include "lib/stringinfo.h"
 #include "rules/rules.h"
+#include "wire/buffer.h"
 
 /* These raise an error for a caller without REPLICATION, and for an extract that is not there. */
 extern void answer_require_replication(void);
@@ -21,5 +22,8 @@ extern const RuleSet *answer_begin(FunctionCallInfo fcinfo);
 
 /* message may be NULL. */
 extern void answer_add(FunctionCallInfo fcinfo, const StringInfoData *message);
+
+/* A bytea argument that a replicat wrote. */
+extern WireReader answer_argument(FunctionCallInfo fcinfo, int number);
 
 #endif

@@ -197,9 +197,7 @@ Datum
 ddlgate_source_judge(PG_FUNCTION_ARGS)
 {
 	const RuleSet *extract = answer_begin(fcinfo);
-	bytea *encoded = PG_GETARG_BYTEA_PP(1);
-	WireReader in = {VARDATA_ANY(encoded), VARDATA_ANY(encoded) + VARSIZE_ANY_EXHDR(encoded),
-					 pg_get_client_encoding()};
+	WireReader in = answer_argument(fcinfo, 1);
 	List *requests = NIL;
 
 	while (in.next < in.end)

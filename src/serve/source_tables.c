@@ -7,14 +7,17 @@
 #include "access/relation.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/rls.h"
 #include "utils/varlena.h"
 
 #include "publish/captured.h"
 #include "serve/answer.h"
+#include "serve/as_of.h"
 #include "serve/drift.h"
 #include "store/catalog.h"
+#include "store/rule_store.h"
 #include "store/user_rows.h"
 #include "wire/answers.h"
 
@@ -75,6 +78,57 @@ ddlgate_source_tables(PG_FUNCTION_ARGS)
 		table.readable &= check_enable_rls(table.id, InvalidOid, true) != RLS_ENABLED;
 		answer_table(fcinfo, extract, &table);
 	}
+	PG_RETURN_VOID();
+}
+
+typedef struct Listing
+{
+	const char *extract;
+	const char *persistence;
+	List **answers;
+} Listing;
+
+static void
+list_tables(const void *argument)
+{
+	const Listing *listing = argument;
+	const RuleSet *extract = rule_store_require(listing->extract);
+
+	foreach_ptr (
+		const QueryRow, row,
+		catalog_query("SELECT oid, reltuples::bigint FROM pg_class WHERE relkind = 'r'"
+					  " AND relpersistence::text = $1 AND oid >= 16384 ORDER BY relpages, oid",
+					  1, &listing->persistence))
+	{
+		LoadTable table = {.id = column_oid(row, "oid"),
+						   .source = ddl_source_table(column_oid(row, "oid")),
+						   .rows_estimated = strtoi64(column_text(row, "reltuples"), NULL, 10)};
+		const TableRules *rules = rules_for_table(extract, table.source);
+		StringInfo message;
+
+		if (rules == NULL || !rules->inserts || !table_can_be_copied(table.id))
+			continue;
+		table.readable = pg_class_aclcheck(table.id, GetUserId(), ACL_SELECT) == ACLCHECK_OK &&
+						 check_enable_rls(table.id, InvalidOid, true) != RLS_ENABLED;
+		message = makeStringInfo();
+		wire_put_byte(message, rules->updates);
+		wire_put_byte(message, rules->deletes && rules->truncates);
+		wire_put_load_table(message, &table);
+		*listing->answers = lappend(*listing->answers, message);
+	}
+}
+
+/* Unlike source_tables, it has the tables that were dropped after the snapshot.  Smallest first. */
+PG_FUNCTION_INFO_V1(ddlgate_source_listing);
+Datum
+ddlgate_source_listing(PG_FUNCTION_ARGS)
+{
+	const char *extract = pstrdup(answer_begin(fcinfo)->process);
+	List *answers = NIL;
+
+	as_of_snapshot(list_tables, &(Listing){extract, PG_GETARG_BOOL(1) ? "u" : "p", &answers});
+	foreach_ptr (const StringInfoData, message, answers)
+		answer_add(fcinfo, message);
 	PG_RETURN_VOID();
 }
 

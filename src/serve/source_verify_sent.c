@@ -384,10 +384,7 @@ ddlgate_source_verify_sent(PG_FUNCTION_ARGS)
 	Check check = {.any_counts = PG_GETARG_BOOL(1)};
 
 	answer_begin(fcinfo);
-	if (!XactReadOnly || !IsolationUsesXactSnapshot() ||
-		TransactionIdIsValid(GetTopTransactionIdIfAny()))
-		ereport(ERROR, errcode(ERRCODE_INVALID_TRANSACTION_STATE),
-				errmsg("source_verify_sent needs a read-only transaction that is REPEATABLE READ"));
+	as_of_require_snapshot("source_verify_sent");
 	check.then = RegisterSnapshot(GetTransactionSnapshot());
 	for (size_t i = 0; i < lengthof(printed); i++)
 	{

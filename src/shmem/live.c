@@ -118,3 +118,33 @@ live_sync_served(uint64 ticket)
 	if (is_news)
 		shared_announce();
 }
+
+Loan
+live_loan(void)
+{
+	Loan loan;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	loan = mine->loan;
+	LWLockRelease(shared->lock);
+	return loan;
+}
+
+uint64
+live_call_count(void)
+{
+	uint64 count;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	count = mine->sync_ticket + mine->loan.number;
+	LWLockRelease(shared->lock);
+	return count;
+}
+
+void
+live_forget_progress(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	mine->applied = mine->source_end = InvalidXLogRecPtr;
+	LWLockRelease(shared->lock);
+}

@@ -29,6 +29,15 @@ extern void live_set_progress(XLogRecPtr applied, XLogRecPtr source_end, Timesta
 extern uint64 live_sync_ticket(void);
 extern void live_sync_served(uint64 ticket);
 
+/* See loan.c. */
+extern Loan live_loan(void);
+
+/* Goes up with each ticket, and each ask for a loan. */
+extern uint64 live_call_count(void);
+
+/* The source's positions are about to be those of another history. */
+extern void live_forget_progress(void);
+
 /* Take the entry until this process exits.  False if no worker is wanted, or another has it. */
 extern bool live_attach(Oid database, const char *name);
 

@@ -29,6 +29,24 @@ typedef enum Counter
 
 #define SHARED_TEXT_SIZE 1024
 
+/* A snapshot of the source that a worker lends; see loan.c. */
+typedef struct Loan
+{
+	uint64 number; /* of the latest ask */
+	bool is_open;
+	NameData snapshot; /* empty unless it is on offer */
+} Loan;
+
+/* What a running verify, resync or switchover shows. */
+typedef struct InquiryProgress
+{
+	NameData phase;
+	char table[4 * NAMEDATALEN + 8];
+	int tables_done;
+	int tables_total;
+	int64 rows;
+} InquiryProgress;
+
 typedef struct SharedProcess
 {
 	Oid database; /* InvalidOid once forgotten; the entry is free when pid is 0 too */
@@ -54,6 +72,10 @@ typedef struct SharedProcess
 	TimestampTz behind_since;
 	uint64 sync_ticket;
 	uint64 sync_served;
+
+	int inquirer; /* the process that runs a verify, resync or switchover; or 0 */
+	InquiryProgress inquiry;
+	Loan loan;
 } SharedProcess;
 
 #endif

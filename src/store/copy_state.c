@@ -65,8 +65,10 @@ void
 request_finish(const char *process, const CopyRequest *request)
 {
 	request_delete(request->id);
-	mark_remove(process, MARK_UNFILLED, request->table);
-	mark_remove(process, MARK_CREATED, request->table);
+	catalog_execute(psprintf("DELETE FROM ddlgate.load_object"
+							 " WHERE process = $1 AND classid IN (%d, %d, %d, %d) AND objid = %u",
+							 MARK_UNFILLED, MARK_CREATED, MARK_MEND, MARK_HELD, request->table),
+					1, &process);
 }
 
 static List *
@@ -123,10 +125,12 @@ marks_clear(const char *process, CopyMark mark)
 void
 copy_state_clear(const char *process)
 {
-	const char *args[] = {process, psprintf("%d", (int) MARK_LIMIT)};
+	const char *args[] = {process, psprintf("%d", (int) MARK_LIMIT),
+						  psprintf("%d", (int) MARK_IN_PARTS)};
 
 	catalog_execute(
 		"DELETE FROM ddlgate.reload_request WHERE process = $1;"
-		"DELETE FROM ddlgate.load_object WHERE process = $1 AND classid BETWEEN 1 AND $2::oid",
+		"DELETE FROM ddlgate.load_object WHERE process = $1 AND classid BETWEEN 1 AND $2::oid"
+		" AND classid <> $3::oid",
 		lengthof(args), args);
 }

@@ -36,6 +36,13 @@ typedef enum CopyMark
 	/* On a large object */
 	MARK_LARGE_OBJECTS = 7, /* the initial load has copied them up to this one */
 
+	/* On a source table, again */
+	MARK_MEND = 8, /* only the rows that differ are to be changed */
+	MARK_HELD = 9, /* its changes are applied meanwhile, since a snapshot may not show them all */
+
+	/* On nothing */
+	MARK_RESYNC = 10, /* the position is lost, and a new slot is to be made */
+
 	MARK_LIMIT = 100
 } CopyMark;
 
@@ -62,7 +69,7 @@ extern void mark_add_new(const char *process, CopyMark mark, Oid object);
 extern void mark_remove(const char *process, CopyMark mark, Oid object);
 extern void marks_clear(const char *process, CopyMark mark);
 
-/* Delete all requests and marks. */
+/* Delete all requests and marks, but for MARK_IN_PARTS, which calls for cleaning up. */
 extern void copy_state_clear(const char *process);
 
 #endif

@@ -47,6 +47,14 @@ origin_create(const char *replicat, XLogRecPtr position)
 	replorigin_advance(origin, position, InvalidXLogRecPtr, true, true);
 }
 
+void
+origin_rewind(const char *replicat)
+{
+	LockRelationOid(ReplicationOriginRelationId, RowExclusiveLock);
+	replorigin_advance(replorigin_by_name(origin_name(replicat), false), InvalidXLogRecPtr,
+					   InvalidXLogRecPtr, true, true);
+}
+
 XLogRecPtr
 origin_progress(const char *replicat)
 {

@@ -14,6 +14,9 @@ extern char *origin_name(const char *replicat);
 extern bool origin_exists(const char *replicat);
 extern void origin_create(const char *replicat, XLogRecPtr position);
 
+/* Forget the position, which no rollback undoes.  No process may have the origin. */
+extern void origin_rewind(const char *replicat);
+
 /* How far it has applied, or has found nothing to apply; InvalidXLogRecPtr if not known. */
 extern XLogRecPtr origin_progress(const char *replicat);
 

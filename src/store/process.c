@@ -18,6 +18,7 @@
 #include "secrets/secrets.h"
 #include "shmem/control.h"
 #include "store/catalog.h"
+#include "store/copy_state.h"
 #include "store/journal.h"
 #include "store/origin.h"
 #include "store/process.h"
@@ -198,8 +199,9 @@ replicat_read(const char *name)
 	replicat->source_key = column_text(row, "source_key");
 	replicat->pending_load = initial_load_from_name(column_text(row, "pending_load"));
 	replicat->source_database = column_text(row, "source_database");
-	replicat->has_position =
-		replicat->pending_load == LOAD_NONE || !XLogRecPtrIsInvalid(origin_progress(name));
+	replicat->resyncs = marks_read(name, MARK_RESYNC) != NIL;
+	replicat->has_position = !replicat->resyncs && (replicat->pending_load == LOAD_NONE ||
+													!XLogRecPtrIsInvalid(origin_progress(name)));
 	replicat->load_jobs = catalog_is_current() ? (int) column_oid(row, "load_jobs") : 0;
 	replicat->skips = read_skips(name);
 	return replicat;
@@ -313,6 +315,21 @@ replicat_set_loaded(const char *name)
 	catalog_execute("UPDATE ddlgate.replicat SET pending_load = 'none' WHERE name = $1;"
 					"DELETE FROM ddlgate.replicat_skip WHERE name = $1 AND commit_lsn = '0/0'",
 					1, &name);
+}
+
+void
+replicat_set_resync(const Replicat *replicat)
+{
+	const char *args[] = {replicat->name, replicat->slot_name, replicat->source_key,
+						  replicat->source_database};
+
+	catalog_execute(
+		"UPDATE ddlgate.replicat SET pending_load = 'none', slot_name = $2, source_key = $3,"
+		" source_database = $4 WHERE name = $1;"
+		"DELETE FROM ddlgate.index_intent WHERE process = $1;"
+		"DELETE FROM ddlgate.replicat_skip WHERE name = $1",
+		lengthof(args), args);
+	mark_add(replicat->name, MARK_RESYNC, InvalidOid);
 }
 
 void

@@ -42,6 +42,7 @@ typedef struct Replicat
 	const char *source_key;	  /* key_fingerprint() of the source when it was added */
 	InitialLoad pending_load; /* LOAD_NONE once it is done */
 	bool has_position;		  /* false until a load has committed its definitions */
+	bool resyncs;			  /* and until a resync has made its slot */
 	int load_jobs;			  /* 0 for the default */
 	List *skips;			  /* of StreamPlace; statement 0 skips the transaction */
 } Replicat;
@@ -101,6 +102,9 @@ extern void replicat_insert(const Replicat *replicat);
 extern void replicat_set_conninfo(const char *name, const char *conninfo);
 extern void replicat_set_run_as(const char *name, const char *role);
 extern void replicat_set_slot(const char *name, const char *slot_name);
+
+/* Have it start over, with this slot and source, and keep the target as it is. */
+extern void replicat_set_resync(const Replicat *replicat);
 
 /* Starting clears an abend. */
 extern void replicat_set_started(const char *name, bool started);

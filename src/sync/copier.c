@@ -14,6 +14,9 @@
  *
  * On a two-way link a reload's job first locks its tables.  The snapshot is asked for when the
  * source has applied this end's writes, so it holds them all.
+ *
+ * A round may also serve to lend its snapshot to a verify.  That waits until nothing is left to
+ * copy.  Only a resync's first snapshot is lent before, to show what the copying is going to mend.
  */
 #include "postgres.h"
 
@@ -23,6 +26,7 @@
 
 #include "apply/txn/position.h"
 #include "shmem/live.h"
+#include "shmem/loan.h"
 #include "store/catalog.h"
 #include "store/copy_state.h"
 #include "sync/copier.h"
@@ -43,13 +47,17 @@
 /* How long a reload may keep this end's writers waiting before it has even begun to copy. */
 #define LONGEST_FENCE_MS 5000
 
+/* How long the stream stands still for a verify to take its snapshots. */
+#define LONGEST_LOAN_MS 2000
+
 typedef enum Phase
 {
 	PHASE_IDLE,
 	PHASE_FENCING, /* a reload's job is locking its tables, or the source catching up with them */
 	PHASE_ASKING,  /* for a snapshot */
 	PHASE_CATCHING_UP,
-	PHASE_COPYING
+	PHASE_COPYING,
+	PHASE_LENDING
 } Phase;
 
 struct Copier
@@ -81,6 +89,11 @@ struct Copier
 	List *slots;		   /* by which the source reads the tables to reload */
 	XLogRecPtr own_writes; /* that it must have applied before the next step; or invalid */
 	TimestampTz fence_until;
+
+	uint64 loan; /* the number of the ask to serve, or 0 */
+	bool lends_first;
+	bool is_for_loan; /* the round was begun with nothing to copy */
+	TimestampTz loan_until;
 };
 
 void
@@ -121,6 +134,10 @@ copier_create(Applier *applier, Source *source, SourceSnapshot *snapshot)
 															  ALLOCSET_DEFAULT_SIZES),
 					   .snapshot = snapshot,
 					   .patience = FIRST_PATIENCE_MS};
+	loan_offer(applier->name, 0, NULL);
+	copier->lends_first = snapshot && applier->link.replicat->pending_load == LOAD_NONE;
+	if (copier->lends_first)
+		copier->loan = live_loan().number;
 	copy_filter_init(&copier->filter, applier);
 	copier_look(copier);
 	if (!copier->is_busy)
@@ -138,13 +155,25 @@ copier_create(Applier *applier, Source *source, SourceSnapshot *snapshot)
 bool
 copier_is_busy(const Copier *copier)
 {
-	return copier->is_busy || copier->phase != PHASE_IDLE;
+	return copier->is_busy || (copier->phase != PHASE_IDLE && !copier->is_for_loan);
+}
+
+bool
+copier_is_active(const Copier *copier)
+{
+	return copier->is_busy || copier->phase != PHASE_IDLE || copier->loan != 0;
+}
+
+void
+copier_lend(Copier *copier, uint64 number)
+{
+	copier->loan = number;
 }
 
 bool
 copier_is_due(const Copier *copier, XLogRecPtr reached, TimestampTz now)
 {
-	if (!copier_is_busy(copier))
+	if (!copier_is_active(copier))
 		return false;
 	return now >= copier->next_step ||
 		   (copier->phase == PHASE_ASKING && reached >= copier->horizon) ||
@@ -182,7 +211,9 @@ end_round(Copier *copier, const char *reason)
 	MemoryContextSwitchTo(copier->context);
 	MemoryContextReset(copier->round_context);
 	MemoryContextSwitchTo(copier->round_context);
-	sequences_forget();
+	if (!copier->is_for_loan)
+		sequences_forget();
+	copier->is_for_loan = copier->lends_first = false;
 	copier_look(copier);
 }
 
@@ -230,8 +261,11 @@ begin_round(Copier *copier, TimestampTz now)
 			copier->reason, sizeof(copier->reason),
 			"waiting for the source to read this end's own writes from slot %s; see that its replicat is running",
 			slot);
-	else if (copier->is_busy && now >= copier->next_round)
+	else if ((copier->is_busy || copier->loan != 0) && now >= copier->next_round)
+	{
+		copier->is_for_loan = !copier->is_busy;
 		ask(copier);
+	}
 }
 
 static void
@@ -298,7 +332,7 @@ is_two_way(Copier *copier, const CopyPlan *plan)
 {
 	List *targets = targets_of(plan);
 
-	if (!plan->replaces)
+	if (!plan->replaces || targets == NIL)
 		return false;
 	MemoryContextSwitchTo(copier->context);
 	catalog_begin();
@@ -373,10 +407,40 @@ conclude(Copier *copier)
 }
 
 static void
+lend(Copier *copier)
+{
+	loan_offer(copier->applier->name, copier->loan, copier->snapshot->name);
+	copier->loan_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LONGEST_LOAN_MS);
+	copier->phase = PHASE_LENDING;
+}
+
+/* Ends a round that nobody needs any more, and one whose offer was not taken in time. */
+static void
+review_loan(Copier *copier, TimestampTz now)
+{
+	Loan loan = live_loan();
+	bool is_lending = copier->phase == PHASE_LENDING;
+
+	if (!loan.is_open || loan.number != copier->loan)
+		copier->loan = 0;
+	if (is_lending && now > copier->loan_until)
+		loan_offer(copier->applier->name, 0, NULL);
+	else if (copier->loan != 0 || !(is_lending || copier->is_for_loan))
+		return;
+	end_round(copier, NULL);
+}
+
+static void
 reach_snapshot(Copier *copier)
 {
 	CopyPlan *plan;
 
+	if (copier->loan != 0 && (copier->lends_first || (copier->is_for_loan && !copier->is_busy)))
+	{
+		lend(copier);
+		return;
+	}
+	copier->is_for_loan = false;
 	if (copier->round != NULL)
 	{
 		if (!gives_way_to_source(copier, copier->round->plan))
@@ -419,6 +483,8 @@ show_waiting(Copier *copier)
 		live_set_waiting(copier->watch->waiting);
 	else if (round != NULL && round->waiting[0])
 		live_set_waiting(round->waiting);
+	else if (round != NULL && round->plan->holds)
+		live_set_waiting("waiting for the repair of a table that does not take all changes");
 	else if (round != NULL && round->plan->replaces && !round->is_beside_stream)
 		live_set_waiting(
 			"waiting for a reload, since statements on its table kept interrupting it");
@@ -441,6 +507,7 @@ step(Copier *copier, XLogRecPtr reached, XLogRecPtr source_end, TimestampTz now)
 		copier->applier->reload_tries--;
 		end_round(copier, "the source was slow to take this end's own writes, or a snapshot");
 	}
+	review_loan(copier, now);
 	switch (copier->phase)
 	{
 		case PHASE_IDLE:
@@ -455,6 +522,8 @@ step(Copier *copier, XLogRecPtr reached, XLogRecPtr source_end, TimestampTz now)
 			if (reached < copier->snapshot->position)
 				return false;
 			reach_snapshot(copier);
+			return true;
+		case PHASE_LENDING:
 			return true;
 		case PHASE_COPYING:
 			break;

@@ -29,8 +29,14 @@ extern bool copier_step(Copier *copier, XLogRecPtr reached, XLogRecPtr source_en
 /* Whether that must be called before the transaction that commits at reached.  Cheap. */
 extern bool copier_is_due(const Copier *copier, XLogRecPtr reached, TimestampTz now);
 
-/* Whether some table has yet to be copied.  If so, it is due at least this often. */
+/* Lend a snapshot for the ask of that number, when nothing is left to copy; see shmem/loan.c. */
+extern void copier_lend(Copier *copier, uint64 number);
+
+/* Whether some table has yet to be copied. */
 extern bool copier_is_busy(const Copier *copier);
+
+/* The same, or a snapshot to be lent.  If so, it is due at least this often. */
+extern bool copier_is_active(const Copier *copier);
 #define COPIER_STEP_MS 50
 
 /* Sees each message, and may change it.  False keeps it from being applied. */

@@ -111,12 +111,17 @@ copy_filter_refresh(CopyFilter *filter, Source *source)
 	HASHCTL control = {
 		.keysize = sizeof(Oid), .entrysize = sizeof(FilteredTable), .hcxt = filter->context};
 	List *requests;
+	List *held;
 
 	MemoryContextReset(filter->context);
 	filter->tables = NULL;
 	filter->names = filter->waiting_records = NIL;
 	filter->last_record_withheld = false;
 	requests = requests_read(process);
+	held = requests != NIL ? marks_read(process, MARK_HELD) : NIL;
+	foreach_ptr (CopyRequest, request, held != NIL ? list_copy(requests) : NIL)
+		if (list_member_oid(held, request->table))
+			requests = list_delete_ptr(requests, request);
 	read_emptied(filter);
 	if (requests != NIL || filter->emptied != NIL)
 	{
@@ -132,7 +137,7 @@ copy_filter_refresh(CopyFilter *filter, Source *source)
 		expand_requests(filter, source, requests);
 	}
 	MemoryContextSwitchTo(caller);
-	return filter->tables != NULL;
+	return filter->tables != NULL || held != NIL;
 }
 
 static bool

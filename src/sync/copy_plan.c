@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/pg_inherits.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -17,6 +18,7 @@
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_contents.h"
 #include "apply/rows/rows.h"
+#include "remote/ask.h"
 #include "store/copy_state.h"
 #include "sync/copy_plan.h"
 #include "sync/job/created.h"
@@ -30,6 +32,10 @@
 	" LEFT JOIN pg_class t ON t.oid = c.reltoastrelid"                                             \
 	" WHERE c.relkind = 'r' AND c.relpersistence = 'p' AND c.oid >= 16384"
 
+/* Each round needs a snapshot, so small tables are mended together. */
+#define MOST_MENDED_TABLES 64
+#define MOST_MENDED_BYTES (64 * 1024 * 1024)
+
 /* A table of the source, as the snapshot has it. */
 typedef struct Candidate
 {
@@ -42,6 +48,8 @@ typedef struct Candidate
 	int64 request; /* or 0 */
 	bool unfilled;
 	bool created;
+	bool mends;
+	bool held;
 	bool chosen;
 } Candidate;
 
@@ -120,6 +128,10 @@ read_candidates(Planner *planner, Source *source)
 		candidate_of(planner, id)->unfilled = true;
 	foreach_oid (id, marks_read(applier->name, MARK_CREATED))
 		candidate_of(planner, id)->created = true;
+	foreach_oid (id, marks_read(applier->name, MARK_MEND))
+		candidate_of(planner, id)->mends = true;
+	foreach_oid (id, marks_read(applier->name, MARK_HELD))
+		candidate_of(planner, id)->held = true;
 }
 
 static void
@@ -206,6 +218,7 @@ choose(Planner *planner, Candidate *candidate)
 
 	request(planner, candidate);
 	candidate->chosen = true;
+	plan->holds |= candidate->held;
 	*task = (CopyTask){.request = candidate->request,
 					   .source = candidate->id,
 					   .target = candidate->target,
@@ -290,11 +303,48 @@ choose_reload(Planner *planner, const Candidate *first)
 			lineages = lappend(lineages, candidate->lineage);
 		}
 	}
+}
 
-	/* Those that wait for a later round are created now too, since they may refer to each other. */
+/* A target may have partitions of its own.  It has the source's if it has any of them. */
+static bool
+lacks_partition(const Planner *planner, const Candidate *candidate)
+{
+	const List *ancestors = candidate->table->source->ancestors;
+
+	if (!candidate->mends || ancestors == NIL ||
+		get_rel_relkind(candidate->target) != RELKIND_PARTITIONED_TABLE)
+		return false;
+	foreach_ptr (const Candidate, sibling, planner->taken)
+		if (sibling->target != candidate->target &&
+			list_member_oid(sibling->lineage, candidate->target))
+			return true;
+	return find_inheritance_children(candidate->target, NoLock) == NIL;
+}
+
+static void
+choose_reloads(Planner *planner, const Candidate *first)
+{
+	CopyPlan *plan = planner->plan;
+	int64 bytes = first->bytes;
+
+	plan->mends = first->mends;
+	choose_reload(planner, first);
 	foreach_ptr (const Candidate, candidate, planner->taken)
-		if (candidate->request != 0 && !candidate->is_overtaken && !OidIsValid(candidate->target))
+	{
+		if (candidate->request == 0 || candidate->is_overtaken)
+			continue;
+		if (plan->mends && candidate->mends && !candidate->chosen &&
+			candidate->held == first->held && list_length(plan->tasks) < MOST_MENDED_TABLES &&
+			bytes + candidate->bytes <= MOST_MENDED_BYTES)
+		{
+			bytes += candidate->bytes;
+			choose_reload(planner, candidate);
+		}
+		/* Those that wait for a later round are created now too, since they may refer to each
+		 * other. */
+		if (!OidIsValid(candidate->target) || lacks_partition(planner, candidate))
 			note_missing(planner, candidate->table->source);
+	}
 }
 
 CopyPlan *
@@ -319,7 +369,7 @@ plan_copy(Applier *applier, Source *source)
 			oldest = candidate;
 	}
 	if (oldest != NULL && applier->link.replicat->pending_load == LOAD_NONE)
-		choose_reload(&planner, oldest);
+		choose_reloads(&planner, oldest);
 	copy_require_readable(source, plan->tables);
 	return plan;
 }
@@ -363,4 +413,18 @@ plan_request_all(Applier *applier, Source *source, List *tables)
 						 &(SourceTable){source->database,
 										{column_text(row, "nspname"), column_text(row, "relname")},
 										NIL});
+}
+
+void
+plan_mend_all(Applier *applier, Source *source)
+{
+	copy_state_clear(applier->name);
+	foreach_ptr (const LoadTable, table,
+				 ask_listing(source, applier->link.replicat->extract, false))
+	{
+		if (!copy_takes_rows(applier->rules, table))
+			continue;
+		(void) request_add(applier->name, &(CopyRequest){0, table->id, table->source->name});
+		mark_add_new(applier->name, MARK_MEND, table->id);
+	}
 }

@@ -10,6 +10,8 @@
 typedef struct CopyPlan
 {
 	bool replaces;	/* it is a reload, of tables that must be replaced together */
+	bool mends;		/* by changing only the rows that differ */
+	bool holds;		/* while the stream stands still */
 	bool postpones; /* DDL since the snapshot keeps some table of the initial load out of it */
 	List *tasks;	/* of CopyTask */
 	List *tables;	/* of LoadTable: one for each task */
@@ -26,5 +28,8 @@ extern CopyPlan *plan_copy(Applier *applier, Source *source);
 /* These follow the definitions, in their transaction.  Each takes a list of LoadTable. */
 extern void plan_note_created(Applier *applier, List *tables);
 extern void plan_request_all(Applier *applier, Source *source, List *tables);
+
+/* For a resync: request every table that the snapshot sees, in place of all earlier requests. */
+extern void plan_mend_all(Applier *applier, Source *source);
 
 #endif

@@ -5,6 +5,8 @@
  * It begins with a new slot, and with all the definitions that the slot's snapshot sees.  Their
  * last commit sets the position to the slot's start, and requests every table.  From then on the
  * stream can be applied and nothing is started over; copier.c brings the rows.
+ *
+ * A resync begins in the same way, with no definitions, and has every table mended.
  */
 #include "postgres.h"
 
@@ -96,7 +98,7 @@ choose_tables(LoadJob *job)
 }
 
 static void
-define(LoadJob *job, XLogRecPtr start)
+define(LoadJob *job)
 {
 	Applier *applier = job->applier;
 	InitialLoad load = applier->link.replicat->pending_load;
@@ -120,7 +122,6 @@ define(LoadJob *job, XLogRecPtr start)
 	created_keep(applier->name);
 	if (takes_rows(load))
 		plan_request_all(applier, job->source, tables);
-	position_commit(applier, &(SourceCommit){.end_lsn = start, .time = GetCurrentTimestamp()});
 }
 
 static SourceSnapshot *
@@ -140,14 +141,24 @@ load_begin(Applier *applier, Source *source)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	Watch *watch = watch_create(source_connect_again(source, false));
+	bool resyncs = applier->link.replicat->resyncs;
 	SourceSnapshot *snapshot;
 	LoadJob *job;
 
 	Assert(!IsTransactionState());
-	created_undo(applier);
+	if (!resyncs)
+		created_undo(applier);
 	snapshot = make_slot(source, applier->link.replicat->slot_name, watch);
 	job = job_create(applier, snapshot, watch);
-	define(job, snapshot->position);
+	if (resyncs)
+	{
+		job_begin_applying(job);
+		plan_mend_all(applier, job->source);
+	}
+	else
+		define(job);
+	position_commit(applier,
+					&(SourceCommit){.end_lsn = snapshot->position, .time = GetCurrentTimestamp()});
 	source_disconnect(watch->source);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(job->context);

@@ -60,11 +60,11 @@ round_create(Applier *applier, CopyPlan *plan)
 	Round *round = palloc0(sizeof(Round));
 	bool may_split;
 
-	*round =
-		(Round){.applier = applier,
-				.plan = plan,
-				.is_beside_stream = plan->replaces && applier->reload_tries < TRIES_BESIDE_STREAM,
-				.shown = palloc0(list_length(plan->tasks) * sizeof(TaskState))};
+	*round = (Round){.applier = applier,
+					 .plan = plan,
+					 .is_beside_stream = plan->replaces && !plan->holds &&
+										 applier->reload_tries < TRIES_BESIDE_STREAM,
+					 .shown = palloc0(list_length(plan->tasks) * sizeof(TaskState))};
 	catalog_begin();
 
 	/* Readers of this database would get the parts of an interrupted table twice. */
@@ -73,6 +73,7 @@ round_create(Applier *applier, CopyPlan *plan)
 		round->holds_named_values |= holds_named_values(task->target);
 	catalog_commit();
 	round->team = team_create(applier, plan->tasks, plan->replaces, may_split);
+	round->team->board->mends = plan->mends;
 	return round;
 }
 

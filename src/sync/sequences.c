@@ -30,9 +30,6 @@
 #include "sync/sequences.h"
 #include "wire/answers.h"
 
-/* setval() keeps a lock until its transaction ends. */
-#define SEQUENCES_PER_TRANSACTION 50
-
 typedef struct LastPoll
 {
 	HTAB *answers; /* a hash of each */
@@ -156,16 +153,17 @@ is_behind(Relation sequence, SequencePosition wanted)
 	return increment > 0 ? order < 0 : order > 0;
 }
 
-/* NULL unless the target has it and it is behind. */
+/* NULL unless the target has it and it is behind.  With wanted NULL it may stand anywhere. */
 static Relation
-open_if_behind(Oid relid, SequencePosition wanted, LOCKMODE lock)
+open_if_behind(Oid relid, const SequencePosition *wanted, LOCKMODE lock)
 {
 	Relation sequence = OidIsValid(relid) ? try_relation_open(relid, lock) : NULL;
 
 	if (sequence == NULL)
 		return NULL;
 	if (sequence->rd_rel->relkind == RELKIND_SEQUENCE && !IsSystemRelation(sequence) &&
-		RelationGetNamespace(sequence) != catalog_schema() && is_behind(sequence, wanted))
+		RelationGetNamespace(sequence) != catalog_schema() &&
+		(wanted == NULL || is_behind(sequence, *wanted)))
 		return sequence;
 	relation_close(sequence, lock);
 	return NULL;
@@ -224,12 +222,12 @@ static void
 advance(const Applier *applier, const SequenceValue *value)
 {
 	Oid relid = find_counterpart(applier->rules, value);
-	Relation sequence = open_if_behind(relid, value->position, AccessShareLock);
+	Relation sequence = open_if_behind(relid, &value->position, AccessShareLock);
 
 	if (sequence == NULL)
 		return;
 	relation_close(sequence, AccessShareLock);
-	sequence = open_if_behind(relid, value->position, ShareLock);
+	sequence = open_if_behind(relid, &value->position, ShareLock);
 	if (sequence == NULL)
 		return;
 	if (has_room(sequence, value))
@@ -254,4 +252,30 @@ sequences_advance(Applier *applier, List *values)
 	}
 	MemoryContextSwitchTo(caller);
 	last_poll.applied = true;
+}
+
+Relation
+sequence_open_if_behind(const Applier *applier, const SequenceValue *value)
+{
+	return open_if_behind(find_counterpart(applier->rules, value), &value->position,
+						  AccessShareLock);
+}
+
+bool
+sequence_set_exactly(const Applier *applier, const SequenceValue *value)
+{
+	Relation sequence =
+		open_if_behind(find_counterpart(applier->rules, value), NULL, AccessShareLock);
+	SequencePosition now;
+	bool fits;
+
+	if (sequence == NULL)
+		return true;
+	now = sequence_position(sequence);
+	fits = has_room(sequence, value);
+	if (fits && (now.last_value != value->position.last_value ||
+				 now.is_called != value->position.is_called))
+		set_position(applier, sequence, value->position);
+	relation_close(sequence, AccessShareLock);
+	return fits;
 }

@@ -116,6 +116,9 @@ typedef struct CompatSnapBuild
 #define compat_file_number(relation) ((relation)->rd_locator.relNumber)
 #define compat_set_new_file RelationSetNewRelfilenumber
 #define compat_init_epq(epq, estate) EvalPlanQualInit(epq, estate, NULL, NIL, -1, NIL)
+#define compat_parse_type(text, type, typmod) (void) parseTypeString(text, type, typmod, NULL)
+#define compat_next_sorted(sort, value, isnull)                                                    \
+	tuplesort_getdatum(sort, true, true, value, isnull, NULL)
 #define compat_owns_table(relid, role) object_ownercheck(RelationRelationId, relid, role)
 #define compat_schema_aclcheck(schema, role, mode)                                                 \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
@@ -127,6 +130,8 @@ typedef struct CompatSnapBuild
 #define compat_file_number(relation) ((relation)->rd_node.relNode)
 #define compat_set_new_file RelationSetNewRelfilenode
 #define compat_init_epq(epq, estate) EvalPlanQualInit(epq, estate, NULL, NIL, -1)
+#define compat_parse_type(text, type, typmod) parseTypeString(text, type, typmod, false)
+#define compat_next_sorted(sort, value, isnull) tuplesort_getdatum(sort, true, value, isnull, NULL)
 #define compat_owns_table pg_class_ownercheck
 #define compat_schema_aclcheck pg_namespace_aclcheck
 #define compat_truncate_guts(relations, relids, logged, restart)                                   \

@@ -25,6 +25,10 @@ typedef struct LoadTable
 	SourceTable *source;
 	int64 rows_estimated; /* -1 if the source has no estimate */
 	bool readable;		  /* the login may read all of its rows */
+
+	/* Only source_listing tells these: whether the extract sends such changes. */
+	bool updates;
+	bool removals; /* deletes and truncates */
 } LoadTable;
 
 /* Starts an answer of source_read.  The table's description follows, and then changes. */

@@ -24,8 +24,7 @@
 #include "store/catalog.h"
 #include "worker/continuity.h"
 
-#define START_AFRESH                                                                               \
-	"If no server has what is missing, drop the replicat and add it again, with an initial load."
+#define START_AFRESH "If no server has what is missing, CALL ddlgate.resync() on the target."
 
 /* The source's WAL is not the one that was followed, from here on. */
 static void
@@ -191,7 +190,7 @@ check_signatures(const SavedPosition *saved, Source *source)
 			errmsg("the source captured DDL under another key, from %X/%X on",
 				   LSN_FORMAT_ARGS(first)),
 			errdetail("Those statements cannot be verified, and would be left out."),
-			errhint("Drop the replicat and add it again, with an initial load. Or run them on "
+			errhint("CALL ddlgate.resync() on the target. Or run them on "
 					"the target by hand, from the source's ddlgate.history, and then DELETE FROM "
 					"ddlgate.signing_key on the source."));
 }

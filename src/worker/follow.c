@@ -92,13 +92,14 @@ static void
 run_copier(Stream *stream, XLogRecPtr reached)
 {
 	Poller *poller = &stream->poller;
+	bool was_busy = copier_is_busy(poller->copier);
 
 	dispatch_settle(&stream->dispatcher, reached);
 	applier_refresh_rules(poller->applier);
 	applier_set_path(poller->applier, NIL);
 	while (copier_step(poller->copier, reached, stream->dispatcher.source_end))
 		hold_still(&stream->receiver);
-	if (!copier_is_busy(poller->copier))
+	if (was_busy && !copier_is_busy(poller->copier))
 		poller->next_poll = 0;
 }
 
@@ -190,7 +191,7 @@ idle(Stream *stream)
 		poller->next_poll = 0;
 	if (happened & WL_TIMEOUT)
 		pgstat_report_stat(false);
-	if ((happened & WL_TIMEOUT) && (polling_has_task(poller) || copier_is_busy(poller->copier)))
+	if ((happened & WL_TIMEOUT) && (polling_has_task(poller) || copier_is_active(poller->copier)))
 		receiver_acknowledge(&stream->receiver, true);
 }
 

@@ -39,13 +39,13 @@ polling_is_due(const Poller *poller, XLogRecPtr reached, TimestampTz now)
 {
 	if (polling_has_task(poller))
 		return reached >= poller->task.position;
-	return now >= poller->next_poll || live_sync_ticket() != poller->ticket;
+	return now >= poller->next_poll || live_call_count() != poller->calls;
 }
 
 long
 polling_timeout(const Poller *poller, TimestampTz now)
 {
-	if (copier_is_busy(poller->copier))
+	if (copier_is_active(poller->copier))
 		return COPIER_STEP_MS;
 	if (polling_has_task(poller))
 		return RETRY_MILLISECONDS;
@@ -110,7 +110,9 @@ static void
 poll_source(Poller *poller)
 {
 	MemoryContextReset(poller->context);
+	poller->calls = live_call_count();
 	poller->ticket = live_sync_ticket();
+	poller->loan = live_loan();
 	copier_look(poller->copier);
 	poller->task = begin_sync(poller);
 }
@@ -129,5 +131,8 @@ polling_run(Poller *poller, XLogRecPtr reached)
 		if (polling_has_task(poller) && reached >= poller->task.position)
 			finish_task(poller);
 	} while (!polling_has_task(poller) && poller->next_poll == 0);
+	/* By then a sequence that is still behind is a difference. */
+	if (!polling_has_task(poller) && poller->loan.is_open)
+		copier_lend(poller->copier, poller->loan.number);
 	MemoryContextSwitchTo(caller);
 }

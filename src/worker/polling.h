@@ -6,6 +6,7 @@
 #define DDLGATE_WORKER_POLLING_H
 
 #include "apply/state/applier.h"
+#include "shmem/process_entry.h"
 #include "sync/copier.h"
 
 /* What a poll has read from the source. */
@@ -25,7 +26,12 @@ typedef struct Poller
 	Task task;
 	Copier *copier;
 	TimestampTz next_poll;
-	uint64 ticket; /* wait_for_sync's latest when the last poll began */
+
+	/* When the last poll began */
+	uint64 calls;
+	Loan loan;
+	uint64 ticket; /* wait_for_sync's latest */
+
 	uint64 served;
 	bool repeated; /* that poll was the second for its ticket */
 } Poller;

@@ -30,6 +30,7 @@
 #include "remote/named_slot.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
+#include "store/origin.h"
 #include "store/slots.h"
 #include "sync/initial.h"
 #include "sync/rows/table_load.h"
@@ -122,7 +123,8 @@ check_key(const Replicat *replicat, const Source *source)
 			errmsg("the source's key has changed since the replicat was added"),
 			errdetail("DDL that was captured under the old key can no longer be verified."),
 			errhint("Check that the connection string leads to the right server. Restore its key "
-					"file and restart it, or drop the replicat and add it again."));
+					"file and restart it, or CALL ddlgate.resync('%s').",
+					replicat->name));
 }
 
 /* The two would take each other's work for their own, and drop it. */
@@ -130,9 +132,10 @@ static void
 check_identity(const Worker *worker, const Source *source)
 {
 	if (strcmp(source->database_identity, worker->identity) == 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the source is a physical copy of this database"),
-				errhint("Check the connection string, or drop the replicat and add it again."));
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the source is a physical copy of this database"),
+			errhint("Check the connection string, or CALL ddlgate.resync('%s').", worker->name));
 }
 
 static Source *
@@ -145,6 +148,11 @@ connect_to_source(Worker *worker)
 	applier_reset_link(applier, worker->attempt_context);
 	applier->link.replicat = read_replicat(worker->name);
 	worker->identity = database_identity();
+	if (applier->link.replicat->resyncs && applier->origin == InvalidRepOriginId)
+	{
+		origin_rewind(worker->name);
+		live_forget_progress();
+	}
 	(void) position_acquire(applier);
 	source = source_connect(applier->link.replicat);
 	check_key(applier->link.replicat, source);

@@ -75,17 +75,13 @@ adopt_rules(Applier *applier, RuleSet *rules)
 }
 
 Applier *
-applier_create(const Replicat *replicat)
+applier_create_aside(const Replicat *replicat)
 {
 	MemoryContext context = CurrentMemoryContext;
 	Applier *applier = palloc0(sizeof(Applier));
 	RuleSet *rules;
 
 	Assert(IsTransactionState());
-	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
-	if (GetConfigOption("transaction_timeout", true, false))
-		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
-
 	applier->name = replicat->name;
 	applier->context = context;
 	applier->run_as = find_run_as(replicat);
@@ -99,7 +95,16 @@ applier_create(const Replicat *replicat)
 	applier->transaction_context =
 		AllocSetContextCreate(context, "ddlgate transaction", ALLOCSET_DEFAULT_SIZES);
 	adopt_rules(applier, rules);
-	return MyApplier = applier;
+	return applier;
+}
+
+Applier *
+applier_create(const Replicat *replicat)
+{
+	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
+	if (GetConfigOption("transaction_timeout", true, false))
+		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+	return MyApplier = applier_create_aside(replicat);
 }
 
 void

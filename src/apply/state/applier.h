@@ -164,6 +164,9 @@ extern Applier *MyApplier;
 /* Set up this worker's session for applying, and read the rules.  Needs a transaction. */
 extern Applier *applier_create(const Replicat *replicat);
 
+/* The same in a user's session, which it leaves as it is. */
+extern Applier *applier_create_aside(const Replicat *replicat);
+
 /* Say in the report how the replicat has started. */
 extern void applier_report_start(const Applier *applier);
 

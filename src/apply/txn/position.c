@@ -46,7 +46,7 @@ acquire_origin(Applier *applier)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
 				errmsg("replication origin \"%s\" does not exist", replicat->origin_name),
 				errdetail("It held the replicat's position, and a dump does not include it."),
-				errhint("Drop the replicat and add it again."));
+				errhint("CALL ddlgate.resync('%s').", replicat->name));
 	compat_origin_session_setup(origin);
 	applier->origin = origin;
 	before_shmem_exit(withdraw_at_exit, 0);

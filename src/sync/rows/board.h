@@ -82,6 +82,7 @@ typedef struct Board
 	Latch *leader_latch;
 	RepOriginId origin;
 	bool replaces; /* a reload: one job replaces the rows of all the tables in one transaction */
+	bool mends;	   /* and changes only those that differ */
 	bool may_split;
 	bool careful;
 	int ntasks;

@@ -198,3 +198,16 @@ large_object_close(int descriptor)
 {
 	DirectFunctionCall1(be_lo_close, Int32GetDatum(descriptor));
 }
+
+void
+large_object_remove(const Applier *applier, Oid id)
+{
+	Oid worker;
+	int security;
+
+	GetUserIdAndSecContext(&worker, &security);
+	if (OidIsValid(applier->run_as))
+		SetUserIdAndSecContext(applier->run_as, security | SECURITY_LOCAL_USERID_CHANGE);
+	DirectFunctionCall1(be_lo_unlink, ObjectIdGetDatum(id));
+	SetUserIdAndSecContext(worker, security);
+}

@@ -32,4 +32,7 @@ extern int large_object_create(const Applier *applier, const LargeObject *object
 extern void large_object_write(int descriptor, int64 offset, const char *data, int length);
 extern void large_object_close(int descriptor);
 
+/* With the rights of the replicat's run_as role. */
+extern void large_object_remove(const Applier *applier, Oid id);
+
 #endif

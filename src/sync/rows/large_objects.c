@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_largeobject.h"
 #include "miscadmin.h"
 #include "port/pg_bswap.h"
 #include "utils/builtins.h"
@@ -74,15 +75,12 @@ static bool
 extract_offers(Source *source, const char *extract)
 {
 	StringInfoData requests;
-	char *hex;
 
 	initStringInfo(&requests);
 	for (size_t i = 0; i < lengthof(stand_ins); i++)
 		wire_put_load_request(&requests, &(LoadRequest){.text = stand_ins[i]});
-	hex = palloc0(2 * (size_t) requests.len + 1);
-	hex_encode(requests.data, requests.len, hex);
 	foreach_ptr (const WireReader, answer,
-				 ask_source(source, "source_judge", extract, psprintf("decode('%s', 'hex')", hex)))
+				 ask_source(source, "source_judge", extract, ask_bytes(&requests)))
 		if (answer != NULL)
 			return true;
 	return false;
@@ -125,6 +123,25 @@ large_objects_check(Source *source, const char *extract)
 {
 	if (source_has_any(source) && extract_offers(source, extract))
 		require_readable(source);
+}
+
+bool
+large_objects_are_taken(const Applier *applier, Source *source)
+{
+	if (!replicat_takes(applier->rules) || !extract_offers(source, applier->link.replicat->extract))
+		return false;
+	if (source_has_any(source))
+		require_readable(source);
+	return true;
+}
+
+void
+large_objects_prepare(Source *source)
+{
+	/* Whatever the statistics say, only an index keeps each query short. */
+	source_execute(source, "SAVEPOINT large_objects; SET LOCAL enable_indexscan = on;"
+						   " SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
+						   " SET LOCAL enable_sort = off; SET LOCAL jit = off; SAVEPOINT unlocked");
 }
 
 static void
@@ -194,7 +211,7 @@ next_page(PageReader *reader, Oid object)
 
 /* Of LargeObject.  Roles are named as the snapshot has them, and so as the target does by now. */
 static List *
-read_batch(Source *source, Oid after)
+read_batch(Source *source, Oid after, int most)
 {
 	List *rows = source_query(
 		source,
@@ -208,7 +225,7 @@ read_batch(Source *source, Oid after)
 				 "       WHERE oid > '%u'::oid ORDER BY oid LIMIT %d) m"
 				 " LEFT JOIN LATERAL aclexplode(lomacl) WITH ORDINALITY a ON true"
 				 " ORDER BY m.oid, ordinality",
-				 after, OBJECTS_PER_BATCH));
+				 after, most));
 	List *objects = NIL;
 	LargeObject *object = NULL;
 
@@ -262,15 +279,15 @@ commit_objects(Transfer *transfer)
 }
 
 static void
-copy_object(Transfer *transfer, const LargeObject *object, PageReader *reader,
-			MemoryContext scratch)
+copy_object(const Applier *applier, Transfer *transfer, const LargeObject *object,
+			PageReader *reader, MemoryContext scratch)
 {
 	const SourcePage *page;
 	int descriptor;
 
 	MemoryContextSwitchTo(scratch);
 	PushActiveSnapshot(GetTransactionSnapshot());
-	descriptor = large_object_create(transfer->job->applier, object);
+	descriptor = large_object_create(applier, object);
 	while ((page = next_page(reader, object->id)) != NULL)
 	{
 		large_object_write(descriptor, page->number * transfer->page_size, page->data,
@@ -300,7 +317,7 @@ copy_batch(Transfer *transfer)
 	bool is_full;
 
 	MemoryContextSwitchTo(batch);
-	objects = read_batch(job->source, transfer->latest);
+	objects = read_batch(job->source, transfer->latest, OBJECTS_PER_BATCH);
 	is_full = list_length(objects) == OBJECTS_PER_BATCH;
 	if (objects != NIL)
 		reader.last_object = ((const LargeObject *) llast(objects))->id;
@@ -308,7 +325,7 @@ copy_batch(Transfer *transfer)
 	{
 		if (!IsTransactionState())
 			job_begin_applying(job);
-		copy_object(transfer, object, &reader, scratch);
+		copy_object(job->applier, transfer, object, &reader, scratch);
 		if (object->id == reader.last_object ||
 			transfer->progress.bytes - transfer->bytes_committed >= BYTES_PER_COMMIT)
 			commit_objects(transfer);
@@ -327,10 +344,8 @@ begin_transfer(Transfer *transfer)
 	List *marks = marks_read(applier->name, MARK_LARGE_OBJECTS);
 	const QueryRow *row;
 
-	if (!source_has_any(job->source) || !replicat_takes(applier->rules) ||
-		!extract_offers(job->source, applier->link.replicat->extract))
+	if (!source_has_any(job->source) || !large_objects_are_taken(applier, job->source))
 		return false;
-	require_readable(job->source);
 	transfer->latest = marks != NIL ? linitial_oid(marks) : InvalidOid;
 	row = first_row(source_query(
 		job->source,
@@ -356,11 +371,7 @@ large_objects_copy(LoadJob *job)
 
 	connection_set_hook(job->source->connection, watch_hook(job->watch));
 
-	/* Whatever the statistics say, only an index keeps each query short. */
-	source_execute(job->source,
-				   "SAVEPOINT large_objects; SET LOCAL enable_indexscan = on;"
-				   " SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;"
-				   " SET LOCAL enable_sort = off; SET LOCAL jit = off; SAVEPOINT unlocked");
+	large_objects_prepare(job->source);
 	job_begin_reading(job);
 	is_wanted = begin_transfer(&transfer);
 	unlock(job->source);
@@ -374,4 +385,25 @@ large_objects_copy(LoadJob *job)
 		job_commit(job);
 	}
 	source_execute(job->source, "ROLLBACK TO large_objects; RELEASE large_objects");
+}
+
+void
+large_object_replace(const Applier *applier, Source *source, Oid id, int64 page_size)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext context = AllocSetContextCreate(caller, "large object", ALLOCSET_DEFAULT_SIZES);
+	PageReader reader = {.source = source,
+						 .context = AllocSetContextCreate(context, "pages", ALLOCSET_DEFAULT_SIZES),
+						 .last_object = id,
+						 .latest = {id, -1}};
+
+	MemoryContextSwitchTo(context);
+	if (LargeObjectExists(id))
+		large_object_remove(applier, id);
+	foreach_ptr (const LargeObject, object, read_batch(source, id - 1, 1))
+		if (object->id == id)
+			copy_object(applier, &(Transfer){.page_size = page_size}, object, &reader,
+						AllocSetContextCreate(context, "page", ALLOCSET_DEFAULT_SIZES));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
 }

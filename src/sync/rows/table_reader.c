@@ -34,22 +34,9 @@ describe(CopyJob *job, WireTable *description)
 static WireReader
 read_stretch(CopyJob *job, const CopyTask *task, ReadPlace from, BlockNumber end)
 {
-	Connection *connection = job->source->connection;
-	const PGresult *result;
-	const char *bytes;
-
-	connection_start(connection,
-					 psprintf("SELECT ddlgate.source_read(%s, %u, %u, %d, %u)",
-							  quote_literal_cstr(job->applier->link.replicat->extract),
-							  task->source, from.next_block, from.next_item, end),
-					 true);
-	result = connection_finish(connection, CONNECTION_WAIT_FOREVER);
-	if (PQntuples(result) != 1 || PQnfields(result) != 1)
-		wire_corrupt("an answer is not one value");
-	if (PQgetisnull(result, 0, 0))
-		return (WireReader){0};
-	bytes = PQgetvalue(result, 0, 0);
-	return (WireReader){bytes, bytes + PQgetlength(result, 0, 0), job->source->encoding};
+	ask_about_table(job->source, "source_read", job->applier->link.replicat->extract, task->source,
+					psprintf("%u, %d, %u", from.next_block, from.next_item, end));
+	return ask_await(job->source);
 }
 
 BlockNumber

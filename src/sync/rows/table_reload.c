@@ -5,6 +5,8 @@
  * In one transaction it deletes the tables' rows, copies the snapshot's, and applies the changes
  * that the replicat has spooled since.  When it has nearly caught up, the replicat stands still
  * until it has committed.
+ *
+ * A repair is the same, but changes only the rows that differ from the snapshot's.
  */
 #include "postgres.h"
 
@@ -18,6 +20,7 @@
 
 #include "apply/rows/row_contents.h"
 #include "apply/rows/rows.h"
+#include "compare/row_mend.h"
 #include "store/catalog.h"
 #include "sync/rows/table_reader.h"
 #include "sync/rows/table_reload.h"
@@ -77,6 +80,70 @@ copy_table(CopyJob *job, CopyTask *task)
 	reader_copy_all(job, task, blocks);
 }
 
+/* All are emptied before the first copy, because several tables may share one. */
+static void
+replace_tables(CopyJob *job, List *tasks, List *targets)
+{
+	foreach_oid (target, targets)
+	{
+		contents_require_deletable(job->applier, target);
+		(void) contents_delete(target, copy_job_hook(job));
+	}
+	foreach_ptr (CopyTask, task, tasks)
+		copy_table(job, task);
+	rows_release(job->applier);
+	foreach_oid (target, targets)
+		target_analyze(target);
+}
+
+static CopyTask *
+task_for(List *tasks, Oid source)
+{
+	foreach_ptr (CopyTask, task, tasks)
+		if (task->source == source)
+			return task;
+	return NULL;
+}
+
+/* An empty table is quicker to copy, and one that cannot be hashed must be. */
+static void
+mend_group(CopyJob *job, Comparison *comparison, TableGroup *group, List *all)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	List *tasks = NIL;
+
+	foreach_oid (source, group_sources(group))
+	{
+		CopyTask *task = task_for(all, source);
+
+		copy_job_turn_to(job, task);
+		BOARD_DO(job->board, (task->state = TASK_ALONE, task->started_at = now));
+		tasks = lappend(tasks, task);
+	}
+	if (!OidIsValid(group->target))
+		replace_tables(job, tasks, NIL);
+	else if (!contents_exist(group->target) || !group_try_prepare(comparison, group))
+		replace_tables(job, tasks, list_make1_oid(group->target));
+	else
+		copy_job_count(job, linitial(tasks), rows_mend(comparison, group), 0, 0);
+}
+
+static void
+mend_tables(CopyJob *job, List *tasks)
+{
+	Comparison *comparison = comparison_create(job->applier, job->source, copy_job_hook(job));
+	List *tables = NIL;
+
+	foreach_ptr (LoadTable, table, comparison_tables(comparison, false))
+		if (task_for(tasks, table->id) != NULL)
+			tables = lappend(tables, table);
+	if (list_length(tables) != list_length(tasks))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("a table's rules changed while it was being repaired"));
+	foreach_ptr (TableGroup, group, groups_form(comparison, tables))
+		mend_group(job, comparison, group, tasks);
+}
+
 static void
 apply_frame(CopyJob *job, WireReader frame)
 {
@@ -127,22 +194,18 @@ table_reload(CopyJob *job, ChangeSpool *spool)
 {
 	Board *board = job->board;
 	List *targets = list_targets(board);
+	List *tasks = NIL;
 
 	lock_and_await_snapshot(job, targets);
 	copy_job_begin(job);
 	copy_job_connect(job);
 
-	/* All are emptied before the first copy, because several tables may share one. */
-	foreach_oid (target, targets)
-	{
-		contents_require_deletable(job->applier, target);
-		(void) contents_delete(target, copy_job_hook(job));
-	}
 	for (int i = 0; i < board->ntasks; i++)
-		copy_table(job, &board->tasks[i]);
-	rows_release(job->applier);
-	foreach_oid (target, targets)
-		target_analyze(target);
+		tasks = lappend(tasks, &board->tasks[i]);
+	if (board->mends)
+		mend_tables(job, tasks);
+	else
+		replace_tables(job, tasks, targets);
 	catch_up(job, spool);
 	for (int i = 0; i < board->ntasks; i++)
 		copy_job_finish(job, &board->tasks[i]);

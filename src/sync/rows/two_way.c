@@ -46,7 +46,9 @@ two_way_slots(Source *source, List *targets)
 
 	foreach_ptr (const RuleSet, extract, rule_store_extracts())
 		foreach_ptr (char, slot,
-					 captures_any(extract, targets) ? slots_reading(extract->process) : NIL)
+					 targets == NIL || captures_any(extract, targets)
+						 ? slots_reading(extract->process)
+						 : NIL)
 			if (may_be_read_by(source, slot))
 				slots = lappend(slots, pstrdup(slot));
 	return slots;

@@ -9,7 +9,8 @@
 
 #include "remote/source.h"
 
-/* All need a transaction.  The names of the slots by which the source reads any of these tables. */
+/* All need a transaction.  The names of the slots by which the source reads any of these tables;
+ * with NIL, anything. */
 extern List *two_way_slots(Source *source, List *targets);
 
 /* Whether a reader of those slots is to copy one of the tables from here, and so passes over its

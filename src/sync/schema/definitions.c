@@ -188,6 +188,35 @@ apply(LoadJob *job, const Decoded *definition, bool previous_applied)
 	return false;
 }
 
+/*
+ * A reload may make a partition of a table that is there.  Attaching it first, as pg_dump does,
+ * would give it copies of the parent's indexes, and then its own could not be made.
+ */
+static List *
+with_attachments_last(const LoadJob *job)
+{
+	List *first = NIL;
+	List *last = NIL;
+
+	foreach_ptr (Definition, definition, job->definitions)
+	{
+		const SourceText *text = &read_record(definition)->record->statement;
+		const Node *tree = ddl_try_parse(text->text);
+		const ObjectVerdict *judged =
+			tree && ddl_subcommand(tree, AT_AttachPartition)
+				? linitial(
+					  rules_filter(job->applier->rules, ddl_describe_from(text->text, text->names))
+						  ->objects)
+				: NULL;
+
+		if (judged == NULL || !OidIsValid(relation_named(judged->object->base)))
+			first = lappend(first, definition);
+		else if (((const AlterTableStmt *) tree)->objtype != OBJECT_INDEX)
+			last = lappend(last, definition);
+	}
+	return list_concat(first, last);
+}
+
 void
 definitions_apply(LoadJob *job)
 {
@@ -197,6 +226,8 @@ definitions_apply(LoadJob *job)
 
 	job->applier->link.loading = true;
 	job_begin_applying(job);
+	if (job->reloads)
+		job->definitions = with_attachments_last(job);
 	foreach_ptr (const Definition, definition, job->definitions)
 	{
 		Decoded decoded;

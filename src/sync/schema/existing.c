@@ -16,6 +16,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
+#include "ddl/clauses.h"
 #include "sync/job/created.h"
 #include "sync/schema/existing.h"
 
@@ -67,7 +68,7 @@ keeps_relation(const LoadJob *job, const ObjectVerdict *judged)
 
 	if (!object_is_of_relation(judged->object))
 		return false;
-	while (ancestor.ancestors != NIL)
+	while (ancestor.ancestors != NIL && !job->reloads)
 	{
 		const TableRules *line = rules_for_table(job->applier->rules, table_step_up(&ancestor));
 
@@ -84,7 +85,8 @@ existing_keeps(const LoadJob *job, const Node *tree, const ObjectVerdict *judged
 		return keeps_role(tree, judged->object);
 	if (IsA(tree, CreateSchemaStmt))
 		return OidIsValid(get_namespace_oid(judged->object->base.schema, true));
-	return keeps_relation(job, judged);
+	return keeps_relation(job, judged) &&
+		   !(job->reloads && ddl_subcommand(tree, AT_AttachPartition));
 }
 
 static void

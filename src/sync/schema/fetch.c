@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "ddl/tokens.h"
+#include "remote/ask.h"
 #include "remote/connection.h"
 #include "store/catalog.h"
 #include "sync/job/source_defaults.h"
@@ -145,7 +146,6 @@ static char *
 encode_requests(const Fetch *fetch, List *statements, List *trees)
 {
 	StringInfoData requests;
-	char *hex;
 
 	initStringInfo(&requests);
 	foreach_ptr (const ScriptStatement, statement, statements)
@@ -158,9 +158,7 @@ encode_requests(const Fetch *fetch, List *statements, List *trees)
 			request.text = with_version(fetch, statement, tree);
 		wire_put_load_request(&requests, &request);
 	}
-	hex = palloc0(2 * (size_t) requests.len + 1);
-	hex_encode(requests.data, requests.len, hex);
-	return psprintf("decode('%s', 'hex')", hex);
+	return ask_bytes(&requests);
 }
 
 static List *

@@ -1,0 +1,195 @@
+
+-- A database's definitions as statements, for verify; see serve/defined.c.  Every version of the
+-- server must give the same rows for the same objects.
+
+CREATE TYPE ddlgate.defined_item AS (
+    object oid, is_whole boolean, kind text, part text, statement text, undo text);
+COMMENT ON TYPE ddlgate.defined_item IS 'internal: an object, or a part of one';
+
+-- The owner's own rights are left out, and MAINTAIN, which servers before 17 lack.
+CREATE FUNCTION ddlgate.defined_grants(
+    object oid, what text, name text, owner oid, acl aclitem[], column_name text = NULL)
+RETURNS SETOF ddlgate.defined_item
+LANGUAGE sql STABLE AS $$
+    SELECT object, false, 'grant',
+           concat('to ', who, ' on ' || column_name, CASE WHEN is_grantable THEN ' with grant option' END),
+           concat('GRANT ', rights, ' ON ', what, ' ', name, ' TO ', who,
+                  CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END),
+           concat('REVOKE ', rights, ' ON ', what, ' ', name, ' FROM ', who)
+    FROM (SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, is_grantable,
+                 string_agg(DISTINCT concat(privilege_type, ' (' || column_name || ')') COLLATE "C", ', ')
+          FROM aclexplode(acl) WHERE grantee <> owner AND privilege_type <> 'MAINTAIN'
+          GROUP BY 1, 2) granted (who, is_grantable, rights)
+$$;
+COMMENT ON FUNCTION ddlgate.defined_grants IS 'internal: the grants on one object';
+
+CREATE FUNCTION ddlgate.defined_type_use(type oid, typmod integer, collated oid) RETURNS text
+LANGUAGE sql STABLE AS $$
+    SELECT concat(format_type(type, typmod), ' COLLATE ' || nullif(collated, typcollation)::regcollation)
+    FROM pg_type WHERE oid = type
+$$;
+COMMENT ON FUNCTION ddlgate.defined_type_use IS 'internal: a type with its collation, as a column has it';
+
+CREATE FUNCTION ddlgate.defined_relations(ids oid[]) RETURNS SETOF ddlgate.defined_item
+LANGUAGE sql STABLE AS $$
+    WITH r AS (
+        SELECT *, oid::regclass::text AS name,
+               CASE relkind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' WHEN 'S' THEN 'SEQUENCE'
+                            WHEN 'f' THEN 'FOREIGN TABLE' ELSE 'TABLE' END AS what,
+               (SELECT string_agg(inhparent::regclass::text, ', ' ORDER BY inhseqno)
+                FROM pg_inherits WHERE inhrelid = c.oid) AS parents
+        FROM pg_class c WHERE oid = ANY (ids))
+    SELECT r.oid, true, lower(what), '', concat(
+        'CREATE ', CASE WHEN relpersistence = 'u' AND relkind = 'r' THEN 'UNLOGGED ' END, what, ' ', name, CASE
+        WHEN relkind = 'S' THEN (
+            SELECT format(' AS %s INCREMENT BY %s MINVALUE %s MAXVALUE %s %s', seqtypid::regtype, seqincrement,
+                          seqmin, seqmax, CASE WHEN seqcycle THEN 'CYCLE' ELSE 'NO CYCLE' END)
+            FROM pg_sequence WHERE seqrelid = r.oid)
+        WHEN relkind IN ('v', 'm') THEN concat(
+            (SELECT ' WITH (' || string_agg(setting, ', ' ORDER BY setting COLLATE "C") || ')'
+             FROM unnest(reloptions) setting WHERE relkind = 'v'),
+            ' AS', rtrim(pg_get_viewdef(r.oid), ';'), CASE WHEN NOT relispopulated THEN ' WITH NO DATA' END)
+        WHEN relispartition THEN format(' PARTITION OF %s %s', parents, pg_get_expr(relpartbound, r.oid))
+        ELSE concat(' ()', ' INHERITS (' || parents || ')') END,
+        ' PARTITION BY ' || pg_get_partkeydef(r.oid),
+        (SELECT ' SERVER ' || quote_ident(srvname) FROM pg_foreign_table JOIN pg_foreign_server s ON s.oid = ftserver
+         WHERE ftrelid = r.oid)),
+        format('DROP %s %s', what, name)
+    FROM r
+    UNION ALL
+    SELECT r.oid, false, 'owner', '', format('ALTER %s %s OWNER TO %s', what, name, relowner::regrole), NULL FROM r
+    WHERE NOT EXISTS (SELECT FROM pg_depend WHERE relkind = 'S' AND classid = 'pg_class'::regclass
+                                              AND objid = r.oid AND deptype = 'a')
+    UNION ALL
+    SELECT g.* FROM r, ddlgate.defined_grants(
+        r.oid, CASE relkind WHEN 'S' THEN what ELSE 'TABLE' END, name, relowner, relacl) g
+    UNION ALL
+    SELECT g.* FROM r JOIN pg_attribute ON attrelid = r.oid AND NOT attisdropped AND attacl IS NOT NULL,
+         ddlgate.defined_grants(r.oid, 'TABLE', name, relowner, attacl, quote_ident(attname)) g
+    UNION ALL
+    -- Only from version 17 does a partition share its parent's identity.
+    SELECT r.oid, false, 'column', attname, concat(
+        'ALTER ', what, ' ', name, ' ADD COLUMN ', quote_ident(attname), ' ',
+        ddlgate.defined_type_use(atttypid, atttypmod, attcollation), CASE attgenerated
+        WHEN '' THEN ' DEFAULT (' || pg_get_expr(adbin, adrelid) || ')'
+        ELSE concat(' GENERATED ALWAYS AS (', pg_get_expr(adbin, adrelid), ')',
+                    CASE attgenerated WHEN 's' THEN ' STORED' END) END,
+        CASE WHEN relispartition THEN '' WHEN attidentity = 'a' THEN ' GENERATED ALWAYS AS IDENTITY'
+             WHEN attidentity = 'd' THEN ' GENERATED BY DEFAULT AS IDENTITY' END,
+        CASE WHEN attnotnull THEN ' NOT NULL' END), NULL
+    FROM r JOIN pg_attribute ON attrelid = r.oid AND attnum > 0 AND NOT attisdropped
+    LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum WHERE relkind IN ('r', 'p', 'f')
+    UNION ALL
+    -- A concurrent detach can leave a check that names the former parent by its OID.
+    SELECT r.oid, false, 'constraint', conname,
+           format('ALTER %s %s ADD CONSTRAINT %I %s', what, name, conname, regexp_replace(
+               pg_get_constraintdef(k.oid), '(?<=satisfies_hash_partition[(]'')[0-9]+', '0', 'g')),
+           format('ALTER %s %s DROP CONSTRAINT %I', what, name, conname)
+    FROM r JOIN pg_constraint k ON conrelid = r.oid
+    WHERE contype IN ('c', 'f', 'p', 'u', 'x') AND coninhcount = 0 AND conparentid = 0
+    UNION ALL
+    SELECT r.oid, false, 'index', i.relname, pg_get_indexdef(i.oid), NULL
+    FROM r JOIN pg_index ON indrelid = r.oid JOIN pg_class i ON i.oid = indexrelid
+    WHERE (indisvalid OR i.relkind = 'I') AND NOT i.relispartition AND NOT EXISTS (
+        SELECT FROM pg_constraint WHERE conrelid = r.oid AND conindid = i.oid AND contype <> 'f')
+    UNION ALL
+    SELECT r.oid, false, 'trigger', tgname, pg_get_triggerdef(t.oid), format('DROP TRIGGER %I ON %s', tgname, name)
+    FROM r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal AND tgparentid = 0
+    UNION ALL
+    SELECT r.oid, false, 'trigger state', tgname, format('ALTER TABLE %s %s TRIGGER %I', name, CASE tgenabled
+        WHEN 'O' THEN 'ENABLE' WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END,
+        tgname), NULL
+    FROM r JOIN pg_trigger ON tgrelid = r.oid WHERE NOT tgisinternal AND tgparentid = 0 AND relkind <> 'v'
+    UNION ALL
+    SELECT r.oid, false, 'rule', rulename, rtrim(pg_get_ruledef(w.oid), ';'),
+           format('DROP RULE %I ON %s', rulename, name)
+    FROM r JOIN pg_rewrite w ON ev_class = r.oid WHERE rulename <> '_RETURN'
+    UNION ALL
+    SELECT r.oid, false, 'row security', '', format('ALTER TABLE %s %s ROW LEVEL SECURITY, %s ROW LEVEL SECURITY',
+        name, CASE WHEN relrowsecurity THEN 'ENABLE' ELSE 'DISABLE' END,
+        CASE WHEN relforcerowsecurity THEN 'FORCE' ELSE 'NO FORCE' END), NULL
+    FROM r WHERE relkind IN ('r', 'p')
+    UNION ALL
+    SELECT r.oid, false, 'policy', polname, concat(
+        format('CREATE POLICY %I ON %s', polname, name), CASE WHEN NOT polpermissive THEN ' AS RESTRICTIVE' END,
+        ' FOR ', CASE polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT' WHEN 'w' THEN 'UPDATE'
+                             WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+        ' TO ', (SELECT string_agg(DISTINCT CASE who WHEN 0 THEN 'PUBLIC' ELSE who::regrole::text END COLLATE "C", ', ')
+                 FROM unnest(polroles) who),
+        ' USING (' || pg_get_expr(polqual, polrelid) || ')',
+        ' WITH CHECK (' || pg_get_expr(polwithcheck, polrelid) || ')'),
+        format('DROP POLICY %I ON %s', polname, name)
+    FROM r JOIN pg_policy ON polrelid = r.oid
+$$;
+COMMENT ON FUNCTION ddlgate.defined_relations IS 'internal: tables, views and sequences, with their parts';
+
+CREATE FUNCTION ddlgate.defined_types(ids oid[]) RETURNS SETOF ddlgate.defined_item
+LANGUAGE sql STABLE AS $$
+    WITH t AS (
+        SELECT *, format('%s.%I', typnamespace::regnamespace, typname) AS name,
+               CASE typtype WHEN 'd' THEN 'DOMAIN' ELSE 'TYPE' END AS what
+        FROM pg_type WHERE oid = ANY (ids))
+    SELECT t.oid, true, lower(what), '', concat('CREATE ', what, ' ', name, CASE typtype
+        WHEN 'e' THEN (SELECT concat(' AS ENUM (', string_agg(quote_literal(enumlabel), ', ' ORDER BY enumsortorder), ')')
+                       FROM pg_enum WHERE enumtypid = t.oid)
+        WHEN 'c' THEN (SELECT concat(' AS (', string_agg(format('%I %s', attname, ddlgate.defined_type_use(
+                                  atttypid, atttypmod, attcollation)), ', ' ORDER BY attnum), ')')
+                       FROM pg_attribute WHERE attrelid = typrelid AND NOT attisdropped)
+        WHEN 'r' THEN (SELECT format(' AS RANGE (SUBTYPE = %s)', rngsubtype::regtype) FROM pg_range WHERE rngtypid = t.oid)
+        WHEN 'd' THEN concat(' AS ', ddlgate.defined_type_use(typbasetype, typtypmod, typcollation),
+                             ' DEFAULT (' || pg_get_expr(typdefaultbin, 0) || ')',
+                             CASE WHEN typnotnull THEN ' NOT NULL' END) END),
+        format('DROP %s %s', what, name)
+    FROM t
+    UNION ALL
+    SELECT t.oid, false, 'constraint', conname,
+           format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(k.oid)),
+           format('ALTER DOMAIN %s DROP CONSTRAINT %I', name, conname)
+    FROM t JOIN pg_constraint k ON contypid = t.oid AND contype = 'c'
+    UNION ALL
+    SELECT oid, false, 'owner', '', format('ALTER %s %s OWNER TO %s', what, name, typowner::regrole), NULL FROM t
+    UNION ALL
+    SELECT g.* FROM t, ddlgate.defined_grants(t.oid, what, name, typowner, coalesce(typacl, acldefault('T', typowner))) g
+$$;
+COMMENT ON FUNCTION ddlgate.defined_types IS 'internal: types and domains, with their parts';
+
+CREATE FUNCTION ddlgate.defined_routines(ids oid[]) RETURNS SETOF ddlgate.defined_item
+LANGUAGE sql STABLE AS $$
+    WITH p AS (
+        SELECT *, format('%s.%I(%s)', pronamespace::regnamespace, proname, oidvectortypes(proargtypes)) AS name,
+               CASE prokind WHEN 'p' THEN 'PROCEDURE' ELSE 'FUNCTION' END AS what
+        FROM pg_proc WHERE oid = ANY (ids))
+    SELECT oid, true, lower(what), '(' || oidvectortypes(proargtypes) || ')', rtrim(pg_get_functiondef(oid), E'\n'),
+           format('DROP %s %s', what, name)
+    FROM p WHERE prokind <> 'a'
+    UNION ALL
+    SELECT oid, true, 'aggregate', '(' || oidvectortypes(proargtypes) || ')', concat(
+        'CREATE AGGREGATE ', signature, ' (SFUNC = ', aggtransfn, ', STYPE = ', aggtranstype::regtype,
+        ', FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc, ', INITCOND = ' || quote_literal(agginitval), ')'),
+        'DROP AGGREGATE ' || signature
+    FROM p JOIN pg_aggregate ON aggfnoid = oid, regexp_replace(name, '[(][)]$', '(*)') signature
+    UNION ALL
+    SELECT oid, false, 'owner', '', format('ALTER %s %s OWNER TO %s', what, name, proowner::regrole), NULL FROM p
+    UNION ALL
+    SELECT g.* FROM p, ddlgate.defined_grants(p.oid, what, name, proowner, coalesce(proacl, acldefault('f', proowner))) g
+$$;
+COMMENT ON FUNCTION ddlgate.defined_routines IS 'internal: functions, procedures and aggregates';
+
+CREATE FUNCTION ddlgate.defined_containers(ids oid[]) RETURNS SETOF ddlgate.defined_item
+LANGUAGE sql STABLE AS $$
+    WITH n AS (SELECT *, quote_ident(nspname) AS name FROM pg_namespace WHERE oid = ANY (ids))
+    SELECT oid, true, 'schema', '', 'CREATE SCHEMA ' || name, 'DROP SCHEMA ' || name FROM n
+    UNION ALL
+    SELECT oid, false, 'owner', '', format('ALTER SCHEMA %s OWNER TO %s', name, nspowner::regrole), NULL FROM n
+    UNION ALL
+    SELECT g.* FROM n, ddlgate.defined_grants(n.oid, 'SCHEMA', name, nspowner, nspacl) g
+    UNION ALL
+    SELECT oid, true, 'extension', '', format('CREATE EXTENSION %I', extname), NULL
+    FROM pg_extension WHERE oid = ANY (ids)
+$$;
+COMMENT ON FUNCTION ddlgate.defined_containers IS 'internal: schemas and extensions';
+
+REVOKE ALL ON FUNCTION
+    ddlgate.defined_grants, ddlgate.defined_type_use, ddlgate.defined_relations, ddlgate.defined_types,
+    ddlgate.defined_routines, ddlgate.defined_containers
+FROM PUBLIC;

@@ -1,0 +1,53 @@
+/*
+ * steps.c
+ *		A procedure that works in several transactions.
+ *
+ * Each step has a subtransaction.  After its error the procedure can therefore still commit and
+ *roll back, which it could not if the error had left a query of the step's on SPI's stack.
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+#include "nodes/parsenodes.h"
+
+#include "util/steps.h"
+#include "util/subtransaction.h"
+
+void
+steps_begin(FunctionCallInfo fcinfo, const char *procedure)
+{
+	if (fcinfo->context == NULL || castNode(CallContext, fcinfo->context)->atomic)
+		ereport(
+			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+			errmsg("%s cannot run inside a transaction block or a function", procedure),
+			errdetail("Its snapshot would block a CREATE INDEX CONCURRENTLY that it waits for."),
+			errhint("Send the CALL on its own."));
+	SPI_connect_ext(SPI_OPT_NONATOMIC);
+	SPI_commit();
+}
+
+void
+steps_end(void)
+{
+	SPI_finish();
+}
+
+ErrorData *
+step_try(Step step, const void *argument)
+{
+	ErrorData *error = subtransaction_try(step, argument);
+
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	SPI_commit();
+	return error;
+}
+
+void
+step_run(Step step, const void *argument)
+{
+	ErrorData *error = step_try(step, argument);
+
+	if (error != NULL)
+		ReThrowError(error);
+}
