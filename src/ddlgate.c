@@ -16,6 +16,7 @@
 #include "admin/removal.h"
 #include "apply/ddl/ddl_apply.h"
 #include "capture/capture.h"
+#include "capture/fence.h"
 #include "crypto/enckeys.h"
 #include "crypto/key.h"
 #include "plugin/backlog.h"
@@ -56,6 +57,7 @@ _PG_init(void)
 	replicat_init();
 	standbys_init();
 	launcher_init();
+	fence_init();
 	capture_init();
 	apply_init();
 	tables_init();

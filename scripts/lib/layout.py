@@ -16,6 +16,7 @@ from pathlib import Path
 # A folder may depend only on itself and on the folders in rows below its own.
 ROWS = """
     .
+    switchover
     admin
     verify
     worker

@@ -1,6 +1,6 @@
 /*
  * add_extract.c
- *		add_extract and drop_extract.
+ *		add_extract, drop_extract and lift_fence.
  */
 #include "postgres.h"
 
@@ -14,12 +14,15 @@
 #include "publish/identity.h"
 #include "secrets/log_mask.h"
 #include "serve/answer.h"
+#include "store/handover.h"
 #include "store/journal.h"
 #include "store/rule_changes.h"
 #include "store/slots.h"
+#include "util/text.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_extract);
 PG_FUNCTION_INFO_V1(ddlgate_drop_extract);
+PG_FUNCTION_INFO_V1(ddlgate_lift_fence);
 
 void
 extract_take_up_rules(const char *name)
@@ -72,9 +75,27 @@ ddlgate_drop_extract(PG_FUNCTION_ARGS)
 	process_lock(name, ExclusiveLock);
 	call_require_kind(name, PROCESS_EXTRACT);
 	require_no_reader(name);
+	if (text_is_listed(fences_read(), name))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("extract \"%s\" is fenced", name),
+				errdetail("Dropping it would allow writes here again."),
+				errhint("If that is what you want, call ddlgate.lift_fence('%s') first.", name));
 
 	process_delete(name);
 	identity_review_all();
 	pending_drop(MyDatabaseId, name);
+	PG_RETURN_VOID();
+}
+
+Datum
+ddlgate_lift_fence(PG_FUNCTION_ARGS)
+{
+	const char *name;
+
+	call_require_manager();
+	name = call_text(fcinfo, 0, "extract_name");
+	call_require_kind(name, PROCESS_EXTRACT);
+	if (!fence_delete(name))
+		ereport(NOTICE, errmsg("extract \"%s\" is not fenced", name));
 	PG_RETURN_VOID();
 }

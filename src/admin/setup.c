@@ -15,6 +15,7 @@
 
 #include "admin/setup.h"
 #include "crypto/key.h"
+#include "ddl/lookup.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
@@ -147,6 +148,12 @@ setup_require_source(void)
 }
 
 void
+setup_require_slot(void)
+{
+	require(check_slots(), ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "no replication slot is free");
+}
+
+void
 setup_require_target(bool needs_worker)
 {
 	require(check_origins(), ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
@@ -204,7 +211,7 @@ add_table_items(ReturnSetInfo *result)
 		"SELECT oid, 'table ' || oid::regclass AS item, CASE relkind"
 		" WHEN 'f' THEN 'The rows of a foreign table are not replicated.'"
 		" ELSE format('The rows of an unlogged table are not replicated.  Run ALTER TABLE %s"
-		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.' END AS hint"
+		" SET LOGGED', oid::regclass) || ', or name it in TABLEEXCLUDE.  A switchover brings them.' END AS hint"
 		" FROM pg_class WHERE relkind = 'f' OR relkind = 'r' AND relpersistence = 'u' ORDER BY 2",
 		0, NULL);
 
@@ -213,6 +220,36 @@ add_table_items(ReturnSetInfo *result)
 		if (is_captured(column_oid(row, "oid")))
 			add_item(result, column_text(row, "item"), column_text(row, "hint"));
 	}
+}
+
+static bool
+is_polled(Oid sequence)
+{
+	const SourceTable *name = ddl_source_table(sequence);
+
+	foreach_ptr (const RuleSet, extract, name ? rule_store_extracts() : NIL)
+		if (rules_cover_sequence(extract, name))
+			return true;
+	return is_captured(lookup_owning_table(sequence));
+}
+
+static void
+add_unstreamed_items(ReturnSetInfo *result)
+{
+	foreach_ptr (
+		const QueryRow, row,
+		catalog_query(
+			"SELECT seqrelid, 'sequence ' || seqrelid::regclass AS item FROM pg_sequence WHERE seqcycle ORDER BY 2",
+			0, NULL))
+		if (is_polled(column_oid(row, "seqrelid")))
+			add_item(
+				result, column_text(row, "item"),
+				"It cycles, and a target does not follow it back to its start.  A switchover sets it exactly.");
+	if (rule_store_extracts() != NIL &&
+		catalog_query("SELECT FROM pg_largeobject_metadata LIMIT 1", 0, NULL) != NIL)
+		add_item(result, "large objects",
+				 "Their changes are not streamed.  If the rules include scope OTHER, an initial "
+				 "load, verify with repair, and a switchover bring them.");
 }
 
 /* A slot is reported once it holds more WAL than max_wal_size, which checkpoints keep anyway. */
@@ -254,6 +291,7 @@ add_source_items(ReturnSetInfo *result)
 	add_item(result, "free replication slots", check_slots());
 	add_item(result, "free WAL senders", check_senders());
 	add_table_items(result);
+	add_unstreamed_items(result);
 }
 
 static void
@@ -296,6 +334,11 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 		add_items(result, "TABLE ddlgate.source_failover_checks");
 	if (is_target && catalog_is_current())
 		add_items(result, "TABLE ddlgate.target_failover_checks");
+	if (catalog_is_current())
+		add_items(
+			result,
+			"SELECT 'switchover ' || name AS item, 'It is running, or was cut short.  Then the same call"
+			" finishes or undoes it.' AS hint FROM ddlgate.handover ORDER BY 1");
 	add_publication_items(result);
 	PG_RETURN_VOID();
 }

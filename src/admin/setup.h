@@ -7,6 +7,7 @@
 
 /* Each raises an error that says what to mend. */
 extern void setup_require_source(void);
+extern void setup_require_slot(void);
 extern void setup_require_target(bool needs_worker);
 
 #endif

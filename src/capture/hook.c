@@ -22,6 +22,7 @@
 
 #include "capture/capture.h"
 #include "capture/create_as.h"
+#include "capture/fence.h"
 #include "capture/frame_life.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
@@ -73,8 +74,12 @@ capture_utility(PlannedStmt *planned, const char *source, bool read_only_tree,
 	innermost = frame = frame_begin(innermost, planned, source, params);
 	PG_TRY();
 	{
+		fence_check_statement(frame);
 		next_utility(planned, source, read_only_tree, context, params, environment, destination,
 					 completion);
+		/* Its own commits have let a switchover in. */
+		if (frame->has_committed)
+			fence_check_statement(frame);
 		frame_finish(frame);
 	}
 	PG_FINALLY();

@@ -64,6 +64,7 @@ add_line(Reader *reader, NameIndex *index, NameLine *line)
 
 	appendStringInfoChar(&reader->out, ';');
 	line->text = reader_define(reader);
+	reader_append(reader, &reader->rules->compiled->lines, line);
 	earlier = index != NULL ? name_index_add(index, &line->source, line) : NULL;
 
 	/* GoldenGate would send the table to both targets. */

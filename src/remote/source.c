@@ -58,6 +58,12 @@ source_query(Source *source, const char *sql)
 	return result_rows(connection_execute(source->connection, sql, wal_receiver_timeout));
 }
 
+List *
+source_query_patiently(Source *source, const char *sql)
+{
+	return result_rows(connection_execute(source->connection, sql, CONNECTION_WAIT_FOREVER));
+}
+
 /* Until the walsender of an earlier connection has gone, the slot is in use. */
 const PGresult *
 source_use_slot(Source *source, const char *command, int timeout)
@@ -490,4 +496,11 @@ XLogRecPtr
 source_sync_point(Source *source)
 {
 	return column_lsn(whole_row(source_query(source, "SELECT ddlgate.sync_point()")), "sync_point");
+}
+
+bool
+source_has_handed_over(Source *source, const char *token)
+{
+	return source_query(source, psprintf("SELECT WHERE ddlgate.has_handed_over(%s)",
+										 quote_literal_cstr(token))) != NIL;
 }

@@ -68,6 +68,9 @@ extern const char *source_closing(Source *source);
 /* A list of QueryRow. */
 extern List *source_query(Source *source, const char *sql);
 
+/* The same for one that may rightly run long. */
+extern List *source_query_patiently(Source *source, const char *sql);
+
 /* The same for a command that takes a slot, and may run long.  A slot in use is a passing fault. */
 extern const PGresult *source_use_slot(Source *source, const char *command, int timeout);
 extern List *source_query_slot(Source *source, const char *sql);
@@ -115,5 +118,8 @@ extern bool source_catalog_is_current(Source *source);
 
 /* A flushed position after everything that the source has committed. */
 extern XLogRecPtr source_sync_point(Source *source);
+
+/* Whether the switchover with that token has fenced it. */
+extern bool source_has_handed_over(Source *source, const char *token);
 
 #endif

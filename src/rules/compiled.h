@@ -43,6 +43,7 @@ typedef struct CompiledRules
 	NameIndex *sequences;
 	NameIndex *exclusions;
 
+	List *lines; /* all of those, in the order of their definitions */
 	Filter ddl;
 	List *truncate_excludes; /* of Clause: those of ddl that stop truncates */
 	List *substitutions;	 /* of Substitution */

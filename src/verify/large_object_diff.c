@@ -74,8 +74,8 @@ peek(Cursor *cursor)
 		MemoryContextReset(cursor->context);
 		sql = psprintf(STATE_QUERY, cursor->contents, cursor->rights, cursor->latest,
 					   OBJECTS_PER_BATCH);
-		cursor->rows =
-			cursor->source ? source_query_slot(cursor->source, sql) : catalog_query(sql, 0, NULL);
+		cursor->rows = cursor->source ? source_query_patiently(cursor->source, sql)
+									  : catalog_query(sql, 0, NULL);
 		cursor->next = 0;
 		cursor->is_drained = list_length(cursor->rows) < OBJECTS_PER_BATCH;
 		if (cursor->source)

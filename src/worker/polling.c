@@ -14,6 +14,8 @@
 #include "utils/timestamp.h"
 
 #include "shmem/live.h"
+#include "store/catalog.h"
+#include "store/handover.h"
 #include "sync/sequences.h"
 #include "worker/polling.h"
 
@@ -106,6 +108,20 @@ begin_sync(Poller *poller)
 	return sync;
 }
 
+/* A switchover may have been cut short between fencing the source and lifting the fence here. */
+static void
+follow_handover(const Poller *poller)
+{
+	const Applier *applier = poller->applier;
+	const Handover *handover;
+
+	catalog_begin();
+	handover = fences_read() != NIL ? handover_read(applier->name) : NULL;
+	if (handover && source_has_handed_over(poller->source, handover->token))
+		handover_open(applier->link.replicat, poller->source->database_identity);
+	catalog_commit();
+}
+
 static void
 poll_source(Poller *poller)
 {
@@ -114,6 +130,7 @@ poll_source(Poller *poller)
 	poller->ticket = live_sync_ticket();
 	poller->loan = live_loan();
 	copier_look(poller->copier);
+	follow_handover(poller);
 	poller->task = begin_sync(poller);
 }
 

@@ -17,6 +17,7 @@
 #include "utils/wait_event.h"
 
 #include "apply/state/applier.h"
+#include "capture/fence.h"
 #include "publish/wal_message.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
@@ -104,6 +105,7 @@ applier_create(const Replicat *replicat)
 	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
 	if (GetConfigOption("transaction_timeout", true, false))
 		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
+	fence_exempt(true);
 	return MyApplier = applier_create_aside(replicat);
 }
 

@@ -1,8 +1,9 @@
--- Only the advice for an invalidated slot differs from version 1.0.
+-- Unlike that of version 1.0, it shows a fence, and advises a resync.
 CREATE OR REPLACE VIEW ddlgate.status AS
 SELECT p.name::text COLLATE "default" AS name,
        'extract' AS kind,
-       CASE WHEN s.wal_status = 'lost' THEN 'abended' ELSE 'running' END AS state,
+       CASE WHEN s.wal_status = 'lost' THEN 'abended'
+            WHEN p.name IN (SELECT extract_name FROM ddlgate.fence) THEN 'fenced' ELSE 'running' END AS state,
        s.active_pid AS pid,
        s.confirmed_flush_lsn AS applied_lsn,
        (CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END
