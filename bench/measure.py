@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import comparing
 import loads
 import memory
 import trials
@@ -50,6 +51,7 @@ ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
     "10x-rows": (trials.more_rows, Goal("a tenth")),
     "10x-tables": (trials.more_tables, Goal("a tenth")),
     "10x-rules": (trials.more_rules, Goal("a tenth")),
+    "verify": (comparing.verify, Goal("two hashes", at_most=2)),
 }
 
 # Tables, and the rows of each. These have a line for each rival.

@@ -17,6 +17,7 @@ sub follow
 	my ($text, $db) = @_;
 	my %database = (source => 'app', target => $db);
 	my $address  = $server{source}->connstr('app') =~ s/'/''/gr;
+	my $way_back = $server{target}->connstr($db) =~ s/'/''/gr;
 	my $output;
 
 	while ($text =~ /^( *)```(sql|text)\n(.*?)^\1```/msg)
@@ -31,7 +32,7 @@ sub follow
 			next;
 		}
 		my ($side) = $block =~ /\A-- on the (source|target)\n/ or BAIL_OUT("no server for: $block");
-		$output = sql($server{$side}, $block =~ s/host=db1 dbname=shop/$address/r, $database{$side});
+		$output = sql($server{$side}, $block =~ s/host=db1 dbname=shop/$address/r =~ s/host=db2 dbname=shop/$way_back/r, $database{$side});
 	}
 	return;
 }
@@ -49,8 +50,8 @@ is(sql($server{target}, q{SELECT to_regclass('reporting.basket')}, 'reports'),
 	q{}, 'the reporting copy has no baskets');
 
 follow($cut_over, 'successor');
-is( sql($server{target}, 'SELECT * FROM shop.customer WHERE id < 4 ORDER BY id', 'successor'),
+is( sql($server{target}, 'SELECT * FROM shop.customer ORDER BY id', 'successor'),
 	sql($server{source}, 'TABLE shop.customer ORDER BY id'),
-	'the newer server has all that the older had');
+	'the two servers have the same customers');
 
 done_testing();

@@ -25,12 +25,17 @@ INSERT INTO rivals VALUES (1, 'a'), (2, 'b');
 CREATE TABLE wide (id int PRIMARY KEY, v text);
 ALTER TABLE wide REPLICA IDENTITY FULL;
 INSERT INTO wide VALUES (1, 'a');
+CREATE TABLE elder (at timestamptz, r regclass, f float8[]);
+CREATE TABLE heir () INHERITS (elder);
+INSERT INTO heir VALUES (now(), 'heir', ARRAY[1 / 3.0]);
 CREATE TABLE nothing ();
 INSERT INTO nothing SELECT FROM generate_series(1, 2);
 SELECT lo_from_bytea(id, 'large'), lo_put(id, 100000, 'far') FROM generate_series(101, 104) id;
 SQL
 replicate($source, $target, initial_load => 'all');
 finds_ok($target, q{}, 'it waits for the load, and finds nothing');
+is(sql($target, q{SET timezone = 'Asia/Tokyo'; SET extra_float_digits = -5; SET quote_all_identifiers = on;
+	SET datestyle = German; CALL ddlgate.verify('rep')}), 0, q{whatever the caller's settings});
 
 sql($target, <<'SQL');
 DELETE FROM t WHERE id = 1;
@@ -97,6 +102,10 @@ definition public.t_id_seq sequence
 LIST
 same_ok($source, $target, 'the ends are equal again', loaded => 1);
 
+sql($target, q{INSERT INTO bare VALUES ('secret'); CALL ddlgate.verify('rep'); GRANT SELECT ON ddlgate.differences TO pg_checkpoint});
+is(sql($target, 'SET ROLE pg_checkpoint; SELECT count(*) FROM ddlgate.differences'), 1, 'a role that is granted it sees the values');
+is(sql($target, 'SET ROLE pg_read_all_data; SELECT count(*) FROM ddlgate.difference'), 0, 'one that row security may stop does not');
+
 like(sql_error($target, $_->[0]), $_->[1], "refused: $_->[0]")
   for (
 	[ q{CALL ddlgate.verify('none')},            qr/"none" does not exist/ ],
@@ -106,6 +115,7 @@ like(sql_error($target, $_->[0]), $_->[1], "refused: $_->[0]")
 	[ q{BEGIN; CALL ddlgate.verify('rep')},      qr/cannot run inside a transaction block/ ],
 	[ q{SET ROLE pg_monitor; CALL ddlgate.verify('rep')}, qr/permission denied/ ],
 	[ q{SET ROLE pg_monitor; TABLE ddlgate.differences},  qr/permission denied/ ],
+	[ q{SET ROLE pg_read_all_data; TABLE ddlgate.differences}, qr/permission denied/ ],
 	[ q{SELECT ddlgate.stop_replicat('rep'); CALL ddlgate.verify('rep')}, qr/"rep" is stopped/ ]);
 
 done_testing();

@@ -22,6 +22,7 @@
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
@@ -29,6 +30,7 @@
 
 #include "serve/as_of.h"
 #include "serve/stretch.h"
+#include "util/value_text.h"
 
 /* A stretch ends at the first block past this time. */
 #define STRETCH_MILLISECONDS 100
@@ -176,6 +178,7 @@ static void
 open_and_read(const void *argument)
 {
 	const Stretch *stretch = argument;
+	int nest_level = value_text_pin();
 	Relation table = table_open(stretch->relid, AccessShareLock);
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "row", ALLOCSET_DEFAULT_SIZES);
@@ -187,6 +190,7 @@ open_and_read(const void *argument)
 		(stretch->place ? scan_blocks : fetch_rows)(stretch, table, context);
 	MemoryContextDelete(context);
 	table_close(table, NoLock);
+	AtEOXact_GUC(false, nest_level);
 }
 
 bool

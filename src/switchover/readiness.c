@@ -89,11 +89,13 @@ check_other_writers(Switchover *state)
 		const QueryRow, row,
 		admin_query(
 			state,
-			psprintf("SELECT slot_name FROM ddlgate.status WHERE name = %s AND slot_name <> %s",
-					 quote_literal_cstr(switchover_replicat(state)->extract),
-					 quote_literal_cstr(switchover_replicat(state)->slot_name))))
-		add_remark(state, "the target that reads slot \"%s\" goes on following the former source",
-				   column_text(row, "slot_name"));
+			psprintf(
+				"SELECT slot_name FROM ddlgate.status WHERE kind = 'extract' AND slot_name <> %s",
+				quote_literal_cstr(switchover_replicat(state)->slot_name))))
+		add_remark(
+			state,
+			"the target that reads slot \"%s\" stays with the former source, and gets what goes back there only under GETREPLICATES",
+			column_text(row, "slot_name"));
 }
 
 static void

@@ -4,14 +4,18 @@
  *
  * Each step has a subtransaction.  After its error the procedure can therefore still commit and
  *roll back, which it could not if the error had left a query of the step's on SPI's stack.
+ *
+ * Steps run under the settings that a connection to the source has, not under the caller's.
  */
 #include "postgres.h"
 
 #include "executor/spi.h"
 #include "nodes/parsenodes.h"
+#include "utils/guc.h"
 
 #include "util/steps.h"
 #include "util/subtransaction.h"
+#include "util/value_text.h"
 
 void
 steps_begin(FunctionCallInfo fcinfo, const char *procedure)
@@ -35,8 +39,10 @@ steps_end(void)
 ErrorData *
 step_try(Step step, const void *argument)
 {
+	int nest_level = value_text_pin();
 	ErrorData *error = subtransaction_try(step, argument);
 
+	AtEOXact_GUC(false, nest_level);
 	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
 		ReThrowError(error);
 	SPI_commit();

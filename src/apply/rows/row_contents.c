@@ -106,7 +106,7 @@ contents_lineage(Oid relid)
 	if (!OidIsValid(relid))
 		return NIL;
 	relid = rerouted_ancestor(relid);
-	return lcons_oid(relid, get_partition_ancestors(relid));
+	return lcons_oid(relid, get_rel_relispartition(relid) ? get_partition_ancestors(relid) : NIL);
 }
 
 bool

@@ -37,9 +37,27 @@ CREATE TABLE ddlgate.difference (
 );
 COMMENT ON TABLE ddlgate.difference IS 'the rows of ddlgate.differences';
 
-CREATE VIEW ddlgate.differences AS
+-- It holds values of rows, which row security may hide even from pg_read_all_data.
+ALTER TABLE ddlgate.difference ENABLE ROW LEVEL SECURITY;
+
+CREATE FUNCTION ddlgate.require_grant(view regclass) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_class, aclexplode(relacl) WHERE oid = view AND privilege_type = 'SELECT'
+                                                              AND (grantee = 0 OR pg_has_role(grantee, 'USAGE'))) THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('permission denied for view %s', view),
+            HINT = 'It shows values of rows, so it needs a grant of its own.';
+    END IF;
+    RETURN true;
+END
+$$;
+COMMENT ON FUNCTION ddlgate.require_grant IS 'internal: refuses a role that may read a view only because it may read all';
+GRANT EXECUTE ON FUNCTION ddlgate.require_grant TO PUBLIC;
+
+CREATE VIEW ddlgate.differences WITH (security_barrier) AS
 SELECT process::text COLLATE "default" AS process, kind, object, key, detail, repaired
-FROM ddlgate.difference
+FROM ddlgate.difference WHERE ddlgate.require_grant('ddlgate.differences'::text::regclass)
 ORDER BY 1, number;
 COMMENT ON VIEW ddlgate.differences IS 'what the last verify or resync of each replicat found';
 

@@ -7,6 +7,8 @@ use warnings;
 use Carp qw(croak);
 use DdlGate;
 use DdlGate::Server qw(alarms_in_log discard_server);
+use DdlGate::Switchover qw(switchover_call);
+use DdlGate::Verify qw(finds_ok);
 use DdlGate::Workload;
 use DdlGate::Workload::Faults   qw(fault_names strike);
 use DdlGate::Workload::Settings qw(odd_defaults);
@@ -45,6 +47,7 @@ my @STOPS = (
 #   rules     more parameters for each replicat
 #   load      true starts with an initial load, of a source that has been worked on and still is
 #   reloads   true reloads a table now and again
+#   verifies  true compares and repairs now and again, and switches over at the end
 #   run_as    true has one role without special rights do everything, on every server
 #   cascade   true puts a third server in the middle
 #   defaults  true gives each database odd settings of its own
@@ -274,6 +277,37 @@ sub _reload
 	return $self->{workload}->remark("reload $table of link $link");
 }
 
+# A stray row gives the repair something to do. Nothing else may differ, but for what is half done.
+sub _verify
+{
+	my ($self, $link) = @_;
+	my $target = $self->{servers}[ $link + 1 ];
+	my $planted = $target == $self->{servers}[-1] ? sql($target, 'INSERT INTO public.ledger DEFAULT VALUES RETURNING 1') : 0;
+
+	$self->{workload}->remark("verify link $link");
+	my $error = sql_error($target, "SET statement_timeout = '$PATIENCE s'; CALL ddlgate.verify('rep', repair => true)");
+
+	$self->_check_for_abend;
+	croak $error if $error =~ /ERROR/;
+	my $found = sql($target, <<~'SQL');
+		SET client_encoding = UTF8;
+		SELECT concat_ws(' ', kind, object, key, detail, repaired) FROM ddlgate.differences
+		WHERE kind <> 'unjudged' OR detail !~ 'while it was being read|gave way'
+		SQL
+
+	croak "verify found: $found" if $found !~ ($planted ? qr/\Aextra public.ledger .*\n.* t\z/ : qr/\A\z/);
+	return;
+}
+
+sub _switch_over
+{
+	my ($self) = @_;
+	my ($old, $new) = @{ $self->{servers} };
+
+	sql($new, switchover_call($old, $new));
+	return finds_ok($old, q{}, "seed $self->{seed}: the way back finds the ends equal");
+}
+
 sub _work
 {
 	my ($self) = @_;
@@ -288,6 +322,7 @@ sub _work
 		my $link = int rand $#{ $self->{servers} };
 
 		$self->_await_progress;
+		$self->_verify($link) if $self->{verifies} && $number % 2;
 		$self->_reload($link) if $self->{reloads};
 		$self->_await('the time to pass', sub { time >= $due });
 		$self->_strike($faults[$number] // last, $link);
@@ -361,7 +396,7 @@ sub run
 	srand $self->{seed};
 	$self->_set_up;
 	my $workload = $self->{workload};
-	my $equal    = eval { $self->_work; $workload->stop; $self->_compare };
+	my $equal    = eval { $self->_work; $workload->stop; $self->_compare && (!$self->{verifies} || $self->{cascade} || $self->_switch_over) };
 	my $error    = $@;
 
 	$workload->stop;
