@@ -84,7 +84,8 @@ subtest 'functions and tables' => sub {
 	my @calls = split /\n/, sql($target, <<~'SQL');
 		SELECT format('%s %s(%s)', CASE prokind WHEN 'p' THEN 'CALL' ELSE 'SELECT' END, oid::regproc,
 			(SELECT string_agg(CASE type::regtype::text WHEN 'pg_lsn' THEN '''0/0'''
-				WHEN 'anyelement' THEN '0' ELSE '''0''' END, ', ')
+				WHEN 'anyelement' THEN '0' WHEN 'text[]' THEN 'NULL' WHEN 'oid[]' THEN 'NULL'
+				WHEN 'aclitem[]' THEN 'NULL' ELSE '''0''' END, ', ')
 			 FROM unnest(proargtypes) type))
 		FROM pg_proc
 		WHERE pronamespace = 'ddlgate'::regnamespace

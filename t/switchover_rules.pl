@@ -80,4 +80,10 @@ sql($old, q{UPDATE a.t SET v = 'forth'; INSERT INTO a.skipped VALUES (1)});
 finds_ok($new, q{}, 'reversed again, they are as they were');
 is(sql($new, 'SELECT v FROM b.renamed'), 'forth', 'with the new names');
 
+sql($_, "CREATE DATABASE twin;\n\\connect twin\nCREATE EXTENSION ddlgate") for $old, $new;
+replicate($old, $new, extract_name => 'rep', source_db => 'twin', target_db => 'twin');
+sql($_->[1], switchover_call(@{$_}) =~ s/''app''/twin/gr, 'twin') for [ $old, $new ], [ $new, $old ], [ $new, $old ];
+sql($old, 'CREATE TABLE t AS SELECT 1', 'twin');
+same_ok($old, $new, 'an extract and a replicat of one name, there and back', source_db => 'twin', target_db => 'twin');
+
 done_testing();

@@ -8,9 +8,9 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/xlog.h"
 #include "access/xlog_internal.h"
 #include "access/xlogrecovery.h"
-#include "access/xlog.h"
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
@@ -86,4 +86,14 @@ ddlgate_sync_point(PG_FUNCTION_ARGS)
 	point = end_of_last_record();
 	XLogFlush(point);
 	PG_RETURN_LSN(point);
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_has_handed_over);
+Datum
+ddlgate_has_handed_over(PG_FUNCTION_ARGS)
+{
+	const char *token = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	answer_require_replication();
+	PG_RETURN_BOOL(catalog_query("SELECT FROM ddlgate.fence WHERE token = $1", 1, &token) != NIL);
 }

@@ -8,8 +8,31 @@
 
 #include "store/catalog.h"
 #include "store/handover.h"
+#include "store/slots.h"
 #include "util/catalog_rows.h"
 #include "util/query_row.h"
+
+#define BACK "_back"
+
+char *
+handover_other_name(const char *name)
+{
+	int stem = (int) strlen(name) - (int) strlen(BACK);
+
+	if (stem > 0 && strcmp(name + stem, BACK) == 0)
+		return pnstrdup(name, stem);
+	return psprintf("%.*s" BACK, PROCESS_NAME_MAX - (int) strlen(BACK), name);
+}
+
+Replicat
+handover_reversed(const Replicat *replicat)
+{
+	Replicat reversed = *replicat;
+
+	if (strcmp(replicat->name, replicat->extract) == 0)
+		reversed.name = reversed.extract = handover_other_name(replicat->name);
+	return reversed;
+}
 
 Handover *
 handover_read(const char *replicat)
@@ -42,7 +65,7 @@ handover_insert(const Replicat *replicat, const Handover *handover)
 						  handover->reverses ? "true" : "false",
 						  handover->made_extract ? "true" : "false",
 						  "",
-						  replicat->extract};
+						  handover_reversed(replicat).extract};
 
 	foreach_ptr (const char, slot, handover->earlier_slots)
 		args[4] = psprintf("%s%s%s", args[4], args[4][0] ? "," : "", slot);
@@ -65,7 +88,7 @@ handover_delete(const char *replicat, const Handover *handover)
 void
 handover_open(const Replicat *replicat, const char *former)
 {
-	const char *args[] = {replicat->extract, former};
+	const char *args[] = {handover_reversed(replicat).extract, former};
 
 	if (fences_read() != NIL)
 		catalog_execute("DELETE FROM ddlgate.fence WHERE extract_name = $1 OR successor = $2",

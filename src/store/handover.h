@@ -15,6 +15,13 @@ typedef struct Handover
 	List *earlier_slots; /* the names of those that read the extract of the way back */
 } Handover;
 
+/* "x_back" for "x", and "x" for that. */
+extern char *handover_other_name(const char *name);
+
+/* A replicat as it is on the way back.  An extract cannot share its name with one in its own
+ * database. */
+extern Replicat handover_reversed(const Replicat *replicat);
+
 /* NULL if the replicat has none. */
 extern Handover *handover_read(const char *replicat);
 

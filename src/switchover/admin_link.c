@@ -115,10 +115,11 @@ admin_finds_it_done(Switchover *state, const char *name)
 	Source *admin = connect_as_superuser(state, name);
 	bool is_done =
 		source_query(admin, "SELECT WHERE to_regclass('ddlgate.fence') IS NOT NULL") != NIL &&
-		source_query(admin,
-					 psprintf("SELECT FROM ddlgate.fence WHERE replicat = %s AND successor = %s",
-							  quote_literal_cstr(name), quote_literal_cstr(database_identity()))) !=
-			NIL;
+		source_query(
+			admin,
+			psprintf("SELECT FROM ddlgate.fence WHERE replicat IN (%s, %s) AND successor = %s",
+					 quote_literal_cstr(name), quote_literal_cstr(handover_other_name(name)),
+					 quote_literal_cstr(database_identity()))) != NIL;
 
 	source_disconnect(admin);
 	return is_done;

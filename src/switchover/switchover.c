@@ -86,10 +86,11 @@ list_steps(const Switchover *state)
 	const Replicat *replicat = switchover_replicat(state);
 
 	if (state->reverse_extract)
-		ereport(NOTICE, errmsg("step: add extract \"%s\" here", replicat->extract),
+		ereport(NOTICE, errmsg("step: add extract \"%s\" here", switchover_way_back(state).extract),
 				errdetail_internal("%s", pchomp(state->reverse_extract)));
 	if (state->reverse_replicat)
-		ereport(NOTICE, errmsg("step: add replicat \"%s\" on the source", replicat->name),
+		ereport(NOTICE,
+				errmsg("step: add replicat \"%s\" on the source", switchover_way_back(state).name),
 				errdetail_internal("%s", pchomp(state->reverse_replicat)));
 	ereport(NOTICE, errmsg("step: copy unlogged tables and large objects, and catch up"));
 	ereport(
@@ -197,7 +198,8 @@ commit_fence(const void *argument)
 			"DELETE FROM ddlgate.fence WHERE extract_name = %s; INSERT INTO ddlgate.fence VALUES (%s, %s, %s, %s);"
 			" SELECT ddlgate.start_replicat(%s) WHERE %s; COMMIT; SELECT",
 			extract, extract, quote_literal_cstr(state->token), name,
-			quote_literal_cstr(database_identity()), name,
+			quote_literal_cstr(database_identity()),
+			quote_literal_cstr(switchover_way_back(state).name),
 			state->reverse_conninfo ? "true" : "false"));
 }
 
@@ -342,7 +344,9 @@ ddlgate_switchover(PG_FUNCTION_ARGS)
 	state->timeout = given_timeout(fcinfo);
 	call_require_argument(fcinfo, 4, "dry_run");
 	state->dry_run = PG_GETARG_BOOL(4);
-	if (!process_exists(name) && admin_finds_it_done(state, name))
+	if (replicat_state(name) == NULL && replicat_state(handover_other_name(name)) != NULL)
+		name = handover_other_name(name);
+	if (replicat_state(name) == NULL && admin_finds_it_done(state, name))
 	{
 		ereport(NOTICE, errmsg("this database has taken over as the source already"));
 		PG_RETURN_VOID();

@@ -46,6 +46,12 @@ switchover_replicat(const Switchover *state)
 	return state->inquiry->applier->link.replicat;
 }
 
+static inline Replicat
+switchover_way_back(const Switchover *state)
+{
+	return handover_reversed(switchover_replicat(state));
+}
+
 #define add_problem(state, ...)                                                                    \
 	((state)->problems = lappend((state)->problems, psprintf(__VA_ARGS__)))
 #define add_remark(state, ...) ((state)->remarks = lappend((state)->remarks, psprintf(__VA_ARGS__)))

@@ -40,22 +40,21 @@ void
 way_back_probe(const void *argument)
 {
 	Switchover *state = switchover_of(argument);
-	const Replicat *replicat = switchover_replicat(state);
+	const Replicat back = switchover_way_back(state);
 
 	if (state->reverse_conninfo == NULL)
 		return;
 	if (admin_query(state, psprintf("SELECT FROM ddlgate.process WHERE name = %s",
-									quote_literal_cstr(replicat->name))) != NIL)
+									quote_literal_cstr(back.name))) != NIL)
 		add_problem(
 			state,
 			"the source has a process \"%s\" already; if an earlier switchover to it was cut short, repeat that call there",
-			replicat->name);
-	if (replicat->run_as &&
-		admin_query(state, psprintf("SELECT FROM pg_roles WHERE rolname = %s",
-									quote_literal_cstr(replicat->run_as))) == NIL)
-		add_problem(state, "run_as role \"%s\" does not exist on the source", replicat->run_as);
-	if (process_exists(replicat->extract) && process_kind(replicat->extract) != PROCESS_EXTRACT)
-		add_problem(state, "a replicat here has the extract's name, \"%s\"", replicat->extract);
+			back.name);
+	if (back.run_as && admin_query(state, psprintf("SELECT FROM pg_roles WHERE rolname = %s",
+												   quote_literal_cstr(back.run_as))) == NIL)
+		add_problem(state, "run_as role \"%s\" does not exist on the source", back.run_as);
+	if (process_exists(back.extract) && process_kind(back.extract) != PROCESS_EXTRACT)
+		add_problem(state, "a replicat here has the extract's name, \"%s\"", back.extract);
 	setup_require_slot();
 	setup_require_source();
 	if (!same_name(admin_which_database(),
@@ -145,7 +144,7 @@ way_back_check(Switchover *state, Comparison *comparison, List *tables)
 		state, psprintf("SELECT ddlgate.get_params(%s)", quote_literal_cstr(forward->extract))));
 	Reversal reversal = rules_reverse(compile(forward->extract, PROCESS_EXTRACT, database, text),
 									  state->inquiry->applier->rules);
-	const RuleSet *extract = rule_store_load(forward->extract);
+	const RuleSet *extract = rule_store_load(switchover_way_back(state).extract);
 	const RuleSet *replicat;
 	StringInfo targets = makeStringInfo();
 	const char *exclusions;
@@ -175,17 +174,17 @@ static void
 prepare_here(const void *argument)
 {
 	Switchover *state = switchover_of(argument);
-	const Replicat *replicat = switchover_replicat(state);
-	const char *args[] = {replicat->extract, state->reverse_extract};
+	const Replicat back = switchover_way_back(state);
+	const char *args[] = {back.extract, state->reverse_extract};
 	char token[2 * sizeof(uint64) + 1];
 
 	random_hex(token, sizeof(uint64));
 	state->token = pstrdup(token);
 	if (state->reverse_extract)
 		(void) catalog_query("SELECT ddlgate.add_extract($1, $2)", lengthof(args), args);
-	handover_insert(replicat,
+	handover_insert(switchover_replicat(state),
 					&(Handover){state->token, state->reverse_conninfo != NULL,
-								state->reverse_extract != NULL, slots_reading(replicat->extract)});
+								state->reverse_extract != NULL, slots_reading(back.extract)});
 	ForceSyncCommit();
 }
 
@@ -200,18 +199,17 @@ static void
 prepare_there(const void *argument)
 {
 	Switchover *state = switchover_of(argument);
-	const Replicat *replicat = switchover_replicat(state);
-	bool keeps_slot_name =
-		slot_is_named(replicat->slot_name) && !state->inquiry->source->same_server;
+	const Replicat back = switchover_way_back(state);
+	bool keeps_slot_name = slot_is_named(back.slot_name) && !state->inquiry->source->same_server;
 
 	(void) admin_query(
 		state,
 		psprintf(
 			"SELECT ddlgate.add_replicat(%s, %s, %s, %s, initial_load => 'none', start => false, run_as => %s, slot_name => %s)",
-			quote_literal_cstr(replicat->name), quote_literal_cstr(state->reverse_conninfo),
-			quote_literal_cstr(replicat->extract), quote_literal_cstr(state->reverse_replicat),
-			literal_or_null(replicat->run_as),
-			literal_or_null(keeps_slot_name ? replicat->slot_name : NULL)));
+			quote_literal_cstr(back.name), quote_literal_cstr(state->reverse_conninfo),
+			quote_literal_cstr(back.extract), quote_literal_cstr(state->reverse_replicat),
+			literal_or_null(back.run_as),
+			literal_or_null(keeps_slot_name ? back.slot_name : NULL)));
 }
 
 void
@@ -239,7 +237,7 @@ undo_there(const void *argument)
 		undoing->state,
 		psprintf(
 			"SELECT ddlgate.drop_replicat(name, force => true) FROM ddlgate.replicat WHERE name = %s",
-			quote_literal_cstr(undoing->state->inquiry->name)));
+			quote_literal_cstr(switchover_way_back(undoing->state).name)));
 }
 
 /* A crash of the source while it made the slot leaves that slot to nobody. */
@@ -266,13 +264,13 @@ static void
 undo_here(const void *argument)
 {
 	const Undoing *undoing = argument;
-	const Replicat *replicat = switchover_replicat(undoing->state);
+	const Replicat back = switchover_way_back(undoing->state);
 
 	if (undoing->handover->reverses)
-		drop_orphans(replicat, undoing->handover);
-	handover_delete(replicat->name, undoing->handover);
-	if (undoing->handover->made_extract && process_exists(replicat->extract))
-		(void) catalog_query("SELECT ddlgate.drop_extract($1)", 1, &replicat->extract);
+		drop_orphans(&back, undoing->handover);
+	handover_delete(undoing->state->inquiry->name, undoing->handover);
+	if (undoing->handover->made_extract && process_exists(back.extract))
+		(void) catalog_query("SELECT ddlgate.drop_extract($1)", 1, &back.extract);
 }
 
 void

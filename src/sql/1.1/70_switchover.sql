@@ -21,9 +21,7 @@ CREATE TABLE ddlgate.handover (
 COMMENT ON TABLE ddlgate.handover IS 'each switchover that has begun and not ended, with what it would have to undo';
 
 CREATE FUNCTION ddlgate.has_handed_over(token text) RETURNS boolean
-LANGUAGE sql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-    SELECT EXISTS (SELECT FROM ddlgate.fence f WHERE f.token = $1)
-$$;
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_has_handed_over';
 GRANT EXECUTE ON FUNCTION ddlgate.has_handed_over TO PUBLIC;
 COMMENT ON FUNCTION ddlgate.has_handed_over IS 'for a replicat: whether a switchover has fenced this database';
 
