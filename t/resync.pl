@@ -58,6 +58,23 @@ sql($target, 'CREATE INDEX lost ON t (n)');
 sql($source, 'INSERT INTO new VALUES (2)');
 same_ok($source, $target, 'the stream goes on');
 
+# A repair that fails for a definition names it, and goes on once that agrees.
+for my $case (
+	[ 'ALTER TABLE a RENAME TO b', 'table of public.a', 'ALTER TABLE a RENAME TO b' ],
+	[ q{ALTER TABLE a DROP n; INSERT INTO a VALUES (2, 'y')}, 'column n of public.a', 'ALTER TABLE a DROP n' ],
+	[ q{ALTER TABLE a ALTER v TYPE text; UPDATE a SET v = 'longer'}, 'column v of public.a', 'ALTER TABLE a ALTER v TYPE text' ])
+{
+	my ($in_gap, $cause, $cure) = @{$case};
+
+	sql($source, q{CREATE TABLE a (id serial PRIMARY KEY, v varchar(1), n int NOT NULL); INSERT INTO a VALUES (1, 'x', 1)});
+	lose_slot($in_gap);
+	like(sql_error($target, $RESYNC), qr/has abended.*these definitions differ: .*$cause/s, "$in_gap: the error names $cause");
+	isnt(listed($target, q{key ~ '^(table|column)'}), q{}, 'and so does the list');
+	sql($target, "$cure; SELECT ddlgate.start_replicat('rep')");
+	finds_ok($target, q{}, 'the repair goes on');
+	sql($source, 'DROP TABLE IF EXISTS a, b');
+}
+
 my $script = $source->basedir . '/script.sql';
 append_to_file($script, "\\set id random(1, 1000)\nUPDATE t SET n = n + 1 WHERE id = :id;\nINSERT INTO t (n) VALUES (0);\n");
 lose_slot(q{});

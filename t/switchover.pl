@@ -19,6 +19,11 @@ CREATE UNLOGGED TABLE cache (id int PRIMARY KEY, v text);
 CREATE TABLE private (id serial);
 CREATE VIEW v AS TABLE ledger;
 CREATE SEQUENCE wheel MAXVALUE 10 CYCLE;
+CREATE TYPE side AS ENUM ('a', 'b', 'c', 'd', 'e', 'f', 'g', 'h');
+CREATE TABLE hashed (side side PRIMARY KEY) PARTITION BY HASH (side);
+CREATE TABLE hashed0 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE hashed1 PARTITION OF hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO hashed SELECT unnest(enum_range(NULL::side));
 SELECT setval('wheel', 9), lo_from_bytea(1, 'one'), lo_from_bytea(2, 'two');
 SQL
 replicate($old, $new, initial_load => 'all', extract => "DDL INCLUDE MAPPED INCLUDE OTHER\nTABLEEXCLUDE public.private*;\nTABLE *.*;\nSEQUENCE *.*;");
@@ -66,6 +71,7 @@ is(sql_error($old, $_), q{}, "allowed: $_")
 like(sql_error($old, q{SELECT ddlgate.drop_extract('ext')}), qr/is fenced/, 'the fence does not go unnoticed with its extract');
 
 sql($new, 'ALTER TABLE ledger ADD note text; INSERT INTO ledger DEFAULT VALUES; INSERT INTO own VALUES (1)');
+sql($new, q{DELETE FROM hashed WHERE side > 'a'});
 finds_ok($old, q{}, 'rows and DDL go back');
 
 my $stop = start_writer($new, $old);

@@ -102,6 +102,17 @@ definition public.t_id_seq sequence
 LIST
 same_ok($source, $target, 'the ends are equal again', loaded => 1);
 
+sql($source, q{CREATE TABLE swap (id int PRIMARY KEY, e text UNIQUE); INSERT INTO swap VALUES (1, 'a'), (2, 'b'), (3, 'c')});
+sync($target);
+sql($target, <<'SQL');
+ALTER TABLE swap ADD mine text NOT NULL DEFAULT 'new', ADD third float8, ALTER mine SET STORAGE EXTERNAL;
+DELETE FROM swap;
+INSERT INTO swap VALUES (1, 'b', repeat('x', 9000), 1 / 3::float8), (2, 'a', 'two', NULL);
+SQL
+repairs_ok($target, "changed public.swap (id)=(1)\nchanged public.swap (id)=(2)\nmissing public.swap (id)=(3)", 'exchanged unique values');
+is(sql($target, q{SELECT string_agg(concat_ws(' ', e, length(mine), third), ', ' ORDER BY id) FROM swap}),
+	'a 9000 0.3333333333333333, b 3, c 3', q{the target's own values are kept});
+
 sql($target, q{INSERT INTO bare VALUES ('secret'); CALL ddlgate.verify('rep'); GRANT SELECT ON ddlgate.differences TO pg_checkpoint});
 is(sql($target, 'SET ROLE pg_checkpoint; SELECT count(*) FROM ddlgate.differences'), 1, 'a role that is granted it sees the values');
 is(sql($target, 'SET ROLE pg_read_all_data; SELECT count(*) FROM ddlgate.difference'), 0, 'one that row security may stop does not');

@@ -30,6 +30,8 @@ CREATE AGGREGATE total(int) (SFUNC = int4pl, STYPE = int);
 CREATE TRIGGER noted BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION noted();
 CREATE POLICY mine ON t USING (n = 1);
 CREATE SEQUENCE counter INCREMENT 2;
+CREATE TABLE w (id serial REFERENCES t);
+CREATE RULE stay AS ON DELETE TO w DO INSTEAD NOTHING;
 GRANT ALL ON t TO reader;
 GRANT SELECT (id) ON v TO reader;
 SQL
@@ -66,6 +68,8 @@ ALTER SEQUENCE counter INCREMENT 3;
 REVOKE DELETE ON t FROM reader;
 GRANT USAGE ON SCHEMA s TO reader;
 CREATE TABLE stray ();
+ALTER TABLE w DISABLE TRIGGER ALL, DISABLE RULE stay, ADD must int NOT NULL;
+ALTER SEQUENCE w_id_seq CACHE 9 OWNED BY NONE;
 SQL
 finds_ok($target, <<'LIST', 'each part that differs is one row', 'repair => true');
 definition s.mood type
@@ -90,6 +94,11 @@ definition s.counter sequence
 definition s.t grant to reader
 definition s grant to reader
 definition s.stray table
+definition s.w constraint triggers
+definition s.w rule state stay
+unjudged s.w column must
+definition s.w_id_seq sequence
+definition s.w_id_seq owning column
 LIST
 is(listed($target, 'repaired'), q{}, 'repair leaves them');
 is(sql($target, q{SELECT detail FROM ddlgate.differences WHERE key = 'column v'}), <<'TEXT' =~ s/\n\z//r, 'detail has both sides');

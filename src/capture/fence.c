@@ -3,18 +3,21 @@
  *		Refusing writes to what a fenced extract captures.
  *
  * A transaction that writes such a thing first locks ddlgate.fence in ROW SHARE mode, which costs
- *next to nothing, and then looks for a fence.  A switchover locks that table in EXCLUSIVE mode.  It
- *thereby waits for the writers under way and holds up new ones, until it commits a fence or gives
- *up.
+ * next to nothing, and then looks for a fence.  A switchover locks that table in EXCLUSIVE mode.
+ * It thereby waits for the writers under way and holds up new ones, until it commits a fence or
+ * gives up.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_publication_rel.h"
 #include "executor/executor.h"
 #include "storage/ipc.h"
 #include "storage/lmgr.h"
@@ -29,6 +32,7 @@
 #include "store/catalog.h"
 #include "store/handover.h"
 #include "store/rule_store.h"
+#include "util/catalog_rows.h"
 #include "util/query_row.h"
 #include "util/text.h"
 
@@ -200,6 +204,13 @@ is_fenced_out(const RuleSet *extract, const DdlStatement *statement)
 	return false;
 }
 
+static void
+check_heirs(Oid parent)
+{
+	foreach_oid (heir, OidIsValid(parent) ? find_all_inheritors(parent, NoLock, NULL) : NIL)
+		check_relation(heir);
+}
+
 /* The lock comes before any of the statement's, which a switchover might need. */
 void
 fence_check_statement(const Frame *frame)
@@ -208,6 +219,7 @@ fence_check_statement(const Frame *frame)
 							  : frame->tree && IsA(frame->tree, CreateStmt)
 								  ? ((CreateStmt *) frame->tree)->relation
 								  : NULL;
+	const AlterTableStmt *alter = (const AlterTableStmt *) frame->tree;
 
 	if (!frame->recorded || (created && created->relpersistence == RELPERSISTENCE_TEMP) ||
 		!may_be_fenced())
@@ -217,6 +229,31 @@ fence_check_statement(const Frame *frame)
 			is_fenced_out(extract, frame->statement ? frame->statement
 													: ddl_describe(frame->text, frame->tree)))
 			refuse(extract, "change definitions");
+	if (may_be_fenced() && alter && IsA(alter, AlterTableStmt) && alter->relation->inh)
+		check_heirs(RangeVarGetRelid(alter->relation, NoLock, true));
+}
+
+/* What a statement does to an object that is not captured may cascade to a table that is. */
+void
+fence_check_effect(ObjectAccessType access, Oid classid, Oid objid, int subid)
+{
+	if (!may_be_fenced())
+		return;
+	if (classid == RelationRelationId && (access == OAT_DROP || access == OAT_POST_ALTER ||
+										  (access == OAT_POST_CREATE && subid != 0)))
+		check_relation(objid);
+	foreach_ptr (
+		HeapTupleData, row,
+		access == OAT_DROP && classid != PublicationRelRelationId
+			? catalog_rows(DependRelationId, DependDependerIndexId, Anum_pg_depend_objid, objid)
+			: NIL)
+	{
+		Form_pg_depend link = (Form_pg_depend) GETSTRUCT(row);
+
+		if (link->classid == classid && link->refclassid == RelationRelationId &&
+			link->deptype == DEPENDENCY_AUTO)
+			check_relation(link->refobjid);
+	}
 }
 
 static void

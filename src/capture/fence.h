@@ -5,6 +5,8 @@
 #ifndef DDLGATE_CAPTURE_FENCE_H
 #define DDLGATE_CAPTURE_FENCE_H
 
+#include "catalog/objectaccess.h"
+
 #include "capture/frame.h"
 
 /* Install the hooks. */
@@ -15,5 +17,8 @@ extern void fence_exempt(bool exempt);
 
 /* Raises an error if a frame's statement is fenced out. */
 extern void fence_check_statement(const Frame *frame);
+
+/* For each change to the catalogs that a recorded statement makes. */
+extern void fence_check_effect(ObjectAccessType access, Oid classid, Oid objid, int subid);
 
 #endif

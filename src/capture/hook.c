@@ -107,6 +107,8 @@ capture_object_access(ObjectAccessType access, Oid classid, Oid objid, int subid
 
 	if (!is_in_statement() || innermost->finished || classid == LargeObjectRelationId)
 		return;
+	if (innermost->recorded)
+		fence_check_effect(access, classid, objid, subid);
 	if (access == OAT_POST_CREATE || access == OAT_POST_ALTER || access == OAT_DROP ||
 		access == OAT_TRUNCATE)
 		frame_see(innermost, access, classid, objid);

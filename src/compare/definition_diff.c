@@ -3,8 +3,8 @@
  *		Finding the definitions in which the two ends differ.
  *
  * Each end prints its objects and their parts as statements.  The source's pass through the rules
- *of both ends, and what comes out must be here.  What only this end has counts if the rules would
- *have let the source drop it, unless it is a column or an index.
+ * of both ends, and what comes out must be here.  What only this end has counts if the rules would
+ * have let the source drop it, unless it is a column or an index.
  */
 #include "postgres.h"
 
@@ -22,6 +22,7 @@
 #include "compare/expectation.h"
 #include "compare/object_list.h"
 #include "compare/same_statement.h"
+#include "util/text.h"
 
 #define OBJECTS_PER_BATCH 100
 
@@ -253,8 +254,17 @@ check_parts(Review *review, const Expected *expected)
 		unmatched = check_item(review, expected, unmatched, item,
 							   list_nth(expected->expectations, foreach_current_index(item)));
 	foreach_ptr (const DefinedItem, item, unmatched)
-		if (is_kind(item, "column"))
-			own_columns = lappend(own_columns, unconstify(char *, item->part));
+	{
+		if (!is_kind(item, "column"))
+			continue;
+
+		/* Of the columns, only those that need a value have an undo. */
+		if (item->undo && !text_is_listed(own_columns, item->part))
+			report(review, FOUND_UNJUDGED, expected->name, item,
+				   psprintf("the source's rows bring no value for it, and it needs one\n%s",
+							finding_both_sides(NULL, item->statement)));
+		own_columns = lappend(own_columns, unconstify(char *, item->part));
+	}
 	foreach_ptr (const DefinedItem, item, unmatched)
 		if (item->undo && !defined_mentions(item->statement, own_columns))
 			note_surplus(review, expected->counterpart, item, expected->object->name);

@@ -4,8 +4,8 @@
  *
  * Both ends add up their rows' hashes in buckets, at the same time.  If some sums differ, both read
  * their tables once more and list the hashes in those buckets.  Sorted by the hash of the key, the
- *two lists pair off, and what is left over differs.  The sorts spill to disk, so any number may
- *differ.
+ * two lists pair off, and what is left over differs.  The sorts spill to disk, so any number may
+ * differ.
  */
 #include "postgres.h"
 
@@ -213,7 +213,7 @@ note_mismatch(const Differ *differ, Mismatch mismatch)
 	else
 	{
 		put_mismatch(differ, (Mismatch){MISMATCH_EXTRA, .target = mismatch.target});
-		put_mismatch(differ, (Mismatch){MISMATCH_MISSING, mismatch.source});
+		put_mismatch(differ, mismatch);
 	}
 }
 

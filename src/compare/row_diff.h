@@ -42,8 +42,8 @@ typedef struct RowDiff
 } RowDiff;
 
 /*
- * Needs a prepared group and the active snapshot.  Unless it pairs them, a changed row is an extra
- * and a missing one.  The result lasts until the (sub)transaction ends, and must be closed before.
+ * Needs a prepared group and the active snapshot.  Unless it pairs them, a changed row comes as an
+ * extra one first.  The result lasts until the (sub)transaction ends, and must be closed before.
  */
 extern RowDiff *row_diff(Comparison *comparison, const TableGroup *group, bool pairs);
 extern void row_diff_close(RowDiff *diff);

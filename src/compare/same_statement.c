@@ -4,8 +4,8 @@
  *
  * They are compared as parse trees, so quotes and parentheses do not count.  Three more things
  * change in print though not in meaning, and are edited away first.  Version 16 leaves out the
- *table before a column where there is only one.  And after a dump and restore, a cast of an array
- *has moved to its elements, and a NULL may have a cast.
+ * table before a column where there is only one.  And after a dump and restore, a cast of an array
+ * has moved to its elements, and a NULL may have a cast.
  */
 #include "postgres.h"
 

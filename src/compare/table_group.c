@@ -169,6 +169,15 @@ take_primary_key(Feed *feed, Relation target)
 		feed->key = (RowKey){columns};
 }
 
+static bool
+is_paired(const Feed *feed, int source)
+{
+	foreach_ptr (const ColumnPair, pair, feed->pairs)
+		if (pair->source == source)
+			return true;
+	return false;
+}
+
 static void
 pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 {
@@ -179,6 +188,9 @@ pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 	foreach_ptr (ColumnPair, pair, row_wanted_pairs(&feed->table, rules))
 		if ((pair->column = get_attnum(RelationGetRelid(target), pair->name)) > 0)
 			feed->pairs = lappend(feed->pairs, pair);
+	for (int i = 0; i < feed->table.wire.ncolumns; i++)
+		if (!is_paired(feed, i))
+			pairing->group->lacking = feed->table.wire.columns[i].name;
 	feed->key = row_choose_key(&feed->table, rules, feed->pairs, RelationGetDescr(target), NULL);
 	if (feed->key.whole_row)
 		take_primary_key(feed, target);

@@ -30,6 +30,7 @@ typedef struct TableGroup
 	bool tells_senders;		 /* other replicats fill it too, with other literals than these */
 	const char *keeps_extra; /* why it may have rows that the source lacks; else NULL */
 	bool keeps_old;			 /* updates are not replicated */
+	const char *lacking;	 /* a column of the source's whose values go nowhere; else NULL */
 	const char *uneven;		 /* a column that only some of the senders fill; else NULL */
 } TableGroup;
 

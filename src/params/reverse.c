@@ -3,7 +3,7 @@
  *		The parameters of a link that runs the other way.
  *
  * Each MAP is turned round.  Every other name goes through the MAP lines, since the target's names
- *are then the source's.  What is no name stays as it is.
+ * are then the source's.  What is no name stays as it is.
  */
 #include "postgres.h"
 

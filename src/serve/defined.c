@@ -4,7 +4,7 @@
  *
  * The queries are in src/sql/1.1/.  They run as of the snapshot, so no later DDL shows in what the
  * server prints.  Printing locks tables, so a call takes few objects, and does not wait for one
- *lock while it holds those of other objects.
+ * lock while it holds those of other objects.
  */
 #include "postgres.h"
 

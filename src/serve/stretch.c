@@ -4,8 +4,8 @@
  *
  * DDL gets in between two calls.  The catalogs are therefore read as of the transaction's snapshot,
  * as logical decoding reads them as of a commit.  Columns, names and enum labels are then those
- *that the other end has at the snapshot's position.  Only new storage, after a rewrite or a
- *truncation, hides the rows from the snapshot.
+ * that the other end has at the snapshot's position.  Only new storage, after a rewrite or a
+ * truncation, hides the rows from the snapshot.
  *
  * No query is planned, which would run the owner's index expressions with the reader's rights.
  */

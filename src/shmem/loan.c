@@ -4,7 +4,7 @@
  *
  * The inquirer asks.  The worker gets a snapshot, lets the stream come exactly to its position, and
  * offers it.  While the stream stands still, the inquirer imports that snapshot and takes one of
- *this database.  Then it closes the loan, and the stream goes on.
+ * this database.  Then it closes the loan, and the stream goes on.
  */
 #include "postgres.h"
 

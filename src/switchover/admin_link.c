@@ -3,7 +3,7 @@
  *		A superuser's connection to the source.
  *
  * One of a call that was cut short may still hold the source's writers up, or be about to commit.
- *So nothing is decided until those have ended.
+ * So nothing is decided until those have ended.
  */
 #include "postgres.h"
 

@@ -43,6 +43,10 @@ check_replicat(Switchover *state)
 		add_problem(state, "the replicat has tables still to copy; see ddlgate.load_progress");
 	if (column_text(status, "lag") != NULL)
 		add_remark(state, "the replicat is %s behind", column_text(status, "lag"));
+	if (catalog_query(
+			"SELECT FROM ddlgate.difference WHERE process = $1 AND kind <> 'unjudged' AND NOT repaired LIMIT 1",
+			1, &name) != NIL)
+		add_remark(state, "the last verify left differences; see ddlgate.differences");
 	(void) source_slot_position(state->inquiry->source, switchover_replicat(state)->slot_name);
 }
 
@@ -130,6 +134,23 @@ remark_on_left_behind(Switchover *state, List *tables)
 		add_remark(state, "the rules leave out the large objects");
 }
 
+/* Leaves unprepared those that the login may not read, which can still be streamed. */
+static void
+prepare_groups(Switchover *state, const Comparison *comparison, List *groups)
+{
+	foreach_ptr (TableGroup, group, groups)
+	{
+		bool is_readable = OidIsValid(group->target);
+
+		foreach_ptr (const Sender, sender, group->senders)
+			is_readable &= sender->table->readable;
+		if (is_readable && group_try_prepare(comparison, group) && group->lacking)
+			add_remark(state,
+					   "table %s has no column for the source's \"%s\", whose values stay behind",
+					   group->name, group->lacking);
+	}
+}
+
 static void
 check_tables(const void *argument)
 {
@@ -138,6 +159,7 @@ check_tables(const void *argument)
 	Comparison *comparison;
 	List *unlogged;
 	List *tables;
+	List *groups;
 
 	PushActiveSnapshot(GetTransactionSnapshot());
 	inquiry_read_now(inquiry);
@@ -152,8 +174,10 @@ check_tables(const void *argument)
 				"table %s, for the rows of an unlogged one, does not exist here; create it, or add a MAPEXCLUDE",
 				group->name);
 	remark_on_left_behind(state, tables);
+	groups = groups_form(comparison, tables);
+	prepare_groups(state, comparison, groups);
 	if (state->reverse_conninfo)
-		way_back_check(state, comparison, tables);
+		way_back_check(state, comparison, groups);
 	source_execute(inquiry->reader, "ROLLBACK");
 	PopActiveSnapshot();
 }

@@ -27,6 +27,7 @@ typedef struct Switchover
 	/* The parameters of the way back.  The extract's are NULL if it is there. */
 	const char *reverse_extract;
 	const char *reverse_replicat;
+	List *rerouted; /* of char *: the source's tables whose rows lie in other partitions here */
 
 	const char *token;
 	bool took_effect; /* in spite of an error */
@@ -76,10 +77,9 @@ extern void switchover_begin_phase(Switchover *state, const char *phase);
 /* readiness.c: sets the problems, the remarks and the parameters. */
 extern void readiness_check(Switchover *state);
 
-/* way_back.c.  The first is a step, and the second part of one: tables has all that the link takes.
- */
+/* way_back.c.  The first is a step, and the second part of one, after group_prepare(). */
 extern void way_back_probe(const void *argument);
-extern void way_back_check(Switchover *state, Comparison *comparison, List *tables);
+extern void way_back_check(Switchover *state, Comparison *comparison, List *groups);
 extern void way_back_prepare(Switchover *state);
 extern void way_back_undo(Switchover *state, const Handover *handover);
 

@@ -1,11 +1,11 @@
 /*
- * switchover.c
+ * switchover_call.c
  *		switchover: making a replicat's target the source.
  *
  * One transaction on the source decides.  It holds the writers up while this end gets everything
- *that is left, and then commits the fence and starts the way back.  If it does not commit, the
- *writers go on as if nothing had happened.  So whatever fails, the source's fence tells whether to
- *finish or to undo, and ddlgate.handover what there is to undo.
+ * that is left, and then commits the fence and starts the way back.  If it does not commit, the
+ * writers go on as if nothing had happened.  So whatever fails, the source's fence tells whether to
+ * finish or to undo, and ddlgate.handover what there is to undo.
  */
 #include "postgres.h"
 
@@ -153,15 +153,16 @@ try_lock(const void *argument)
 static void
 report_writers(const void *argument)
 {
-	const char *writers = single_value(source_query(
-		switchover_of(argument)->inquiry->source,
-		"SELECT string_agg(coalesce('process ' || pid, 'a prepared transaction'), ', ') FROM pg_locks l"
-		" JOIN pg_database d ON d.oid = l.database WHERE relation = 'ddlgate.fence'::regclass"
-		" AND datname = current_database() AND granted AND mode = 'RowShareLock'"));
+	const char *writers = single_value(admin_query(
+		switchover_of(argument),
+		"ROLLBACK; SELECT string_agg(coalesce(format('process ' || pid || ' of %I, open for %s', usename,"
+		" date_trunc('second', clock_timestamp() - xact_start)), 'a prepared transaction'), '; ' ORDER BY xact_start NULLS FIRST)"
+		" FROM pg_locks l LEFT JOIN pg_stat_activity USING (pid) JOIN pg_database d ON d.oid = l.database"
+		" WHERE relation = 'ddlgate.fence'::regclass AND d.datname = current_database() AND granted AND mode = 'RowShareLock'"));
 
 	ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
-			errmsg("timeout while waiting for the source's transactions that have written"),
-			writers ? errdetail("They are those of %s.", writers) : 0);
+			errmsg("timeout while waiting for the source's transactions that have begun to write"),
+			writers ? errdetail("Oldest first, they are those of %s.", writers) : 0);
 }
 
 static void

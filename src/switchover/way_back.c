@@ -9,11 +9,15 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "admin/setup.h"
+#include "apply/rows/rerouted.h"
 #include "compare/table_group.h"
 #include "params/params.h"
 #include "params/reverse.h"
@@ -76,20 +80,35 @@ name_there(const RuleSet *extract, const RuleSet *replicat, Oid relid)
 	return line ? line->target : (QualifiedName){0};
 }
 
-/* A table that the login may not read can still be streamed, so its columns go unchecked. */
+/* Whether it has the source's partitions, though its rows lie in other ones. */
+static bool
+is_rerouted(const TableGroup *group, QualifiedName there)
+{
+	if (get_rel_relkind(group->target) != RELKIND_PARTITIONED_TABLE)
+		return false;
+	foreach_ptr (const Sender, sender, group->senders)
+		if (there.name == NULL || !relation_is_under(sender->table->source, there))
+			return false;
+	foreach_oid (partition, find_inheritance_children(group->target, NoLock))
+		if (rerouted_ancestor(partition) != group->target)
+			return false;
+	return true;
+}
+
 static void
 check_group(Switchover *state, const Comparison *comparison, TableGroup *group, QualifiedName there)
 {
 	const LoadTable *table = ((const Sender *) linitial(group->senders))->table;
+	bool reroutes = is_rerouted(group, there);
 
-	if (list_length(group->senders) > 1)
+	if (reroutes)
+		state->rerouted = lappend(state->rerouted, pstrdup(relation_label(there)));
+	if (!reroutes && list_length(group->senders) > 1)
 		add_problem(state, "table %s takes the rows of several, and could not send them back",
 					group->name);
-	else if (!same_qualified_name(there, table->source->name))
+	else if (!reroutes && !same_qualified_name(there, table->source->name))
 		add_problem(state, "the reversed rules would not lead table %s back to %s", group->name,
 					relation_label(table->source->name));
-	else if (!table->readable || !group_try_prepare(comparison, group))
-		return;
 	else if (group->has_own_columns)
 		add_problem(state,
 					"table %s has a column that the source lacks, whose values could not go back",
@@ -136,7 +155,7 @@ exclude_own_tables(Switchover *state, const RuleSet *extract, const RuleSet *rep
 
 /* The reversed rules are tried on every table. */
 void
-way_back_check(Switchover *state, Comparison *comparison, List *tables)
+way_back_check(Switchover *state, Comparison *comparison, List *groups)
 {
 	const Replicat *forward = switchover_replicat(state);
 	const char *database = state->inquiry->source->database;
@@ -158,7 +177,7 @@ way_back_check(Switchover *state, Comparison *comparison, List *tables)
 					  : compile(forward->extract, PROCESS_EXTRACT, get_database_name(MyDatabaseId),
 								reversal.extract);
 	replicat = compile(forward->name, PROCESS_REPLICAT, database, reversal.replicat);
-	foreach_ptr (TableGroup, group, groups_form(comparison, tables))
+	foreach_ptr (TableGroup, group, groups)
 	{
 		if (!OidIsValid(group->target))
 			continue;
@@ -210,6 +229,12 @@ prepare_there(const void *argument)
 			quote_literal_cstr(back.extract), quote_literal_cstr(state->reverse_replicat),
 			literal_or_null(back.run_as),
 			literal_or_null(keeps_slot_name ? back.slot_name : NULL)));
+	foreach_ptr (const char, table, state->rerouted)
+		(void) admin_query(
+			state,
+			psprintf(
+				"INSERT INTO ddlgate.rerouted_table VALUES (%s) ON CONFLICT DO NOTHING RETURNING 1",
+				quote_literal_cstr(table)));
 }
 
 void

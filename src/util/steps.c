@@ -3,7 +3,7 @@
  *		A procedure that works in several transactions.
  *
  * Each step has a subtransaction.  After its error the procedure can therefore still commit and
- *roll back, which it could not if the error had left a query of the step's on SPI's stack.
+ * roll back, which it could not if the error had left a query of the step's on SPI's stack.
  *
  * Steps run under the settings that a connection to the source has, not under the caller's.
  */

@@ -14,6 +14,7 @@ typedef struct Inquiry
 	const char *name; /* of the replicat */
 	InquiryProgress progress;
 	TimestampTz deadline; /* for reading the source */
+	List *found;		  /* of Finding: what the latest survey has so far */
 
 	/* Set by inquiry_connect */
 	MemoryContext link_context;

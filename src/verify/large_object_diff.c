@@ -3,7 +3,7 @@
  *		Finding the large objects that differ, and replacing them.
  *
  * Both ends describe theirs with one query, a batch at a time and in the order of their OIDs.  A
- *page of zeros counts as no page, since a hole reads the same.
+ * page of zeros counts as no page, since a hole reads the same.
  */
 #include "postgres.h"
 

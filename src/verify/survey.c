@@ -4,8 +4,8 @@
  *
  * Each round borrows a snapshot of the source from the replicat's worker, together with one of this
  * database at the same position.  It compares all the parts that are left.  An error ends the
- *round. After a passing one, as when a table was rewritten, that part comes first in the next.
- *Otherwise it is reported as unjudged.
+ * round. After a passing one, as when a table was rewritten, that part comes first in the next.
+ * Otherwise it is reported as unjudged.
  */
 #include "postgres.h"
 
@@ -97,6 +97,7 @@ static void
 settle(Survey *state, List *findings)
 {
 	state->findings = findings_keep(state->findings, findings, state->context);
+	state->inquiry->found = state->findings;
 	foreach_ptr (Part, part, state->in_hand)
 	{
 		state->inquiry->progress.tables_done += part->is_pending && OidIsValid(part->table);
@@ -248,6 +249,8 @@ try_round(Survey *state)
 
 	if (error != NULL)
 		return error;
+	if (state->extent->stores_early && state->findings != NIL)
+		findings_store(inquiry->name, state->findings);
 	inquiry_show(inquiry, "waiting for the replicat", NULL);
 	loan_ask(inquiry->name);
 	state->snapshot = await_offer(inquiry->name);
@@ -292,6 +295,7 @@ survey(Inquiry *inquiry, const Extent *extent)
 	ErrorData *error;
 	int faults = 0;
 
+	inquiry->found = NIL;
 	state.others[PART_SEQUENCES].is_pending = extent->sequences;
 	state.others[PART_DEFINITIONS].is_pending = extent->definitions;
 	state.others[PART_LARGE_OBJECTS].is_pending = extent->large_objects;

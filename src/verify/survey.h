@@ -19,6 +19,8 @@ typedef struct Extent
 	bool large_objects;
 	bool every_table;
 	List *tables; /* or else the rows of these */
+
+	bool stores_early; /* before each further round, which a repair under way may fail */
 } Extent;
 
 /* Of Finding.  Called between a procedure's steps. */

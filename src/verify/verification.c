@@ -6,7 +6,7 @@
  * difference counts only if it is still the very same after that.
  *
  * Rows are repaired by the replicat, as a reload that changes only what differs, and sequences by
- *its next poll.  What was repaired is then compared once more, and only that shows it as repaired.
+ * its next poll.  What was repaired is then compared once more, and only that shows it as repaired.
  */
 #include "postgres.h"
 
@@ -30,6 +30,7 @@
 #define CONFIRMATIONS 2
 #define LONGEST_RETURN_MS 10000
 #define NAP_MS 20
+#define MOST_CAUSES 10
 
 typedef struct Verification
 {
@@ -276,11 +277,36 @@ tell(const Verification *state, bool repairs)
 				errhint("See ddlgate.differences WHERE NOT repaired."));
 }
 
+static void
+name_likely_causes(void *argument)
+{
+	const Verification *state = argument;
+	StringInfo causes = makeStringInfo();
+	int count = 0;
+
+	if (geterrcode() != ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE)
+		return;
+	foreach_ptr (const Finding, finding, state->findings ? state->findings : state->inquiry->found)
+		if (finding->tables == NIL && finding->key != NULL &&
+			(finding_is(finding, FOUND_DEFINITION) || finding_is(finding, FOUND_UNJUDGED)) &&
+			++count <= MOST_CAUSES)
+			appendStringInfo(causes, "%s%s of %s", causes->len ? ", " : "", finding->key,
+							 finding->object);
+	if (count > 0)
+		errcontext(
+			"repairing although these definitions differ: %s%s.  ddlgate.differences has both sides; "
+			"make those agree that the error concerns, and call ddlgate.start_replicat('%s')",
+			causes->data, count > MOST_CAUSES ? " and more" : "", state->inquiry->name);
+}
+
 static int64
 run(Inquiry *inquiry, const Extent *extent, bool repairs, bool is_requested)
 {
 	Verification state = {inquiry, extent};
+	ErrorContextCallback context = {error_context_stack, name_likely_causes, &state};
 
+	if (repairs)
+		error_context_stack = &context;
 	state.findings = find(&state, extent);
 	findings_store(inquiry->name, state.findings);
 	if (repairs)
@@ -288,6 +314,7 @@ run(Inquiry *inquiry, const Extent *extent, bool repairs, bool is_requested)
 		repair(&state, is_requested);
 		findings_store(inquiry->name, state.findings);
 	}
+	error_context_stack = context.previous;
 	tell(&state, repairs);
 	foreach_ptr (const Finding, finding, is_requested ? state.findings : NIL)
 		if (finding_is(finding, FOUND_DEFINITION) && !finding->repaired)
@@ -306,9 +333,11 @@ verification_run(Inquiry *inquiry, const Extent *extent, bool repairs)
 int64
 verification_follow_resync(Inquiry *inquiry)
 {
-	return run(
-		inquiry,
-		&(Extent){
-			.definitions = true, .sequences = true, .large_objects = true, .every_table = true},
-		true, true);
+	return run(inquiry,
+			   &(Extent){.definitions = true,
+						 .sequences = true,
+						 .large_objects = true,
+						 .every_table = true,
+						 .stores_early = true},
+			   true, true);
 }
