@@ -126,7 +126,8 @@ check_relation(Oid relid)
 	bool is_parent;
 	List *fenced;
 
-	if (!may_be_fenced())
+	/* A rule that cannot be read must not keep it from being replaced. */
+	if (is_cleared || get_rel_namespace(relid) == catalog_schema() || !may_be_fenced())
 		return;
 	is_parent = get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE;
 	if ((!is_parent && covering(rule_store_extracts(), relid) == NULL) ||
