@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import comparing
+import filters
 import loads
 import memory
 import trials
@@ -51,6 +52,9 @@ ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
     "10x-rows": (trials.more_rows, Goal("a tenth")),
     "10x-tables": (trials.more_tables, Goal("a tenth")),
     "10x-rules": (trials.more_rules, Goal("a tenth")),
+    "filter-table": (filters.on_table, Goal("no filter", at_most=1.25)),
+    "filter-map": (filters.on_map, Goal("no filter", at_most=1.25)),
+    "filter-pgbench": (filters.on_pgbench, Goal("no filter", at_most=1.25)),
     "verify": (comparing.verify, Goal("two hashes", at_most=2)),
 }
 

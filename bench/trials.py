@@ -116,13 +116,17 @@ def pgbench_tables(database: Database) -> None:
     database.pgbench("--initialize", "--scale=10", "--init-steps=dtGp")
 
 
-def small_transactions(stage: Stage) -> Times:
+def pgbench_work(stage: Stage) -> Step:
     def work(source: Database) -> None:
         # Only to build the backlog sooner: the checkpoint after it flushes everything.
         source.sql("ALTER ROLE postgres IN DATABASE app SET synchronous_commit = off")
         source.pgbench("--no-vacuum", "--client=2", f"--transactions={stage.scaled(25_000)}")
 
-    return race(stage, pgbench_tables, work)
+    return work
+
+
+def small_transactions(stage: Stage) -> Times:
+    return race(stage, pgbench_tables, pgbench_work(stage))
 
 
 def large_insert(stage: Stage, decoding_memory: str = "") -> Times:

@@ -56,6 +56,15 @@ $pair->agree('(SELECT id, luck FROM noted)', 'a table with a column of its own g
 $pair->target_is('SELECT n, remark FROM noted ORDER BY id', '-1|on 1 -2|on 2', 'and loses nothing');
 $pair->agree('(SELECT * FROM bare WHERE n < 99)', 'so does one with rows of its own, twins and a new key');
 $pair->target_is('SELECT count(token) FROM bare WHERE n = 99', 1, 'which computes theirs');
+$pair->source(<<~'SQL');
+	UPDATE noted SET n = 1 WHERE id = 1;
+	INSERT INTO noted VALUES (0, 0);
+	SQL
+$pair->rows('UPDATE noted SET remark = remark WHERE id = 2');
+$pair->source('ALTER TABLE noted ADD place serial UNIQUE');
+$pair->agree('(SELECT id, place FROM noted)', 'a unique value that the target had given to another row');
+$pair->target_is('SET enable_seqscan = off; SELECT id FROM noted WHERE place = 1', 2, 'is found by its index');
+$pair->source('DELETE FROM noted WHERE id = 0; ALTER TABLE noted DROP place');
 
 $pair->abends(
 	'ALTER TABLE noted ALTER id TYPE bigint USING id + (random() * 1e12)::bigint',

@@ -89,6 +89,7 @@ subtest 'functions and tables' => sub {
 			 FROM unnest(proargtypes) type))
 		FROM pg_proc
 		WHERE pronamespace = 'ddlgate'::regnamespace
+			AND proname <> 'convert_date' -- which @DATE calls as any role, and which reads nothing
 		SQL
 	my $script = join q{}, "\\set ON_ERROR_STOP off\n", map { "$_;\n" } @calls;
 

@@ -1,8 +1,8 @@
 # Five connections make random changes to definitions and rows while processes and servers are
 # killed. Each seed must end with source and target equal, or at a stop that docs/limits.md names.
 #
-# scripts/workload sets WORKLOAD_SEEDS, WORKLOAD_SECONDS, WORKLOAD_ONLY, WORKLOAD_COPYING and
-# WORKLOAD_VERIFYING for a longer run.
+# scripts/workload sets WORKLOAD_SEEDS, WORKLOAD_SECONDS, WORKLOAD_ONLY and WORKLOAD_WITH for a
+# longer run.
 use strict;
 use warnings;
 
@@ -56,7 +56,7 @@ my $repeats = $ENV{WORKLOAD_SEEDS} ? 0 : 3;
 
 while (my $seed = shift @seeds)
 {
-	my $setup  = { %{ $SETUPS[ ($seed - 1) % @SETUPS ] }, $ENV{WORKLOAD_COPYING} ? (load => 1, reloads => 1) : (), $ENV{WORKLOAD_VERIFYING} ? (verifies => 1, reloads => 1) : () };
+	my $setup  = { %{ $SETUPS[ ($seed - 1) % @SETUPS ] }, map { $_ => 1 } split q{ }, $ENV{WORKLOAD_WITH} // q{} };
 	my $result = DdlGate::Workload::Trial->new(
 		%{$setup},
 		seed    => $seed,

@@ -30,8 +30,9 @@ ROWS = """
     apply/state
     capture plugin serve remote
     publish
+    protect
     store
-    params
+    params project
     mapping
     rules wire
     secrets

@@ -12,6 +12,7 @@
 #include "admin/pending.h"
 #include "admin/setup.h"
 #include "publish/identity.h"
+#include "publish/rule_fit.h"
 #include "secrets/log_mask.h"
 #include "serve/answer.h"
 #include "store/handover.h"
@@ -25,8 +26,10 @@ PG_FUNCTION_INFO_V1(ddlgate_drop_extract);
 PG_FUNCTION_INFO_V1(ddlgate_lift_fence);
 
 void
-extract_take_up_rules(const char *name)
+extract_take_up_rules(const char *name, const char *written)
 {
+	if (written != NULL)
+		rules_check_fit(name, written);
 	identity_review_all();
 	journal_rules(answer_extract(name));
 }
@@ -46,7 +49,7 @@ ddlgate_add_extract(PG_FUNCTION_ARGS)
 
 	process_insert(name, PROCESS_EXTRACT);
 	rule_store_replace(name, PROCESS_EXTRACT, params);
-	extract_take_up_rules(name);
+	extract_take_up_rules(name, params);
 	pending_enter(name);
 	PG_RETURN_VOID();
 }

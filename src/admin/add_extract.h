@@ -5,7 +5,8 @@
 #ifndef DDLGATE_ADMIN_ADD_EXTRACT_H
 #define DDLGATE_ADMIN_ADD_EXTRACT_H
 
-/* Review replica identities, and list the rules in the report. */
-extern void extract_take_up_rules(const char *name);
+/* Try the text that a user wrote, if any; review replica identities; list the rules in the report.
+ */
+extern void extract_take_up_rules(const char *name, const char *written);
 
 #endif

@@ -20,6 +20,7 @@
 #include "admin/call.h"
 #include "capture/statement_text.h"
 #include "mapping/judge.h"
+#include "protect/prune.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
 #include "store/rule_store.h"
@@ -125,7 +126,7 @@ explain_statement(const Explanation *explanation, const char *text)
 		ddl_policy(verdict->statement->tree) != DDL_POLICY_ROWS)
 		verdict_refuse(verdict, "DDLOPTIONS IGNOREAPPLOPS");
 	verdict->dry_run = true;
-	rules_finish(explanation->rules, verdict, NULL);
+	rules_finish(explanation->rules, verdict, prune_statement(explanation->rules, verdict));
 	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
 		put_row(explanation, verdict, judged);
 }

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "admin/pending.h"
+#include "remote/ask.h"
 #include "remote/named_slot.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
@@ -142,6 +143,7 @@ static void
 drop_old_slot(const Action *action)
 {
 	MemoryContext context = CurrentMemoryContext;
+	volatile bool is_dropped = false;
 
 	PG_TRY();
 	{
@@ -149,14 +151,19 @@ drop_old_slot(const Action *action)
 			named_slot_drop(action->source, action->name);
 		else
 			source_drop_slot(action->source, action->name);
+		is_dropped = true;
+
+		/* If this fails, the next request of any replicat clears them. */
+		(void) ask_for_logging(action->source, "", action->name, "[]");
 	}
 	PG_CATCH();
 	{
-		if (action->shown_source == NULL || geterrcode() == ERRCODE_QUERY_CANCELED)
+		if ((action->shown_source == NULL && !is_dropped) || geterrcode() == ERRCODE_QUERY_CANCELED)
 			PG_RE_THROW();
 		MemoryContextSwitchTo(context);
 		FlushErrorState();
-		slot_warn_left(action->name, action->shown_source);
+		if (!is_dropped)
+			slot_warn_left(action->name, action->shown_source);
 	}
 	PG_END_TRY();
 }

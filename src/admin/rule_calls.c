@@ -43,10 +43,10 @@ word_argument(FunctionCallInfo fcinfo, int number, const char *name)
 }
 
 static void
-after_change(const char *process)
+after_change(const char *process, const char *written)
 {
 	if (process_kind(process) == PROCESS_EXTRACT)
-		extract_take_up_rules(process);
+		extract_take_up_rules(process, written);
 	else
 		pending_wake(process);
 }
@@ -58,7 +58,7 @@ add(FunctionCallInfo fcinfo, const char *process, const char *text, ParamOrigin 
 
 	if (id == 0)
 		PG_RETURN_NULL();
-	after_change(process);
+	after_change(process, origin == PARAMS_WRITTEN ? text : NULL);
 	PG_RETURN_INT64(id);
 }
 
@@ -70,7 +70,7 @@ ddlgate_set_params(PG_FUNCTION_ARGS)
 	log_hide_statement();
 	process = process_argument(fcinfo);
 	rule_store_replace(process, process_kind(process), call_text(fcinfo, 1, "params"));
-	after_change(process);
+	after_change(process, call_text(fcinfo, 1, "params"));
 	PG_RETURN_VOID();
 }
 
@@ -178,7 +178,7 @@ ddlgate_drop_rule(PG_FUNCTION_ARGS)
 {
 	call_require_manager();
 	call_require_argument(fcinfo, 0, "id");
-	after_change(rule_store_drop(PG_GETARG_INT64(0)));
+	after_change(rule_store_drop(PG_GETARG_INT64(0)), NULL);
 	PG_RETURN_VOID();
 }
 

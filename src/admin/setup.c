@@ -16,6 +16,7 @@
 #include "admin/setup.h"
 #include "crypto/key.h"
 #include "ddl/lookup.h"
+#include "publish/rule_fit.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
@@ -292,6 +293,10 @@ add_source_items(ReturnSetInfo *result)
 	add_item(result, "free WAL senders", check_senders());
 	add_table_items(result);
 	add_unstreamed_items(result);
+	foreach_ptr (const RuleSet, extract, rule_store_extracts())
+		foreach_ptr (const Misfit, misfit, rules_misfits(extract))
+			add_item(result, psprintf("rule of %s for %s", extract->process, misfit->table),
+					 misfit->problem);
 }
 
 static void

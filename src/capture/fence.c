@@ -243,16 +243,14 @@ fence_check_effect(ObjectAccessType access, Oid classid, Oid objid, int subid)
 	if (classid == RelationRelationId && (access == OAT_DROP || access == OAT_POST_ALTER ||
 										  (access == OAT_POST_CREATE && subid != 0)))
 		check_relation(objid);
-	foreach_ptr (
-		HeapTupleData, row,
-		access == OAT_DROP && classid != PublicationRelRelationId
-			? catalog_rows(DependRelationId, DependDependerIndexId, Anum_pg_depend_objid, objid)
-			: NIL)
+	foreach_ptr (HeapTupleData, row,
+				 access == OAT_DROP && classid != PublicationRelRelationId
+					 ? dependencies_of(classid, objid)
+					 : NIL)
 	{
 		Form_pg_depend link = (Form_pg_depend) GETSTRUCT(row);
 
-		if (link->classid == classid && link->refclassid == RelationRelationId &&
-			link->deptype == DEPENDENCY_AUTO)
+		if (link->refclassid == RelationRelationId && link->deptype == DEPENDENCY_AUTO)
 			check_relation(link->refobjid);
 	}
 }

@@ -35,8 +35,9 @@ typedef struct Frame
 	bool changed; /* it has begun to change the catalogs */
 	bool finished;
 
-	List *touched;			 /* OIDs of tables and indexes */
-	List *created;			 /* of ObjectAddress */
+	List *touched; /* OIDs of tables and indexes */
+	List *moved;   /* tables whose name or parents it changes, as they were; see renames.c */
+	List *created; /* of ObjectAddress */
 	List *invalid_indexes;	 /* of QualifiedName: those that it might make valid */
 	List *adoptable_indexes; /* OIDs of partitions' invalid ones, which it might attach */
 	List *models;			 /* OIDs of the tables whose indexes LIKE copies */

@@ -33,6 +33,7 @@
 #include "capture/frame_life.h"
 #include "capture/indexes.h"
 #include "capture/like_indexes.h"
+#include "capture/renames.h"
 #include "capture/statement_text.h"
 #include "capture/temp_dependents.h"
 #include "ddl/clauses.h"
@@ -350,6 +351,7 @@ frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
 		ObjectAddressSet(*object, classid, objid);
 		frame->created = lappend(frame->created, object);
 	}
+	renames_see(frame, access, classid, objid);
 	if (classid == RelationRelationId)
 		see_relation(frame, access, objid);
 	else if (classid == InheritsRelationId || classid == IndexRelationId)
@@ -439,6 +441,7 @@ frame_finish(Frame *frame)
 	if (frame->changed)
 		mark_script(frame, false);
 	indexes_finish(frame);
+	renames_finish(frame);
 	follow_up_identities(frame);
 	MemoryContextSwitchTo(caller);
 	if (own_snapshot)

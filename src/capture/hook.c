@@ -21,9 +21,11 @@
 #include "utils/memutils.h"
 
 #include "capture/capture.h"
+#include "capture/copies.h"
 #include "capture/create_as.h"
 #include "capture/fence.h"
 #include "capture/frame_life.h"
+#include "capture/renames.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
@@ -75,6 +77,8 @@ capture_utility(PlannedStmt *planned, const char *source, bool read_only_tree,
 	PG_TRY();
 	{
 		fence_check_statement(frame);
+		renames_begin(planned->utilityStmt);
+		copies_protect(planned->utilityStmt);
 		next_utility(planned, source, read_only_tree, context, params, environment, destination,
 					 completion);
 		/* Its own commits have let a switchover in. */

@@ -158,7 +158,7 @@ find_counterpart(const Review *review, const Expected *expected)
 	return NULL;
 }
 
-/* The source's columns that COLMAP sends to others need not be here. */
+/* The columns that COLMAP reads or fills, and those that it or the extract leaves out. */
 static List *
 mapped_columns(const Review *review, const Expected *expected)
 {
@@ -171,9 +171,11 @@ mapped_columns(const Review *review, const Expected *expected)
 	List *names = NIL;
 
 	foreach_ptr (const ColumnMap, map, rules ? rules->colmap : NIL)
-		names =
-			list_concat(names, map->source ? list_make2(pstrdup(map->source), pstrdup(map->target))
-										   : list_make1(pstrdup(map->target)));
+		names = lappend(list_concat(names, term_columns(map->term)), pstrdup(map->target));
+	foreach_ptr (const DefinedItem, item, expected->object->items)
+		if (is_kind(item, DEFINED_HIDDEN_COLUMN) ||
+			(is_kind(item, "column") && rules && rules->only_mapped))
+			names = lappend(names, pstrdup(item->part));
 	return names;
 }
 
@@ -218,7 +220,7 @@ check_item(Review *review, const Expected *expected, List *unmatched, const Defi
 	own = namesake(unmatched, item);
 	is_waived =
 		(is_kind(item, "owner") && OidIsValid(review->comparison->applier->run_as)) ||
-		(is_kind(item, "trigger state") && own == NULL) ||
+		(is_kind(item, "trigger state") && own == NULL) || is_kind(item, DEFINED_HIDDEN_COLUMN) ||
 		(item->is_whole ? alters_are_excluded(expected)
 						: defined_mentions(item->statement, mapped_columns(review, expected)));
 	if (expectation->doubt)

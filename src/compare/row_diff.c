@@ -17,10 +17,13 @@
 #include "utils/memutils.h"
 #include "utils/typcache.h"
 
+#include "apply/heap/row_role.h"
 #include "compare/row_diff.h"
+#include "project/passage.h"
 #include "remote/ask.h"
 #include "serve/digest.h"
 #include "util/compat.h"
+#include "util/value_text.h"
 
 /* These two are sorted as bytes, which brings equal fields together. */
 typedef struct Listed
@@ -58,6 +61,12 @@ typedef struct Leftovers
 	int earlier; /* the length of there before the hash in hand */
 	bool any_equal;
 } Leftovers;
+
+typedef struct SentRow
+{
+	ItemPointerData place;
+	RowChange row;
+} SentRow;
 
 static Tuplesortstate *
 sort_begin(void)
@@ -137,11 +146,69 @@ ask_for_hashes(const Differ *differ, const Sender *sender, ReadPlace from)
 	DigestRequest request = differ->request;
 	StringInfo bytes = makeStringInfo();
 
+	if (sender->projection != NULL)
+	{
+		ask_about_table(differ->comparison->source, "source_scan",
+						differ->comparison->applier->link.replicat->extract, sender->table->id,
+						psprintf("%u, %d", from.next_block, from.next_item));
+		return;
+	}
 	request.columns = sender->columns;
 	wire_put_digest_request(bytes, &request);
 	ask_about_table(differ->comparison->source, "source_digest",
 					differ->comparison->applier->link.replicat->extract, sender->table->id,
 					psprintf("%s, %u, %d", ask_bytes(bytes), from.next_block, from.next_item));
+}
+
+bool
+row_diff_project(const Comparison *comparison, const Sender *sender, RowChange *row)
+{
+	const RowChange sent = *row;
+
+	wire_raise_failure(row);
+	if (sender->projection == NULL)
+		return true;
+	row_role_enter(comparison->applier, sender->role);
+	return passage_project(sender->projection, &sent, false, row) != PASSAGE_NONE;
+}
+
+/* The source cannot run this end's rules, so such a table's rows come here to be hashed. */
+static void
+hash_sent_rows(Differ *differ, int number, WireReader answer)
+{
+	const Sender *sender = list_nth(differ->group->senders, number);
+	DigestRequest request = differ->request;
+	List *rows = NIL;
+	const Hashing *hashing;
+	Digest *digest;
+	int nest_level;
+
+	request.columns = sender->columns;
+	digest = digest_create(&request);
+	(void) wire_get_description(&answer);
+	while (answer.next < answer.end)
+	{
+		SentRow *kept = palloc(sizeof(SentRow));
+
+		CHECK_FOR_INTERRUPTS();
+		kept->place = wire_get_row_place(&answer);
+		wire_get_change(&answer, &kept->row);
+		if (kept->row.action != ROW_INSERT ||
+			kept->row.ncolumns != sender->projection->shape.table->ncolumns)
+			wire_corrupt("a row does not fit its table");
+		if (row_diff_project(differ->comparison, sender, &kept->row))
+			rows = lappend(rows, kept);
+	}
+	row_role_leave(differ->comparison->applier);
+	nest_level = value_text_pin();
+	hashing =
+		digest_begin(digest, &sender->projection->table, differ->comparison->source->encoding);
+	foreach_ptr (const SentRow, kept, rows)
+		digest_add(hashing, &kept->row, kept->place);
+	AtEOXact_GUC(false, nest_level);
+	take_entries(differ, wire_reader(&digest->entries), false, number);
+	for (int i = 0; i < request.buckets; i++)
+		differ->sums[i] += digest->sums[i];
 }
 
 static ReadPlace
@@ -150,6 +217,11 @@ take_hashes(Differ *differ, int sender)
 	WireReader answer = ask_await(differ->comparison->source);
 	ReadPlace next = wire_get_read_place(&answer);
 
+	if (((const Sender *) list_nth(differ->group->senders, sender))->projection != NULL)
+	{
+		hash_sent_rows(differ, sender, answer);
+		return next;
+	}
 	if (differ->request.wanted)
 		take_entries(differ, answer, false, sender);
 	for (int i = 0; differ->request.wanted == NULL && i < differ->request.buckets; i++)

@@ -57,4 +57,8 @@ typedef void (*SourceRowFunction)(void *argument, const Mismatch *mismatch, Wire
 extern void row_diff_fetch(const Comparison *comparison, const TableGroup *group, List *mismatches,
 						   SourceRowFunction take, void *argument);
 
+/* Make of a source's row what its MAP does.  False if that drops it.  May leave a role in effect.
+ */
+extern bool row_diff_project(const Comparison *comparison, const Sender *sender, RowChange *row);
+
 #endif

@@ -155,11 +155,11 @@ describe(Mending *mending, const Sender *sender, WireTable *description)
 
 	description->id = InvalidOid;
 	description->full_identity &= !mending->group->has_key;
-	for (int i = 0; i < description->ncolumns; i++)
+	for (int i = 0; sender->projection == NULL && i < description->ncolumns; i++)
 		foreach_ptr (const DigestColumn, column, sender->columns)
 			description->columns[i].key |=
 				column->key && same_name(column->name, description->columns[i].name);
-	if (mending->reinserts)
+	if (mending->reinserts && !mending->group->is_mapped_apart)
 		mending->own_columns = find_own_columns(mending->group, description);
 	whole = *description;
 	add_own_columns(mending, &whole);
@@ -195,6 +195,9 @@ rows_mend(Comparison *comparison, const TableGroup *group)
 		LockRelationOid(leaf, ExclusiveLock);
 		may_clash |= has_rival_keys(leaf);
 	}
+
+	/* Such a MAP would not pass the target's own values on. */
+	may_clash &= !(group->is_mapped_apart && group->has_own_columns);
 	PushActiveSnapshot(GetTransactionSnapshot());
 	diff = row_diff(comparison, group, !may_clash);
 	PopActiveSnapshot();

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
+#include "apply/heap/row_role.h"
 #include "compare/row_diff.h"
 #include "compare/row_report.h"
 #include "serve/digest.h"
@@ -77,7 +78,8 @@ text_of(const WireColumn *column, const WireValue *value, int encoding)
 	if (value->kind != WIRE_VALUE_PRESENT)
 		return NULL;
 	if (!column->binary)
-		return pg_any_to_server(value->data, value->length, encoding);
+		return pg_any_to_server(value->data, value->length,
+								column->is_local ? GetDatabaseEncoding() : encoding);
 	getTypeBinaryInputInfo(column->type, &receive, &parameter);
 	getTypeOutputInfo(column->type, &output, &varlena);
 	return OidOutputFunctionCall(output, OidReceiveFunctionCall(receive, &bytes, parameter, -1));
@@ -86,7 +88,7 @@ text_of(const WireColumn *column, const WireValue *value, int encoding)
 typedef struct Fetching
 {
 	Report *report;
-	int encoding;
+	const Comparison *comparison;
 } Fetching;
 
 static void
@@ -97,14 +99,17 @@ take_source_row(void *argument, const Mismatch *mismatch, WireTable *description
 	const Sender *sender = list_nth(report->group->senders, mismatch->source.table);
 	ShownValue *values = add_row(report, &report->there);
 
+	(void) row_diff_project(fetching->comparison, sender, row);
+	row_role_leave(fetching->comparison->applier);
+	description = sender->projection ? &sender->projection->table : description;
 	foreach_ptr (const DigestColumn, column, sender->columns)
 	{
-		const char *text = column->literal;
+		int i = column->name ? wire_column_index(description, column->name) : -1;
 
-		for (int i = 0; i < description->ncolumns; i++)
-			if (same_name(description->columns[i].name, column->name))
-				text = text_of(&description->columns[i], &row->new_row[i], fetching->encoding);
-		values[foreach_current_index(column)] = shown(report, text);
+		values[foreach_current_index(column)] =
+			shown(report, i < 0 ? column->literal
+								: text_of(&description->columns[i], &row->new_row[i],
+										  fetching->comparison->source->encoding));
 	}
 }
 
@@ -203,8 +208,7 @@ report_batch(const Comparison *comparison, Report *report, List *batch)
 
 	report->there = report->here = NIL;
 	if (kind != MISMATCH_EXTRA)
-		row_diff_fetch(comparison, group, batch, take_source_row,
-					   &(Fetching){report, comparison->source->encoding});
+		row_diff_fetch(comparison, group, batch, take_source_row, &(Fetching){report, comparison});
 	if (kind != MISMATCH_MISSING)
 		fetch_here(report, batch);
 	MemoryContextSwitchTo(report->context);
@@ -290,6 +294,11 @@ rows_report(Comparison *comparison, TableGroup *group)
 		findings = lappend(findings, finding_create(FOUND_UNJUDGED, group->name,
 													psprintf("column %s", group->uneven),
 													"only some of the source's tables fill it"));
+	if (group->varying)
+		findings = lappend(
+			findings,
+			finding_create(FOUND_UNJUDGED, group->name, psprintf("column %s", group->varying),
+						   "its COLMAP depends on more than the row, or may be MISSING"));
 	row_diff_close(diff);
 	return findings;
 }

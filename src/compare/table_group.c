@@ -19,8 +19,10 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "apply/heap/row_role.h"
 #include "apply/rows/row_contents.h"
 #include "apply/rows/row_pairing.h"
+#include "apply/rows/row_projection.h"
 #include "apply/rows/rows.h"
 #include "compare/table_group.h"
 #include "remote/ask.h"
@@ -179,16 +181,44 @@ is_paired(const Feed *feed, int source)
 }
 
 static void
+project_feed(const Pairing *pairing, Feed *feed, const TableRules *rules, Relation target)
+{
+	Applier *applier = pairing->comparison->applier;
+	Sender *sender = list_nth(pairing->group->senders, (int) (feed - pairing->feeds));
+
+	sender->projection = row_projection_create(applier, rules, &feed->table.sent, target);
+	sender->role = row_role_for(applier, target);
+	row_role_leave(applier);
+	pairing->group->is_mapped_apart |= sender->projection != NULL || rules->only_mapped;
+	if (sender->projection != NULL)
+	{
+		sender->projection->skips_varying = true;
+		feed->table.wire = sender->projection->table;
+	}
+	if (feed->table.wire.has_gaps)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"a filter on table %s depends on more than the row, so the rows that are here do not follow from the source's",
+				feed->table.name));
+}
+
+static void
 pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 {
+	List *lines = row_table_rules(pairing->comparison->applier, feed->table.wire.source);
 	const TableRules *rules;
 
-	(void) row_table_locate(row_table_rules(pairing->comparison->applier, feed->table.wire.source),
-							NoLock, &rules);
+	(void) row_table_locate(lines, NoLock, &rules);
+	project_feed(pairing, feed, linitial(lines), target);
 	foreach_ptr (ColumnPair, pair, row_wanted_pairs(&feed->table, rules))
-		if ((pair->column = get_attnum(RelationGetRelid(target), pair->name)) > 0)
+	{
+		if (pair->literal == NULL && feed->table.wire.columns[pair->source].varies)
+			pairing->group->varying = pair->name;
+		else if ((pair->column = get_attnum(RelationGetRelid(target), pair->name)) > 0)
 			feed->pairs = lappend(feed->pairs, pair);
-	for (int i = 0; i < feed->table.wire.ncolumns; i++)
+	}
+	for (int i = 0; i < feed->table.sent.ncolumns; i++)
 		if (!is_paired(feed, i))
 			pairing->group->lacking = feed->table.wire.columns[i].name;
 	feed->key = row_choose_key(&feed->table, rules, feed->pairs, RelationGetDescr(target), NULL);
@@ -337,6 +367,7 @@ group_prepare(const Comparison *comparison, TableGroup *group)
 	foreach_ptr (const Sender, sender, group->senders)
 	{
 		const char *name = relation_label(sender->table->source->name);
+		const WireTable *sent;
 		WireReader answer;
 
 		ask_about_table(comparison->source, "source_read",
@@ -348,8 +379,9 @@ group_prepare(const Comparison *comparison, TableGroup *group)
 					"the source's table %s has another access method than \"heap\", or some of its rows are an extension's own",
 					name));
 		group->blocks += wire_get_read_place(&answer).blocks;
+		sent = wire_get_description(&answer);
 		feeds[foreach_current_index(sender)].table =
-			(RowTable){.wire = *wire_get_description(&answer), .name = name};
+			(RowTable){.sent = *sent, .wire = *sent, .name = name};
 	}
 	as_of_snapshot(pair_columns, &(Pairing){comparison, group, feeds});
 }

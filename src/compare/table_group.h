@@ -6,13 +6,16 @@
 #define DDLGATE_COMPARE_TABLE_GROUP_H
 
 #include "compare/comparison.h"
+#include "project/projection.h"
 #include "wire/answers.h"
 #include "wire/hashes.h"
 
 typedef struct Sender
 {
 	const LoadTable *table;
-	List *columns; /* of DigestColumn: one for each of the group's */
+	List *columns;			/* of DigestColumn: one for each of the group's */
+	Projection *projection; /* of its MAP, which only this end can run; may be NULL */
+	Oid role;				/* that runs it */
 } Sender;
 
 typedef struct TableGroup
@@ -31,6 +34,8 @@ typedef struct TableGroup
 	const char *keeps_extra; /* why it may have rows that the source lacks; else NULL */
 	bool keeps_old;			 /* updates are not replicated */
 	const char *lacking;	 /* a column of the source's whose values go nowhere; else NULL */
+	const char *varying;	 /* a column whose value does not follow from the row; else NULL */
+	bool is_mapped_apart;	 /* its MAP computes columns, or takes only those that it names */
 	const char *uneven;		 /* a column that only some of the senders fill; else NULL */
 } TableGroup;
 

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
+
 #include "ddl/clauses.h"
 
 AlterTableCmd *
@@ -75,4 +77,35 @@ statement_new_owner(const Node *tree)
 	if (tree && IsA(tree, AlterOwnerStmt))
 		return ((const AlterOwnerStmt *) tree)->newowner->rolename;
 	return NULL;
+}
+
+static bool
+note_reference(Node *node, void *found)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, ColumnRef))
+		*(List **) found = lappend(*(List **) found, node);
+	return raw_expression_tree_walker(node, note_reference, found);
+}
+
+List *
+ddl_column_references(Node *expression)
+{
+	List *found = NIL;
+
+	(void) note_reference(expression, &found);
+	return found;
+}
+
+List *
+ddl_column_names(Node *expression)
+{
+	List *names = NIL;
+
+	foreach_ptr (const ColumnRef, reference, ddl_column_references(expression))
+		names =
+			lappend(names, IsA(llast(reference->fields), String) ? strVal(llast(reference->fields))
+																 : pstrdup("*"));
+	return names;
 }

@@ -25,4 +25,10 @@ extern const char *statement_new_owner(const Node *tree);
 /* The only action of an ALTER TABLE, if it is of that type; else NULL. */
 extern AlterTableCmd *statement_sole_action(const Node *tree, AlterTableType type);
 
+/* Of ColumnRef: those in a raw expression, which may be NULL. */
+extern List *ddl_column_references(Node *expression);
+
+/* Of char *: the last name in each of them, or "*". */
+extern List *ddl_column_names(Node *expression);
+
 #endif

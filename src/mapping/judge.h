@@ -29,6 +29,7 @@ typedef struct Verdict
 	List *steps;			/* of char *: lines for the report, under DDLOPTIONS REPORT */
 	bool malformed;			/* DDLSUBST made of final_text something other than one statement */
 	bool dry_run;			/* set by the caller if an error here would fail no user's DDL */
+	bool is_of_load; /* likewise if its object is there already, and is only being described */
 } Verdict;
 
 /* Scope and filter.  Leaves final_text NULL. */

@@ -35,8 +35,8 @@ line_break_length(const char *at)
 	return *at == '\r' || *at == '\n' ? 1 : 0;
 }
 
-static int
-blank_length(const char *at)
+int
+lexer_blank_length(const char *at)
 {
 	int encoding;
 
@@ -60,7 +60,7 @@ lexer_plain_blanks(const char *text)
 
 	for (char *out = plain; *text != '\0'; out++)
 	{
-		int length = IS_HIGHBIT_SET(*text) ? blank_length(text) : 0;
+		int length = IS_HIGHBIT_SET(*text) ? lexer_blank_length(text) : 0;
 
 		*out = (char) (length > 0 ? ' ' : *text);
 		text += Max(length, 1);
@@ -84,15 +84,15 @@ starts_comment(const char *at)
 static const char *
 skip_blanks(const char *at)
 {
-	while (blank_length(at) > 0)
-		at += blank_length(at);
+	while (lexer_blank_length(at) > 0)
+		at += lexer_blank_length(at);
 	return starts_comment(at) ? line_end(at) : at;
 }
 
 static bool
 ends_secret(const char *at)
 {
-	return *at == '\0' || *at == ';' || line_break_length(at) > 0 || blank_length(at) > 0;
+	return *at == '\0' || *at == ';' || line_break_length(at) > 0 || lexer_blank_length(at) > 0;
 }
 
 static bool
@@ -354,6 +354,16 @@ lexer_take(Lexer *lexer)
 	if (lexer->token.kind == TOKEN_TEXT_END)
 		lexer->token.line = taken.line;
 	return taken;
+}
+
+void
+lexer_resume(Lexer *lexer, const char *at, int line)
+{
+	lexer->depth -= lexer->token.kind == TOKEN_OPEN;
+	lexer->token.kind = TOKEN_WORD;
+	lexer->next = at;
+	lexer->line = line;
+	(void) lexer_take(lexer);
 }
 
 bool

@@ -62,4 +62,10 @@ extern bool token_is(const Token *token, const char *keyword);
 extern bool token_is_any(const Token *token, const char *const *keywords);
 extern bool token_ends_parameter(const Token *token);
 
+/* For a reader that has itself read the token in hand and more: take the token at that place. */
+extern void lexer_resume(Lexer *lexer, const char *at, int line);
+
+/* The length of the blank there, or 0.  A comma is one. */
+extern int lexer_blank_length(const char *at);
+
 #endif

@@ -98,9 +98,9 @@ const char *const ignored_line_options[] = {
 	"NOTRIMVARSPACES", "TARGETDEF", "THREAD", "THREADRANGE", NULL};
 
 const char *const refused_line_options[] = {
-	"COLS", "COMPARECOLS", "EVENTACTIONS", "EXCEPTIONSONLY", "EXITPARAM", "FILTER",
+	"COMPARECOLS", "EVENTACTIONS", "EXCEPTIONSONLY", "EXITPARAM",
 	"INSERTALLRECORDS", "MAPEXCEPTION", "MAPINVISIBLECOLUMNS", "REPERROR", "RESOLVECONFLICT",
-	"SQLEXEC", "SQLPREDICATE", "TARGET", "TOKENS", "TRIMSPACES", "TRIMVARSPACES", "WHERE", NULL};
+	"SQLEXEC", "SQLPREDICATE", "TARGET", "TOKENS", "TRIMSPACES", "TRIMVARSPACES", NULL};
 
 /* Keywords that are arguments of an ignored option, and keywords that any one word may follow. */
 static const char *const option_words[] = {
@@ -125,9 +125,11 @@ refusal_hint(const Token *token, bool for_other_side)
 		{"TABLEEXCLUDE", "A replicat leaves tables out with MAPEXCLUDE."},
 		{"MAPEXCLUDE", "An extract leaves tables out with TABLEEXCLUDE."},
 		{"COLSEXCEPT", "Leave columns out on the extract's TABLE line."},
-		{"COLMAP", "Pair columns on the replicat's MAP line."},
+		{"WHERE", "It is an option of TABLE and MAP, and stands before their semicolon."},
+		{"FILTER", "It is an option of TABLE and MAP, and stands before their semicolon."},
 		{"TARGET", "Names are mapped by the replicat's MAP lines, with one TARGET each."},
-		{"COLS", "Name the columns to leave out with COLSEXCEPT."},
+		{"COLS",
+		 "Choose columns on the extract's TABLE line, or with a COLMAP that has no USEDEFAULTS."},
 		{"REPERROR", "REPERROR is a replicat's parameter, and holds for all its tables."},
 		{"OBEY", "Files are not read: put their text here."},
 		{"INCLUDE",

@@ -234,6 +234,7 @@ static const Keyword obeyed_ddloptions[] = {
 	SWITCH("GETREPLICATES", SIDE_EXTRACT, ddl_replicates, true),
 	SWITCH("IGNOREREPLICATES", SIDE_EXTRACT, ddl_replicates, false),
 	SWITCH("CAPTUREGLOBALTEMPTABLE", SIDE_EXTRACT, capture_global_temp, true),
+	SWITCH("PRUNEDEPENDENCIES", SIDE_EXTRACT, prunes, true),
 	SWITCH("REPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, true),
 	SWITCH("NOREPLICATEPASSWORD", SIDE_EXTRACT, replicate_password, false),
 	{"PASSWORD", read_password, SIDE_EXTRACT},

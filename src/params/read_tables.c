@@ -4,14 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "common/hashfn.h"
-
 #include "params/reader.h"
+#include "rules/row_rules.h"
 #include "util/text.h"
 
 #define NAME_FORM "a name of the form schema.object"
-#define NAME_HASHES 16384
 
 static NameLine *
 new_line(const Reader *reader)
@@ -19,6 +16,7 @@ new_line(const Reader *reader)
 	NameLine *line = reader_alloc(reader, sizeof(NameLine));
 
 	line->rows = reader->rules->compiled->next_rows;
+	line->number = reader->keyword.line;
 	return line;
 }
 
@@ -76,134 +74,34 @@ add_line(Reader *reader, NameIndex *index, NameLine *line)
 }
 
 static void
-start_list(Reader *reader, const char *option, List *earlier)
+read_column_option(Reader *reader, const char *option, TableRules *rows)
 {
-	if (earlier != NIL)
-		reader_fail(reader, &reader->lexer.previous, NULL, "%s is given twice", option);
-	reader_expect_token(reader, TOKEN_OPEN, psprintf("\"(\" after %s", option));
-	appendStringInfo(&reader->out, ", %s (", option);
-}
+	Token token = reader->lexer.previous;
+	bool is_cols = strcmp(option, "COLS") == 0;
+	List **columns = is_cols						  ? &rows->cols
+					 : strcmp(option, "KEYCOLS") == 0 ? &rows->keycols
+													  : &rows->colsexcept;
 
-/* False at the closing parenthesis, which it takes. */
-static bool
-list_continues(Reader *reader, List *so_far)
-{
-	if (reader_accept_token(reader, TOKEN_CLOSE))
-	{
-		appendStringInfoChar(&reader->out, ')');
-		return false;
-	}
-	if (reader->lexer.token.kind != TOKEN_WORD || list_length(so_far) >= MaxHeapAttributeNumber)
-		reader_expected(reader, "\")\"", NULL);
-	appendStringInfoString(&reader->out, ", ");
-	return true;
-}
-
-/* Adds a name's hash to a set.  False means that the name is new, with no list searched. */
-static bool
-may_repeat(Bitmapset **hashes, const char *name)
-{
-	int hash = (int) (hash_bytes((const unsigned char *) name, (int) strlen(name)) % NAME_HASHES);
-	bool found = bms_is_member(hash, *hashes);
-
-	*hashes = bms_add_member(*hashes, hash);
-	return found;
-}
-
-/* KEYCOLS or COLSEXCEPT.  No column may be in both. */
-static void
-read_columns(Reader *reader, const char *option, List **columns, List *others)
-{
-	Bitmapset *hashes = NULL;
-
-	foreach_ptr (const char, other, others)
-		may_repeat(&hashes, other);
-	start_list(reader, option, *columns);
-	do
-	{
-		Token token = reader->lexer.token;
-		const char *name = read_identifier(reader, "a column name");
-
-		if (may_repeat(&hashes, name) &&
-			(text_is_listed(*columns, name) || text_is_listed(others, name)))
-			reader_fail(reader, &token, NULL, "column %s is %s", token_shown(&token),
-						text_is_listed(others, name) ? "in both KEYCOLS and COLSEXCEPT"
-													 : "listed twice");
-		reader_append(reader, columns, name);
-		appendStringInfoString(&reader->out, identifier_text(name));
-	} while (list_continues(reader, *columns));
-}
-
-static bool
-is_number(const char *text)
-{
-	text += *text == '-' || *text == '+' ? 1 : 0;
-	return *text >= '0' && *text <= '9' && text[strspn(text, "0123456789.")] == '\0';
-}
-
-static ColumnMap *
-read_column_map(Reader *reader)
-{
-	ColumnMap *map = reader_alloc(reader, sizeof(ColumnMap));
-	const Token *token = &reader->lexer.token;
-
-	map->target = read_identifier(reader, "a column name");
-	reader_expect_token(reader, TOKEN_EQUALS, "\"=\"");
-	if (reader_at(reader, "NULL"))
-		reader_refuse(reader, token,
-					  "A column that the source lacks gets its default on the target.");
-	if (token->text[0] == '\'' || is_number(token->text))
-		map->literal = read_word(reader, "a literal");
-	else
-		map->source = read_identifier(reader, "a source column or a literal in single quotes");
-	appendStringInfo(&reader->out, ", %s = %s", identifier_text(map->target),
-					 map->literal != NULL ? params_string(map->literal)
-										  : identifier_text(map->source));
-	return map;
-}
-
-static void
-read_colmap(Reader *reader, TableRules *rows)
-{
-	Token option = reader->lexer.previous;
-	bool use_defaults = false;
-	List *targets = NIL;
-	Bitmapset *hashes = NULL;
-
-	start_list(reader, "COLMAP", rows->colmap);
-	appendStringInfoString(&reader->out, "USEDEFAULTS");
-	while (!reader_accept_token(reader, TOKEN_CLOSE))
-	{
-		Token token = reader->lexer.token;
-		ColumnMap *map;
-
-		if (token.kind != TOKEN_WORD || list_length(targets) >= MaxHeapAttributeNumber)
-			reader_expected(reader, "\")\"", NULL);
-		if (reader_accept(reader, "USEDEFAULTS"))
-		{
-			use_defaults = true;
-			continue;
-		}
-		map = read_column_map(reader);
-		if (may_repeat(&hashes, map->target) && text_is_listed(targets, map->target))
-			reader_fail(reader, &token, NULL, "column %s is listed twice", token_shown(&token));
-		targets = lappend(targets, unconstify(char *, map->target));
-		reader_append(reader, &rows->colmap, map);
-	}
-	appendStringInfoChar(&reader->out, ')');
-	if (!use_defaults)
-		reader_fail(reader, &option,
-					"Add USEDEFAULTS: the other columns always pair by name.  COLSEXCEPT on the "
-					"extract leaves columns out.",
-					"COLMAP without USEDEFAULTS is not supported");
+	read_columns(reader, option, columns);
+	appendStringInfoString(&reader->out, columns_text(option, *columns));
+	rows->has_cols |= is_cols;
+	if (rows->has_cols && rows->colsexcept != NIL)
+		reader_fail(reader, &token, NULL, "a line cannot have both COLS and COLSEXCEPT");
+	foreach_ptr (const char, name, rows->colsexcept != NIL ? rows->keycols : NIL)
+		if (text_is_listed(rows->colsexcept, name))
+			reader_fail(reader, &token, NULL, "column \"%s\" is in both KEYCOLS and COLSEXCEPT",
+						name);
 }
 
 static void
 read_line_option(Reader *reader, TableRules *rows)
 {
 	static const Keyword options[] = {{"KEYCOLS", NULL, SIDE_BOTH},
+									  {"COLS", NULL, SIDE_EXTRACT},
 									  {"COLSEXCEPT", NULL, SIDE_EXTRACT},
-									  {"COLMAP", NULL, SIDE_REPLICAT},
+									  {"COLMAP", NULL, SIDE_BOTH},
+									  {"FILTER", NULL, SIDE_BOTH},
+									  {"WHERE", NULL, SIDE_BOTH, .value = true},
 									  {"HANDLECOLLISIONS", NULL, SIDE_REPLICAT, .value = true},
 									  {"NOHANDLECOLLISIONS", NULL, SIDE_REPLICAT},
 									  {NULL}};
@@ -213,12 +111,19 @@ read_line_option(Reader *reader, TableRules *rows)
 
 	if (option == NULL)
 		skip_option(reader);
-	else if (reader_accept(reader, "KEYCOLS"))
-		read_columns(reader, option->name, &rows->keycols, rows->colsexcept);
-	else if (reader_accept(reader, "COLSEXCEPT"))
-		read_columns(reader, option->name, &rows->colsexcept, rows->keycols);
+	else if (reader_accept(reader, "KEYCOLS") || reader_accept(reader, "COLS") ||
+			 reader_accept(reader, "COLSEXCEPT"))
+		read_column_option(reader, option->name, rows);
 	else if (reader_accept(reader, "COLMAP"))
+	{
 		read_colmap(reader, rows);
+		appendStringInfoString(&reader->out, colmap_text(rows));
+	}
+	else if (reader_accept(reader, "WHERE") || reader_accept(reader, "FILTER"))
+	{
+		read_row_filter(reader, rows, option->value);
+		appendStringInfoString(&reader->out, filter_text(llast(rows->filters)));
+	}
 	else
 	{
 		lexer_take(&reader->lexer);
@@ -244,6 +149,7 @@ read_table(Reader *reader, const Keyword *keyword)
 	NameLine *line = read_source(reader, true);
 
 	read_line_options(reader, line);
+	reader->rules->options.protects |= rows_are_partial(&line->rows);
 	add_line(reader, reader->rules->compiled->tables, line);
 }
 

@@ -34,7 +34,7 @@ unquote(const char **at)
 }
 
 /* Word processors turn quotes into U+2018 to U+201F, which would pass for letters of a name. */
-static bool
+bool
 has_curly_quote(const char *text, size_t length)
 {
 	for (size_t i = 0; i + 2 < length; i++)

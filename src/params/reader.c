@@ -132,7 +132,7 @@ token_shown(const Token *token)
 	return strpbrk(text, "'\"") != NULL ? text : psprintf("\"%s\"", text);
 }
 
-/* Macros and functions are refused wherever they stand. */
+/* Macros are refused wherever they stand, and functions outside an expression. */
 static void
 refuse_if_computed(const Reader *reader)
 {
@@ -141,9 +141,7 @@ refuse_if_computed(const Reader *reader)
 	if (token->kind != TOKEN_WORD || token->secret)
 		return;
 	if (token->text[0] == '@')
-		reader_refuse(
-			reader, token,
-			"Functions are not built.  Compute the value on the target, in a default or a trigger.");
+		reader_refuse(reader, token, "Functions can stand only in WHERE, FILTER and COLMAP.");
 	if (token->text[0] == '#')
 		reader_refuse(reader, token,
 					  "Macros are not built: write out their text.  A comment starts with \"--\".");

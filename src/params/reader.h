@@ -108,6 +108,7 @@ extern int read_integer(Reader *reader, const char *what, int least, int most);
 extern List *read_globs(Reader *reader, const char *what, int least, int most);
 extern const char *read_identifier(Reader *reader, const char *what);
 extern NamePattern read_pattern(Reader *reader, const char *what, int least);
+extern bool has_curly_quote(const char *text, size_t length);
 extern const char *word_text(const char *word);
 extern const char *glob_text(const char *glob);
 extern const char *identifier_text(const char *identifier);
@@ -135,6 +136,22 @@ extern void read_exclusion(Reader *reader, const Keyword *keyword);
 extern void read_schema_exclusion(Reader *reader, const Keyword *keyword);
 extern void read_source_catalog(Reader *reader, const Keyword *keyword);
 extern void read_row_switch(Reader *reader, const Keyword *keyword);
+
+/* read_rows.c: each is called with its keyword taken, and writes nothing */
+extern void read_columns(Reader *reader, const char *option, List **columns);
+extern void read_colmap(Reader *reader, TableRules *rows);
+extern void read_row_filter(Reader *reader, TableRules *rows, bool is_where);
+
+/* read_terms.c: an expression that starts with the token in hand; just one operand, if asked. */
+extern const Term *read_term(Reader *reader, bool is_operand);
+
+/* How tightly an operator binds, from 0. */
+extern int operator_level(const char *symbol);
+
+/* write_rows.c: each as an option of a line, with the comma before it */
+extern const char *columns_text(const char *option, List *columns);
+extern const char *colmap_text(const TableRules *rows);
+extern const char *filter_text(const RowFilter *filter);
 
 /* read_options.c */
 extern const Vocabulary ddloptions, dboptions, tranlogoptions;

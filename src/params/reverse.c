@@ -11,6 +11,7 @@
 #include "params/reader.h"
 #include "params/reverse.h"
 #include "rules/compiled.h"
+#include "rules/row_rules.h"
 
 typedef struct Reverser
 {
@@ -35,23 +36,13 @@ is_star(const char *glob)
 	return strcmp(glob, "*") == 0;
 }
 
-static const char *
-as_glob(const char *name)
-{
-	StringInfo glob = makeStringInfo();
-
-	for (; *name; name++)
-		appendStringInfo(glob, "%s%c", strchr("*?\\", *name) ? "\\" : "", *name);
-	return glob->data;
-}
-
 /* What a MAP makes of the names that match both a glob and its own source; NULL if none does. */
 static const char *
 image_of(const char *glob, const char *source, const char *target)
 {
 	if (glob_is_exact(source))
 		return glob_matches(glob, glob_literals(source).text)
-				   ? as_glob(glob_expand(target, glob_literals(source).text))
+				   ? glob_of_name(glob_expand(target, glob_literals(source).text))
 				   : NULL;
 	if (glob_is_exact(glob))
 		return glob_matches(source, glob_literals(glob).text) ? glob : NULL;
@@ -109,7 +100,7 @@ options_of(Reverser *reverser, const NameLine *line)
 	const TableRules *rows = &line->rows;
 	StringInfo text = makeStringInfo();
 
-	if (rows->colsexcept != NIL || rows->colmap != NIL)
+	if (rows_are_partial(rows))
 		object_to(reverser, line->text, "the two ends do not have the same values");
 	else if (!(rows->inserts && rows->updates && rows->deletes && rows->truncates))
 		object_to(reverser, line->text, "not all of its changes are replicated");
@@ -232,6 +223,7 @@ rules_reverse(const RuleSet *extract, const RuleSet *replicat)
 char *
 params_table_exclusion(QualifiedName table)
 {
-	return psprintf("TABLEEXCLUDE %s;\n",
-					pattern_text(&(NamePattern){NULL, as_glob(table.schema), as_glob(table.name)}));
+	NamePattern name = pattern_of_name(table);
+
+	return psprintf("TABLEEXCLUDE %s;\n", pattern_text(&name));
 }

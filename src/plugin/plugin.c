@@ -304,12 +304,13 @@ send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowActio
 {
 	WireMessage message = {.kind = WIRE_CHANGE, .change = {action, RelationGetRelid(relation)}};
 
-	encode_change(table->encoder, relation, compat_decoded_tuple(change->data.tp.oldtuple),
-				  compat_decoded_tuple(change->data.tp.newtuple), &message.change);
+	if (!sending_change(table->sending, relation, compat_decoded_tuple(change->data.tp.oldtuple),
+						compat_decoded_tuple(change->data.tp.newtuple), &message.change))
+		return;
 	if (message.change.failure != NULL)
 		wire_require(plugin->output.format, WIRE_UNSENT_ROWS,
 					 psprintf("skipping a row of table \"%s\" that cannot be sent",
-							  table->description->source->name.name));
+							  table->sending->description->source->name.name));
 	tables_introduce(table);
 	output_add(&plugin->output, &message);
 }

@@ -21,7 +21,10 @@
 #include "utils/syscache.h"
 
 #include "plugin/table_cache.h"
+#include "protect/protection.h"
 #include "publish/captured.h"
+#include "store/catalog.h"
+#include "store/rule_store.h"
 #include "util/types.h"
 
 typedef struct Entry
@@ -44,6 +47,9 @@ typedef struct TableCache
 	Output *output;
 	const ReorderBufferTXN *txn;
 	const RuleSet *rules;
+	const RuleSet *protection; /* the same as the commit view has them; may be NULL */
+	MemoryContext protection_context;
+	uint64 protection_generation;
 	HTAB *entries;
 	uint64 generation;
 	slist_head suspects;
@@ -105,6 +111,9 @@ tables_create(Output *output)
 	fresh->context = CurrentMemoryContext;
 	fresh->output = output;
 	fresh->generation = STALE + 1;
+	fresh->protection_generation = PG_UINT64_MAX;
+	fresh->protection_context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate protection", ALLOCSET_SMALL_SIZES);
 	fresh->entries =
 		hash_create("ddlgate sent tables", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	fresh->on_delete = (MemoryContextCallback){.func = forget_cache, .arg = fresh};
@@ -197,26 +206,67 @@ may_capture(Relation relation, Oid table)
 											get_rel_persistence(table) == RELPERSISTENCE_UNLOGGED);
 }
 
+/*
+ * A table has the names that the commit view sees, which may be newer than the transaction's rules.
+ * Protection follows a rename in the rename's own transaction, so it is read in that view too.
+ */
+static void
+refresh_protection(void)
+{
+	MemoryContext caller;
+
+	if (cache->protection_generation == catalog_generation())
+		return;
+	cache->protection_generation = catalog_generation();
+	cache->generation++;
+	MemoryContextReset(cache->protection_context);
+	caller = MemoryContextSwitchTo(cache->protection_context);
+	cache->protection = catalog_installed() ? rule_store_load(cache->rules->process) : NULL;
+	MemoryContextSwitchTo(caller);
+}
+
+static const TableRules *
+choose_rules(Oid relid)
+{
+	TableRules *rules = protection_of(cache->rules, relid);
+	TableRules *latest;
+
+	if (cache->protection == NULL ||
+		!(cache->protection->options.protects || cache->protection->options.prunes))
+		return rules;
+	latest = protection_of(cache->protection, relid);
+	if (cache->protection->options.prunes &&
+		rules_exclude(cache->protection, ddl_source_table(relid)))
+		return NULL;
+	return latest != NULL && rows_are_partial(latest) ? latest : rules;
+}
+
+static void
+rely_on_ancestors(Oid relid)
+{
+	foreach_oid (parent, protection_parents(relid))
+	{
+		enter(parent)->is_relied_on = true;
+		rely_on_ancestors(parent);
+	}
+}
+
 static void
 judge(CapturedTable *table, Relation relation, Oid relid)
 {
-	SourceTable *name = ddl_source_table(relid);
-	WireTable *description;
+	Sending *sending;
 	ListCell *cell;
-	int *attributes;
 
-	foreach_oid (ancestor, ddl_partition_ancestors(relid))
-		enter(ancestor)->is_relied_on = true;
-	table->rules = rules_for_table(cache->rules, name);
+	rely_on_ancestors(relid);
+	table->rules = choose_rules(relid);
 	if (table->rules == NULL)
 		return;
 	for_each_from (cell, type_parts(relation->rd_rel->reltype), 1)
 		if (OidIsValid(get_typ_typrelid(lfirst_oid(cell))))
 			enter(get_typ_typrelid(lfirst_oid(cell)))->is_relied_on = true;
-	table->description = description = captured_describe(relation, name, table->rules, &attributes);
+	table->sending = sending = sending_create(relation, ddl_source_table(relid), table->rules);
 	if (cache->output->format.version < WIRE_VERSION_WITH_FIELDS)
-		description->checks = NIL;
-	table->encoder = row_encoder_create(relation, description, attributes);
+		wire_description_without_fields(sending->description);
 }
 
 static void
@@ -247,6 +297,7 @@ tables_find(Relation relation)
 {
 	Entry *entry = enter(RelationGetRelid(relation));
 
+	refresh_protection();
 	if (entry->generation != cache->generation)
 		build(entry, relation);
 	return entry->table.rules ? &entry->table : NULL;
@@ -275,12 +326,13 @@ tables_introduce(const CapturedTable *table)
 	caller = MemoryContextSwitchTo(cache->context);
 	description = makeStringInfo();
 	MemoryContextSwitchTo(caller);
-	wire_put_description(description, table->description);
+	wire_put_description(description, table->sending->description);
 
 	/* Most invalidations, such as those of VACUUM, change nothing that the replicat knows. */
 	if (entry->told == NULL || entry->told->len != description->len ||
 		memcmp(entry->told->data, description->data, description->len) != 0)
-		output_add(cache->output, &(WireMessage){.kind = WIRE_TABLE, .table = table->description});
+		output_add(cache->output,
+				   &(WireMessage){.kind = WIRE_TABLE, .table = table->sending->description});
 	forget_told(entry);
 	entry->told = description;
 }

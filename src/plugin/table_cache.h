@@ -6,14 +6,13 @@
 #define DDLGATE_PLUGIN_TABLE_CACHE_H
 
 #include "plugin/output.h"
-#include "publish/row_encoder.h"
+#include "publish/sending.h"
 #include "rules/rules.h"
 
 typedef struct CapturedTable
 {
 	const TableRules *rules;
-	const WireTable *description;
-	RowEncoder *encoder;
+	const Sending *sending;
 	bool of_extension;
 } CapturedTable;
 

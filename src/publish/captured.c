@@ -110,20 +110,25 @@ choose_key(Relation relation, const TableRules *rules, const Bitmapset *excepted
 	return bms_overlap(key, excepted) ? NULL : key;
 }
 
+static Bitmapset *
+index_columns(HeapTuple index)
+{
+	Bitmapset *indexes = NULL;
+
+	for (int i = 0; index && i < ((Form_pg_index) GETSTRUCT(index))->indnkeyatts; i++)
+		indexes = bms_add_member(indexes, ((Form_pg_index) GETSTRUCT(index))->indkey.values[i] - 1);
+	return indexes;
+}
+
 Bitmapset *
 captured_identity(Relation relation)
 {
-	Bitmapset *indexes = NULL;
-	HeapTuple tuple;
-
 	if (relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL)
 		return bms_add_range(NULL, 0, RelationGetNumberOfAttributes(relation) - 1);
 
 	/* Opening the index would take a lock, and the server's way round that is for decoding only. */
-	tuple = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(RelationGetReplicaIndex(relation)));
-	for (int i = 0; tuple && i < ((Form_pg_index) GETSTRUCT(tuple))->indnkeyatts; i++)
-		indexes = bms_add_member(indexes, ((Form_pg_index) GETSTRUCT(tuple))->indkey.values[i] - 1);
-	return indexes;
+	return index_columns(
+		SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(RelationGetReplicaIndex(relation))));
 }
 
 static WireColumn
@@ -139,30 +144,50 @@ describe_column(Form_pg_attribute attribute, bool key)
 	};
 }
 
+/* A transient heap has no indexes, but it has its table's columns. */
+static Bitmapset *
+primary_key(Relation relation)
+{
+	Oid rewritten = relation->rd_rel->relrewrite;
+	Relation table =
+		RelationIdGetRelation(OidIsValid(rewritten) ? rewritten : RelationGetRelid(relation));
+	HeapTuple index;
+
+	if (table == NULL)
+		return NULL;
+	list_free(RelationGetIndexList(table));
+	index = SearchSysCacheCopy1(INDEXRELID, ObjectIdGetDatum(table->rd_pkindex));
+	RelationClose(table);
+	return index && ((Form_pg_index) GETSTRUCT(index))->indimmediate ? index_columns(index) : NULL;
+}
+
 WireTable *
-captured_describe(Relation relation, SourceTable *name, const TableRules *rules, int **attributes)
+captured_describe(Relation relation, SourceTable *name, const TableRules *rules, List *excepted,
+				  int **attributes)
 {
 	TupleDesc descriptor = RelationGetDescr(relation);
-	Bitmapset *excepted = find_columns(descriptor, rules->colsexcept);
-	Bitmapset *key = choose_key(relation, rules, excepted);
+	Bitmapset *left_out = find_columns(descriptor, excepted);
+	Bitmapset *key = choose_key(relation, rules, left_out);
 	WireTable *table = palloc0(sizeof(WireTable));
 	int *indexes = palloc(descriptor->natts * sizeof(int));
+	Bitmapset *primary;
 
 	table->id = RelationGetRelid(relation);
 	table->source = name;
 	table->full_identity = relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL;
-	table->has_excepted = !bms_is_empty(excepted);
+	primary = primary_key(relation);
+	primary = bms_overlap(primary, left_out) || bms_equal(primary, key) ? NULL : primary;
 	table->checks = checks_list(relation);
 	table->columns = palloc(descriptor->natts * sizeof(WireColumn));
 	for (int i = 0; i < descriptor->natts; i++)
 	{
-		if (!is_stored(TupleDescAttr(descriptor, i)) || bms_is_member(i, excepted))
+		if (!is_stored(TupleDescAttr(descriptor, i)) || bms_is_member(i, left_out))
 			continue;
 		indexes[table->ncolumns] = i;
-		table->columns[table->ncolumns++] =
+		table->columns[table->ncolumns] =
 			describe_column(TupleDescAttr(descriptor, i), bms_is_member(i, key));
+		table->columns[table->ncolumns++].primary = bms_is_member(i, primary);
 	}
-	if (attributes)
-		*attributes = indexes;
+	*attributes = indexes;
 	return table;
 }

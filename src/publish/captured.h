@@ -24,10 +24,10 @@ extern bool table_can_be_copied(Oid relid);
 extern Bitmapset *captured_identity(Relation relation);
 
 /*
- * The columns that an extract sends of a table, under the name given.  *attributes, unless that
- * is NULL, receives each one's index in the tuple descriptor.
+ * A table's stored columns, but for a list of names, under the name given.  *attributes receives
+ * each one's index in the tuple descriptor.
  */
 extern WireTable *captured_describe(Relation relation, SourceTable *name, const TableRules *rules,
-									int **attributes);
+									List *excepted, int **attributes);
 
 #endif

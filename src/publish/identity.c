@@ -25,6 +25,8 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "protect/logging.h"
+#include "protect/protection.h"
 #include "publish/captured.h"
 #include "publish/identity.h"
 #include "publish/publish.h"
@@ -137,6 +139,24 @@ key_suffices(Oid relid, const Bitmapset *key, List *keycols)
 	return key != NULL;
 }
 
+/* A row that an update brings into a filter must come with the TOAST values that it left alone. */
+static bool
+rules_need_more(Oid relid, const Bitmapset *key, const TableRules *rules)
+{
+	for (int column = -1; (column = bms_next_member(key, column)) >= 0;)
+		if (rows_hide(rules, get_attname(relid, (AttrNumber) column, false)))
+			return true;
+	foreach_ptr (const RowFilter, filter, rules->filters)
+		if (term_calls(filter->term, "RANGE") &&
+			!bms_is_subset(key_columns(relid, REPLICA_IDENTITY_DEFAULT), key))
+			return true;
+	if (rules->filters != NIL &&
+		(!key_suffices(relid, key, rows_filtered_by(rules)) ||
+		 OidIsValid(GetSysCacheOid1(RELOID, Anum_pg_class_reltoastrelid, ObjectIdGetDatum(relid)))))
+		return true;
+	return rows_map_needs_whole(rules);
+}
+
 /* Whether some extract sends updates or deletes that this identity could not place. */
 static bool
 needs_full(Oid relid, char identity)
@@ -152,10 +172,11 @@ needs_full(Oid relid, char identity)
 	key = key_columns(relid, identity);
 	foreach_ptr (const RuleSet, extract, extracts)
 	{
-		const TableRules *rules = rules_for_table(extract, name);
+		const TableRules *rules = protection_of(extract, relid);
 
 		if (rules && (rules->updates || rules->deletes) &&
-			!key_suffices(relid, key, rules->keycols))
+			(!key_suffices(relid, key, rules->keycols) || rules_need_more(relid, key, rules) ||
+			 logging_requested(name) == LOGGING_WHOLE_ROWS))
 			return true;
 	}
 	return false;
@@ -213,12 +234,15 @@ review_locked(Oid relid)
 
 	if (wanted == REPLICA_IDENTITY_FULL)
 	{
+		bool has_key = key_columns(relid, current) != NULL;
+
 		remember(relid, current);
 		ereport(NOTICE,
 				errmsg("ddlgate set REPLICA IDENTITY FULL on table \"%s.%s\"",
 					   get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid)),
-				errdetail("The table is captured and has no usable key."),
-				errhint("A primary key makes its updates cheaper, and undoes this."));
+				has_key ? errdetail("The rules need old values that its key does not hold.")
+						: errdetail("The table is captured and has no usable key."),
+				has_key ? 0 : errhint("A primary key makes its updates cheaper, and undoes this."));
 	}
 	else
 		identity_forget(relid);

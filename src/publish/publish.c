@@ -14,11 +14,14 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "ddl/clauses.h"
+#include "protect/prune.h"
 #include "publish/chosen.h"
 #include "publish/password.h"
 #include "publish/publish.h"
 #include "publish/session.h"
 #include "publish/wal_message.h"
+#include "rules/row_rules.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
 #include "store/journal.h"
@@ -27,6 +30,7 @@
 typedef struct Decision
 {
 	const char *extract;
+	const TableRules *protection; /* of its table, if it may have values for new columns */
 	Verdict *verdict;
 	bool sent;
 } Decision;
@@ -116,10 +120,12 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 	const DdlStatement *statement = offer->statement;
 	const char *refusal =
 		offer->refusal ? offer->refusal : origin_refusal(extract, offer->provenance);
+	const DdlStatement *pruned;
 	DdlRecord *record;
 
 	if (refusal)
 		verdict_refuse(verdict, refusal);
+	pruned = prune_statement(extract, verdict);
 	if (!verdict_passes(verdict))
 		return NULL;
 
@@ -134,9 +140,19 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 					 ddl_describe_from(record->definition.text, record->definition.names));
 		record->definition.text = same.final_text;
 		record->rows_follow = sends_inserts(extract, statement, offer->provenance);
+
+		/* Its query could spell out what the rules hold back. */
+		if (extract->options.protects && rows_are_partial(prune_rules_of(extract, statement)))
+		{
+			pruned = ddl_describe_from(offer->record->definition.text, record->definition.names);
+			record->definition_only = true;
+		}
 	}
-	rules_finish(extract, verdict, NULL);
-	record->statement = (SourceText){verdict->final_text, statement->names};
+	rules_finish(extract, verdict, pruned);
+	record->statement = (SourceText){verdict->final_text, (pruned ? pruned : statement)->names};
+
+	/* It may have been left out for something that it no longer depends on. */
+	record->may_be_missing |= extract->options.prunes && IsA(statement->tree, DropStmt);
 	record->password = ddl_sets_password(statement->tree)
 						   ? seal_password(extract, ddl_password_role(statement->tree))
 						   : NULL;
@@ -152,6 +168,7 @@ publish_prepare(const RuleSet *extract, const DdlStatement *statement, const Ddl
 
 	/* A load cannot tell who made an object, so the options on origins do not apply. */
 	of_any_origin.options.ddl_applops = true;
+	judged->is_of_load = true;
 	return prepare(&of_any_origin, &offer, judged);
 }
 
@@ -165,6 +182,9 @@ offer_to(const RuleSet *extract, const Offer *offer)
 	decision->verdict = rules_filter(extract, offer->statement);
 	record = prepare(extract, offer, decision->verdict);
 	decision->sent = record != NULL;
+	decision->protection = extract->options.protects && IsA(offer->statement->tree, AlterTableStmt)
+							   ? prune_rules_of(extract, offer->statement)
+							   : NULL;
 	if (record)
 	{
 		StringInfoData payload;
@@ -203,6 +223,17 @@ write_facts(const char *extract, const DdlFacts *facts)
 	wal_message_write(WAL_MESSAGE_FACTS, extract, &payload);
 }
 
+static List *
+values_to_send(const Decision *decision, List *values)
+{
+	List *sent = NIL;
+
+	foreach_ptr (ColumnValue, value, values)
+		if (decision->protection == NULL || !rows_hide(decision->protection, value->column))
+			sent = lappend(sent, value);
+	return sent;
+}
+
 void
 publish_finish(Publication *publication, const DdlFacts *facts)
 {
@@ -218,6 +249,8 @@ publish_finish(Publication *publication, const DdlFacts *facts)
 							  .role = publication->role,
 							  .source_lsn = GetXLogInsertRecPtr(),
 							  .outcome = OUTCOME_CAPTURED};
+
+		own.values = values_to_send(decision, facts->values);
 
 		/* Rewritten rows went to every replicat; empty facts tell one to drop them. */
 		if (decision->sent && (own.awaited || facts_hold_choices(&own)))

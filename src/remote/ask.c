@@ -92,3 +92,14 @@ ask_listing(Source *source, const char *extract, bool unlogged)
 	}
 	return tables;
 }
+
+bool
+ask_for_logging(Source *source, const char *extract, const char *slot, const char *requests)
+{
+	if (source->is_standby || !source_catalog_is_current(source))
+		return false;
+	(void) source_query_patiently(
+		source, psprintf("SELECT ddlgate.source_log_for(%s, %s, %s)", quote_literal_cstr(extract),
+						 quote_literal_cstr(slot), quote_literal_cstr(requests)));
+	return true;
+}

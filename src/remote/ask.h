@@ -29,4 +29,9 @@ extern WireReader ask_await(Source *source);
 /* Of LoadTable: the extract's permanent or unlogged tables, as the snapshot has them. */
 extern List *ask_listing(Source *source, const char *extract, bool unlogged);
 
+/* Tell the source what a slot's reader needs of its logging.  Returns false if it cannot hear that.
+ */
+extern bool ask_for_logging(Source *source, const char *extract, const char *slot,
+							const char *requests);
+
 #endif

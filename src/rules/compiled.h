@@ -17,6 +17,7 @@ typedef struct NameLine
 	NamePattern target; /* of a MAP */
 	TableRules rows;	/* all but target */
 	const char *text;
+	int number; /* in the text that it was read from */
 } NameLine;
 
 typedef struct Substitution

@@ -13,6 +13,11 @@
 
 #define SQLSTATE_LENGTH 5
 
+/* Numbers for RAISEERROR.  20000 and 21000 have always been read as SQLSTATEs. */
+#define OWN_ERRORS_SHORT 9999
+#define FIRST_OWN_ERROR 20001
+#define LAST_OWN_ERROR 20999
+
 typedef struct Condition
 {
 	const char *sqlstate;
@@ -115,7 +120,13 @@ parse_oracle_number(const char *text, int *sqlstates)
 			return psprintf("%ld", number);
 		}
 	}
-	return NULL;
+	if (number == OWN_ERRORS_SHORT)
+		sqlstates[0] = pack("R9999");
+	else if (number >= FIRST_OWN_ERROR && number <= LAST_OWN_ERROR)
+		sqlstates[0] = pack(psprintf("R1%03ld", number % 1000));
+	else
+		return NULL;
+	return psprintf("%ld", number);
 }
 
 /* A few names stand for two SQLSTATEs. */

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 
 #include "rules/pattern.h"
+#include "util/text.h"
 
 static bool
 is_escape(const char *glob)
@@ -176,4 +177,16 @@ name_for_display(QualifiedName name)
 	if (name.name == NULL)
 		return psprintf("%s.*", quote_identifier(name.schema));
 	return quote_qualified_identifier(name.schema, name.name);
+}
+
+const char *
+glob_of_name(const char *name)
+{
+	return text_replace(text_replace(name, "*", "\\*"), "?", "\\?");
+}
+
+NamePattern
+pattern_of_name(QualifiedName name)
+{
+	return (NamePattern){NULL, glob_of_name(name.schema), glob_of_name(name.name)};
 }

@@ -32,6 +32,10 @@ extern bool glob_matches(const char *glob, const char *name);
 extern bool glob_is_exact(const char *glob);
 extern GlobLiterals glob_literals(const char *glob);
 
+/* These match that name alone. */
+extern const char *glob_of_name(const char *name);
+extern NamePattern pattern_of_name(QualifiedName name);
+
 /* A TARGET part, with the whole of name for each "*". */
 extern char *glob_expand(const char *glob, const char *name);
 

@@ -100,6 +100,16 @@ truncates_are_excluded(const RuleSet *rules, const SourceTable *table)
 	return false;
 }
 
+const NameLine *
+rules_line_for(const RuleSet *rules, const SourceTable *table)
+{
+	Placement placement = rules_place(rules, table);
+
+	if (placement.excluded)
+		return NULL;
+	return placement.by_name != NULL ? placement.by_name : placement.line;
+}
+
 TableRules *
 rules_for_table(const RuleSet *rules, const SourceTable *table)
 {

@@ -6,6 +6,7 @@
 #define DDLGATE_RULES_RULES_H
 
 #include "ddl/statement.h"
+#include "rules/term.h"
 
 typedef enum ProcessKind
 {
@@ -45,6 +46,8 @@ typedef struct RuleOptions
 	bool capture_global_temp;
 	bool replicate_password;
 	Cipher password_cipher;
+	bool prunes;
+	bool protects; /* some line sends less than whole rows, or other values */
 
 	/* replicat */
 	bool notag;
@@ -80,9 +83,22 @@ typedef struct RuleSet
 typedef struct ColumnMap
 {
 	const char *target;
-	const char *source; /* NULL if literal is given */
-	const char *literal;
+	const Term *term;
+	const char *source;	 /* if that is a column; else NULL */
+	const char *literal; /* if it is a string or a number; else NULL */
 } ColumnMap;
+
+/* A WHERE or FILTER. */
+typedef struct RowFilter
+{
+	const Term *term;
+	bool is_where;
+	bool skips_inserts; /* those pass untested */
+	bool skips_updates;
+	bool skips_deletes;
+	int raises;			/* RAISEERROR's SQLSTATE, or 0 */
+	const char *raised; /* as REPERROR spells it */
+} RowFilter;
 
 /* What the TABLE or MAP line that covers a table says of its rows. */
 typedef struct TableRules
@@ -98,10 +114,17 @@ typedef struct TableRules
 	List *colsexcept; /* of char * */
 	List *keycols;	  /* of char * */
 	List *colmap;	  /* of ColumnMap */
+	bool only_mapped; /* COLMAP has no USEDEFAULTS */
+	bool has_cols;
+	List *cols;	   /* of char * */
+	List *filters; /* of RowFilter: a row must pass all */
 } TableRules;
 
 /* NULL if no line covers the name, or an exclusion does.  Serves any object in a schema. */
 extern TableRules *rules_for_table(const RuleSet *rules, const SourceTable *table);
+
+/* The line that those come from; NULL for the same names. */
+extern const struct NameLine *rules_line_for(const RuleSet *rules, const SourceTable *table);
 
 /* Whether a SEQUENCE line of an extract covers it. */
 extern bool rules_cover_sequence(const RuleSet *rules, const SourceTable *sequence);

@@ -8,18 +8,22 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_attribute.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 
 #include "ddl/tokens.h"
+#include "protect/protection.h"
 #include "serve/answer.h"
 #include "serve/as_of.h"
 #include "serve/defined.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "util/catalog_rows.h"
 #include "util/query_row.h"
 #include "util/subtransaction.h"
 #include "util/text.h"
@@ -80,12 +84,30 @@ defined_mentions(const char *statement, List *names)
 	return false;
 }
 
+/* Of a hidden column only the name goes out, since its default is one of its values. */
 static bool
-is_withheld(const RuleSet *extract, const DefinedItem *item)
+passes_protection(const RuleSet *extract, DefinedItem *item)
 {
-	const TableRules *rules = rules_for_table(extract, ddl_source_table(item->object));
+	const TableRules *rules =
+		extract->options.protects && !item->is_whole ? protection_of(extract, item->object) : NULL;
+	List *hidden = NIL;
 
-	return rules && !item->is_whole && defined_mentions(item->statement, rules->colsexcept);
+	if (rules == NULL || !rows_are_partial(rules))
+		return true;
+	if (strcmp(item->kind, "column") == 0 && rows_hide(rules, item->part))
+	{
+		item->kind = DEFINED_HIDDEN_COLUMN;
+		item->statement = psprintf("ALTER TABLE %s ALTER %s DROP DEFAULT",
+								   relation_label(rules->target), quote_identifier(item->part));
+		return true;
+	}
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(AttributeRelationId, AttributeRelidNumIndexId,
+							  Anum_pg_attribute_attrelid, item->object))
+		if (((Form_pg_attribute) GETSTRUCT(row))->attnum > 0 &&
+			rows_hide(rules, NameStr(((Form_pg_attribute) GETSTRUCT(row))->attname)))
+			hidden = lappend(hidden, NameStr(((Form_pg_attribute) GETSTRUCT(row))->attname));
+	return !defined_mentions(item->statement, hidden);
 }
 
 static void
@@ -117,7 +139,7 @@ describe(const void *argument)
 							  column_text(row, "undo"),	 column_is_true(row, "is_whole")};
 		if (item->statement == NULL)
 			elog(ERROR, "could not print %s %s of object %u", item->kind, item->part, item->object);
-		if (extract == NULL || !is_withheld(extract, item))
+		if (extract == NULL || passes_protection(extract, item))
 			*description->items = lappend(*description->items, item);
 	}
 	AtEOXact_GUC(false, nest_level);

@@ -30,4 +30,7 @@ extern DefinedItem *wire_get_defined_item(WireReader *in);
 /* Whether a statement has one of a list of names as a word. */
 extern bool defined_mentions(const char *statement, List *names);
 
+/* The kind of an item that only names a column whose values the extract holds back. */
+#define DEFINED_HIDDEN_COLUMN "hidden column"
+
 #endif

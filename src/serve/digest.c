@@ -28,6 +28,10 @@
 typedef struct HashedColumn
 {
 	const DigestColumn *column;
+	int index; /* in a row */
+	int encoding;
+	FmgrInfo receive; /* these two make text of a value that comes in binary */
+	FmgrInfo print;
 	int32 typmod;
 	Oid parameter;
 	FmgrInfo input; /* these two are via's */
@@ -35,16 +39,22 @@ typedef struct HashedColumn
 	WireValue literal;
 } HashedColumn;
 
-typedef struct Hashing
+struct Hashing
 {
 	Digest *digest;
-	RowEncoder *encoder;
 	int count;
 	HashedColumn *columns;
 	List *senders; /* of arrays of HashedColumn */
 	bool has_key;
+};
+
+typedef struct HashedScan
+{
+	Digest *digest;
+	const Sending *sending;
+	const Hashing *hashing;
 	int listed_before;
-} Hashing;
+} HashedScan;
 
 Digest *
 digest_create(const DigestRequest *request)
@@ -57,9 +67,10 @@ digest_create(const DigestRequest *request)
 	return digest;
 }
 
-RowEncoder *
-digest_encoder(Relation table, List *columns)
+static Sending *
+send_as_asked(Relation table, List *columns)
 {
+	Sending *sending = palloc0(sizeof(Sending));
 	WireTable wire = {.columns = palloc0(list_length(columns) * sizeof(WireColumn))};
 	int *attributes = palloc(list_length(columns) * sizeof(int));
 
@@ -80,7 +91,15 @@ digest_encoder(Relation table, List *columns)
 		wire.columns[wire.ncolumns++] =
 			(WireColumn){.name = column->name, .binary = column->binary};
 	}
-	return row_encoder_create(table, &wire, attributes);
+	sending->description = memcpy(palloc(sizeof(WireTable)), &wire, sizeof(WireTable));
+	sending->encoder = row_encoder_create(table, &wire, attributes);
+	return sending;
+}
+
+RowEncoder *
+digest_encoder(Relation table, List *columns)
+{
+	return send_as_asked(table, columns)->encoder;
 }
 
 static WireValue
@@ -135,21 +154,43 @@ prepare_columns(List *columns)
 }
 
 static void
-begin(void *argument, Relation table)
+find_column(HashedColumn *hashed, const WireTable *description, int encoding)
 {
-	Hashing *hashing = argument;
-	const Digest *digest = hashing->digest;
+	const WireColumn *sent;
+	Oid function;
+	Oid parameter;
+	bool varlena;
+
+	if ((hashed->index = wire_column_index(description, hashed->column->name)) < 0 ||
+		(hashed->column->binary && !description->columns[hashed->index].binary))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("column \"%s\" is no longer sent as it was", hashed->column->name));
+	sent = &description->columns[hashed->index];
+	hashed->encoding = sent->is_local || sent->binary ? GetDatabaseEncoding() : encoding;
+	if (!sent->binary || hashed->column->binary)
+		return;
+	getTypeBinaryInputInfo(sent->type, &function, &parameter);
+	fmgr_info(function, &hashed->receive);
+	getTypeOutputInfo(sent->type, &function, &varlena);
+	fmgr_info(function, &hashed->print);
+}
+
+Hashing *
+digest_begin(Digest *digest, const WireTable *description, int encoding)
+{
+	Hashing *hashing = palloc(sizeof(Hashing));
 	List *columns = digest->request->columns;
 
-	if (digest->admit)
-		digest->admit(digest->argument, table, digest->request);
-	hashing->encoder = digest_encoder(table, columns);
-	hashing->count = list_length(columns);
-	hashing->columns = prepare_columns(columns);
+	*hashing = (Hashing){digest, list_length(columns), prepare_columns(columns)};
 	foreach_ptr (const DigestColumn, column, columns)
+	{
 		hashing->has_key |= column->key;
+		if (column->name != NULL)
+			find_column(&hashing->columns[foreach_current_index(column)], description, encoding);
+	}
 	foreach_ptr (List, sender, digest->senders)
 		hashing->senders = lappend(hashing->senders, prepare_columns(sender));
+	return hashing;
 }
 
 static bool
@@ -188,22 +229,41 @@ add_value(uint64 hash, WireValue value)
 	return hash_bytes_extended((const unsigned char *) value.data, value.length, hash);
 }
 
-static bool
-add_row(void *argument, Relation table, HeapTuple row)
+/* In the form that was asked for. */
+static WireValue
+value_of(HashedColumn *hashed, const WireValue *row)
 {
-	const Hashing *hashing = argument;
+	WireValue value = row[hashed->index];
+	StringInfoData bytes = {.data = unconstify(char *, value.data), .len = value.length};
+	const char *text;
+
+	if (value.kind != WIRE_VALUE_PRESENT)
+		return value;
+	if (OidIsValid(hashed->receive.fn_oid))
+		return as_value(OutputFunctionCall(
+			&hashed->print, ReceiveFunctionCall(&hashed->receive, &bytes, InvalidOid, -1)));
+	text = hashed->encoding == GetDatabaseEncoding()
+			   ? value.data
+			   : pg_any_to_server(value.data, value.length, hashed->encoding);
+	return text == value.data ? value : as_value(text);
+}
+
+void
+digest_add(const Hashing *hashing, const RowChange *row, ItemPointerData place)
+{
 	Digest *digest = hashing->digest;
 	const DigestRequest *request = digest->request;
-	const WireValue *stored = encode_stored_row(hashing->encoder, table, row).new_row;
-	DigestEntry entry = {request->seed, request->seed, row->t_self};
+	const WireValue *stored = row->new_row;
+	DigestEntry entry = {request->seed, request->seed, place};
 	int bucket;
 
 	if (!is_of_a_sender(hashing, stored))
-		return true;
+		return;
 	for (HashedColumn *hashed = hashing->columns; hashed < hashing->columns + hashing->count;
 		 hashed++)
 	{
-		WireValue value = hashed->column->name ? convert(hashed, *stored++) : hashed->literal;
+		WireValue value =
+			hashed->column->name ? convert(hashed, value_of(hashed, stored)) : hashed->literal;
 
 		if (request->in_utf8 && !hashed->column->binary && value.kind == WIRE_VALUE_PRESENT)
 			value = in_utf8(value);
@@ -215,10 +275,37 @@ add_row(void *argument, Relation table, HeapTuple row)
 	digest->sums[bucket] += entry.hash;
 	digest->rows++;
 	if (request->wanted == NULL || !request->wanted[bucket])
-		return true;
+		return;
 	entry.key = hashing->has_key ? entry.key : entry.hash;
 	wire_put_digest_entry(&digest->entries, &entry);
-	return digest->entries.len - hashing->listed_before <= ENTRY_BYTES;
+}
+
+static void
+begin(void *argument, Relation table)
+{
+	HashedScan *scan = argument;
+	Digest *digest = scan->digest;
+
+	scan->sending = digest->admit ? digest->admit(digest->argument, table) : NULL;
+	if (scan->sending == NULL)
+		scan->sending = send_as_asked(table, digest->request->columns);
+	if (scan->sending->fault != NULL)
+		ReThrowError(unconstify(ErrorData *, scan->sending->fault));
+	scan->hashing = digest_begin(digest, scan->sending->description, GetDatabaseEncoding());
+}
+
+static bool
+add_row(void *argument, Relation table, HeapTuple row)
+{
+	const HashedScan *scan = argument;
+	RowChange change;
+
+	if (sending_stored_row(scan->sending, table, row, &change))
+	{
+		wire_raise_failure(&change);
+		digest_add(scan->hashing, &change, row->t_self);
+	}
+	return scan->digest->entries.len - scan->listed_before <= ENTRY_BYTES;
 }
 
 void
@@ -226,11 +313,11 @@ digest_stretch(Digest *digest, Oid relid, ReadPlace *place)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext context = AllocSetContextCreate(caller, "stretch", ALLOCSET_DEFAULT_SIZES);
-	Hashing hashing = {.digest = digest, .listed_before = digest->entries.len};
+	HashedScan scan = {.digest = digest, .listed_before = digest->entries.len};
 
 	CHECK_FOR_INTERRUPTS();
 	MemoryContextSwitchTo(context);
-	if (!stretch_read(relid, place, InvalidBlockNumber, &(RowVisitor){begin, add_row, &hashing}))
+	if (!stretch_read(relid, place, InvalidBlockNumber, &(RowVisitor){begin, add_row, &scan}))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("only tables of access method \"heap\" can be compared"));
 	MemoryContextSwitchTo(caller);

@@ -5,7 +5,7 @@
 #ifndef DDLGATE_SERVE_DIGEST_H
 #define DDLGATE_SERVE_DIGEST_H
 
-#include "publish/row_encoder.h"
+#include "publish/sending.h"
 #include "wire/answers.h"
 #include "wire/hashes.h"
 
@@ -16,8 +16,9 @@ typedef struct Digest
 	StringInfoData entries; /* of the rows in those */
 	int64 rows;
 
-	/* If set, it is shown the table before each stretch, and may raise an error. */
-	void (*admit)(void *argument, Relation table, const DigestRequest *request);
+	/* If set, it is shown the table before each stretch.  It returns NULL for the rows as they are.
+	 */
+	const Sending *(*admit)(void *argument, Relation table);
 	void *argument;
 
 	/* Unless NIL, only rows count that have the literals of one of these lists of DigestColumn. */
@@ -28,6 +29,11 @@ extern Digest *digest_create(const DigestRequest *request);
 
 /* Add the next stretch.  place->next_block is InvalidBlockNumber after the last. */
 extern void digest_stretch(Digest *digest, Oid relid, ReadPlace *place);
+
+/* Add rows that are described so, one by one.  Their text is in the given encoding. */
+typedef struct Hashing Hashing;
+extern Hashing *digest_begin(Digest *digest, const WireTable *description, int encoding);
+extern void digest_add(const Hashing *hashing, const RowChange *row, ItemPointerData place);
 
 /* The sums, or the entries so far. */
 extern void digest_write(const Digest *digest, StringInfo out);

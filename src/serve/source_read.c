@@ -15,8 +15,9 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
+#include "protect/protection.h"
 #include "publish/captured.h"
-#include "publish/row_encoder.h"
+#include "publish/sending.h"
 #include "serve/answer.h"
 #include "serve/as_of.h"
 #include "serve/digest.h"
@@ -25,7 +26,6 @@
 #include "store/rule_store.h"
 #include "store/user_rows.h"
 #include "util/compat.h"
-#include "util/text.h"
 
 /* A call ends at the first row past this size. */
 #define ANSWER_BYTES (1024 * 1024)
@@ -35,11 +35,13 @@ typedef struct Reading
 	const char *extract;
 	Oid relid;
 	const TableRules *rules;
-	RowEncoder *encoder;
+	const Sending *sending;
+	bool tells_places;
 	StringInfo answer;
 } Reading;
 
 PG_FUNCTION_INFO_V1(ddlgate_source_read);
+PG_FUNCTION_INFO_V1(ddlgate_source_scan);
 PG_FUNCTION_INFO_V1(ddlgate_source_fetch);
 PG_FUNCTION_INFO_V1(ddlgate_source_digest);
 PG_FUNCTION_INFO_V1(ddlgate_source_shun_indexes);
@@ -97,7 +99,7 @@ admit(void *argument, Relation table)
 {
 	Reading *reading = argument;
 
-	reading->rules = rules_for_table(rules_of(reading->extract), ddl_source_table(reading->relid));
+	reading->rules = protection_of(rules_of(reading->extract), reading->relid);
 	if (reading->rules == NULL || table->rd_rel->relkind != RELKIND_RELATION ||
 		!table_can_be_copied(reading->relid))
 		stretch_report_overtaken(table, "not captured");
@@ -110,24 +112,37 @@ static void
 describe(void *argument, Relation table)
 {
 	Reading *reading = argument;
-	WireTable *description;
-	int *attributes;
 
 	admit(reading, table);
-	description =
-		captured_describe(table, ddl_source_table(reading->relid), reading->rules, &attributes);
-	wire_put_description(reading->answer, description);
-	reading->encoder = row_encoder_create(table, description, attributes);
+	reading->sending = sending_create(table, ddl_source_table(reading->relid), reading->rules);
+	wire_put_description(reading->answer, reading->sending->description);
 }
 
 static bool
 add_row(void *argument, Relation table, HeapTuple row)
 {
 	const Reading *reading = argument;
-	RowChange change = encode_stored_row(reading->encoder, table, row);
+	RowChange change;
 
+	if (!sending_stored_row(reading->sending, table, row, &change))
+		return true;
+	if (reading->tells_places)
+		wire_put_row_place(reading->answer, row->t_self);
 	wire_put_change(reading->answer, &change);
 	return reading->answer->len <= ANSWER_BYTES;
+}
+
+/* For a replicat whose own rules filter or compute what it compares. */
+Datum
+ddlgate_source_scan(PG_FUNCTION_ARGS)
+{
+	Reading reading = begin_reading(fcinfo, "source_scan");
+	ReadPlace place = {0, (uint32) PG_GETARG_INT64(2), (uint16) PG_GETARG_INT32(3)};
+
+	reading.tells_places = true;
+	(void) stretch_read(reading.relid, &place, InvalidBlockNumber,
+						&(RowVisitor){describe, add_row, &reading});
+	return finish_reading(&reading, &place);
 }
 
 Datum
@@ -159,15 +174,15 @@ ddlgate_source_fetch(PG_FUNCTION_ARGS)
 	return finish_reading(&reading, &(ReadPlace){0});
 }
 
-static void
-admit_for_digest(void *argument, Relation table, const DigestRequest *request)
+static const Sending *
+admit_for_digest(void *argument, Relation table)
 {
 	const Reading *reading = argument;
 
 	admit(argument, table);
-	foreach_ptr (const DigestColumn, column, request->columns)
-		if (column->name && text_is_listed(reading->rules->colsexcept, column->name))
-			stretch_report_overtaken(table, "given a column to withhold");
+	return rows_are_partial(reading->rules)
+			   ? sending_create(table, ddl_source_table(reading->relid), reading->rules)
+			   : NULL;
 }
 
 /* Answers with the sums of the whole table, or with some of its entries. */

@@ -39,6 +39,8 @@ typedef struct Described
 	const DdlStatement *statement;
 	bool superuser;
 	LoadRecord result;
+	const RuleSet *extract;
+	StringInfo message; /* NULL if the rules exclude it */
 } Described;
 
 /*
@@ -145,6 +147,16 @@ judge(const RuleSet *extract, const Described *described)
 }
 
 static void
+judge_batch(const void *argument)
+{
+	foreach_ptr (Described, described, (const List *) argument)
+	{
+		CHECK_FOR_INTERRUPTS();
+		described->message = judge(described->extract, described);
+	}
+}
+
+static void
 answer_batch(FunctionCallInfo fcinfo, const RuleSet *extract, List *batch)
 {
 	const Filter *filter = &extract->compiled->ddl;
@@ -152,12 +164,17 @@ answer_batch(FunctionCallInfo fcinfo, const RuleSet *extract, List *batch)
 	List *in_parts = read_tables_in_parts();
 
 	as_of_snapshot(describe_batch, batch);
+
+	/* What is cut from a statement depends on the catalogs too. */
+	if (extract->options.protects || extract->options.prunes)
+		as_of_snapshot(judge_batch, batch);
+	else
+		judge_batch(batch);
 	foreach_ptr (const Described, described, batch)
 	{
 		const DdlStatement *statement = described->statement;
-		StringInfo message = judge(extract, described);
+		StringInfo message = described->message;
 
-		CHECK_FOR_INTERRUPTS();
 		if (message && IsA(statement->tree, CreateStmt))
 			refuse_table_in_parts(in_parts, linitial(statement->objects));
 		if (message || notes_all)
@@ -184,7 +201,7 @@ answer_requests(FunctionCallInfo fcinfo, const RuleSet *extract, List *requests)
 		for (int i = first; i < Min(first + BATCH_SIZE, list_length(requests)); i++)
 		{
 			batch = lappend(batch, palloc0(sizeof(Described)));
-			((Described *) llast(batch))->request = list_nth(requests, i);
+			*(Described *) llast(batch) = (Described){list_nth(requests, i), .extract = extract};
 		}
 		answer_batch(fcinfo, extract, batch);
 		MemoryContextSwitchTo(caller);

@@ -12,7 +12,11 @@
 #include "utils/rls.h"
 #include "utils/varlena.h"
 
+#include "protect/logging.h"
+#include "protect/protection.h"
 #include "publish/captured.h"
+#include "publish/identity.h"
+#include "publish/sending.h"
 #include "serve/answer.h"
 #include "serve/as_of.h"
 #include "serve/drift.h"
@@ -140,18 +144,39 @@ ddlgate_source_open_table(PG_FUNCTION_ARGS)
 	Oid relid = PG_GETARG_OID(1);
 	Relation table = drift_open_table(relid);
 	SourceTable *name = ddl_source_table(relid);
-	const TableRules *rules = rules_for_table(extract, name);
+	const TableRules *rules = protection_of(extract, relid);
 	StringInfoData message;
 
 	if (rules == NULL || !table_can_be_captured(relid))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("extract \"%s\" no longer captures table %s", extract->process,
 					   relation_label(name->name)));
+	if (rules->filters != NIL || rules->colmap != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("table %s cannot be copied through the filter or COLMAP of extract \"%s\"",
+				   relation_label(name->name), extract->process),
+			errdetail(
+				"That takes ddlgate 1.1 on both ends, access method \"heap\", and a table that is not an extension's."));
 	initStringInfo(&message);
 	wire_put_string(&message, relation_user_rows(relid));
-	wire_put_description(&message, captured_describe(table, name, rules, NULL));
+	wire_put_description(&message, sending_create(table, name, rules)->description);
 	answer_add(fcinfo, &message);
 	relation_close(table, NoLock);
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_source_log_for);
+Datum
+ddlgate_source_log_for(PG_FUNCTION_ARGS)
+{
+	const char *extract = text_to_cstring(PG_GETARG_TEXT_PP(0));
+
+	answer_require_replication();
+	catalog_require();
+	if (logging_store(extract, text_to_cstring(PG_GETARG_TEXT_PP(1)),
+					  text_to_cstring(PG_GETARG_TEXT_PP(2))))
+		identity_review_all();
 	PG_RETURN_VOID();
 }
 

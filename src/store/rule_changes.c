@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
@@ -160,4 +161,26 @@ rule_store_drop(int64 id)
 	rules_check_drop(left, definition);
 	MemoryContextDelete(left->context);
 	return process;
+}
+
+/* One that another transaction has changed since it was read is not found, and nothing is lost. */
+void
+rule_store_amend(const char *process, const char *line, const char *text)
+{
+	const char *args[] = {process, text, line};
+	List *rows;
+
+	lock_process(process);
+	rows = catalog_query(
+		line == NULL
+			? "INSERT INTO ddlgate.rule (process, definition) VALUES ($1, $2) RETURNING definition"
+			: "UPDATE ddlgate.rule SET definition = replace(definition, $3, $2) WHERE id = (SELECT min(id) FROM ddlgate.rule"
+			  " WHERE process = $1 AND strpos(definition, $3) > 0) RETURNING definition",
+		lengthof(args), args);
+	if (rows == NIL)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("the rules of extract \"%s\" changed while this statement ran", process),
+				errhint("Run it again."));
+	CommandCounterIncrement();
+	check_size(rule_store_require(process), single_value(rows));
 }

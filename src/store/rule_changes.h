@@ -22,4 +22,7 @@ extern int64 rule_store_add(const char *process, const char *text, ParamOrigin o
 /* Raises an error if there is no such rule, or the others need it.  Returns its process. */
 extern char *rule_store_drop(int64 id);
 
+/* Put text in place of a line of the rules, or after them all if that is NULL. */
+extern void rule_store_amend(const char *process, const char *line, const char *text);
+
 #endif

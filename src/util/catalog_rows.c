@@ -9,22 +9,21 @@
 #include "access/genam.h"
 #include "access/heaptoast.h"
 #include "access/table.h"
+#include "catalog/pg_depend.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
 
 #include "util/catalog_rows.h"
 
-List *
-catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
+static List *
+matching_rows(Oid catalog, Oid index, int count, ScanKeyData *keys)
 {
 	Relation relation = table_open(catalog, AccessShareLock);
 	List *rows = NIL;
-	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple row;
 
-	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-	scan = systable_beginscan(relation, index, OidIsValid(index), NULL, column != 0, &key);
+	scan = systable_beginscan(relation, index, OidIsValid(index), NULL, count, keys);
 	while ((row = systable_getnext(scan)) != NULL)
 		rows = lappend(rows, HeapTupleHasExternal(row)
 								 ? toast_flatten_tuple(row, RelationGetDescr(relation))
@@ -32,4 +31,25 @@ catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
 	systable_endscan(scan);
 	table_close(relation, AccessShareLock);
 	return rows;
+}
+
+List *
+catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+	ScanKeyData key;
+
+	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
+	return matching_rows(catalog, index, column != 0, &key);
+}
+
+List *
+dependencies_of(Oid catalog, Oid object)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(catalog));
+	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(object));
+	return matching_rows(DependRelationId, DependDependerIndexId, lengthof(keys), keys);
 }

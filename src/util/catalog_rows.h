@@ -15,4 +15,7 @@
  */
 extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
 
+/* The rows of pg_depend that say what an object needs. */
+extern List *dependencies_of(Oid catalog, Oid object);
+
 #endif

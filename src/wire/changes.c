@@ -21,6 +21,10 @@
 #define COLUMN_KEY 0x02
 #define COLUMN_GENERATED 0x04
 
+/* In the field of the projection */
+#define COLUMN_PRIMARY 0x01
+#define COLUMN_VARIES 0x02
+
 /* Added to the action of an update that has an old row. */
 #define CHANGE_OLD_ROW 0x10
 
@@ -82,32 +86,113 @@ wire_type_is_binary(Oid type)
 	return false;
 }
 
+char *
+wire_failure(int sqlstate, const char *text)
+{
+	return psprintf("[%s] %s", unpack_sql_state(sqlstate), text);
+}
+
+void
+wire_raise_failure(const RowChange *change)
+{
+	const char *text = change->failure;
+	size_t prefix = strlen("[00000] ");
+
+	if (text == NULL)
+		return;
+	if (strlen(text) < prefix || text[0] != '[')
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the source could not send the row: %s", text),
+				errhint("Only skipping it helps; the source will not send it next time either."));
+	ereport(
+		ERROR, errcode(MAKE_SQLSTATE(text[1], text[2], text[3], text[4], text[5])),
+		errmsg("the source could not send the row: %s", text + prefix),
+		errhint(
+			"Changes are judged by the rules of their time.  Skip it, or mend the extract's rules and CALL ddlgate.resync()."));
+}
+
+int
+wire_column_index(const WireTable *table, const char *name)
+{
+	int index = table->ncolumns - 1;
+
+	while (index >= 0 && strcmp(table->columns[index].name, name) != 0)
+		index--;
+	return index;
+}
+
+void
+wire_description_without_fields(WireTable *table)
+{
+	table->checks = table->withheld = NIL;
+	table->has_gaps = false;
+	for (int i = 0; i < table->ncolumns; i++)
+		table->columns[i].primary = table->columns[i].varies = false;
+}
+
+static void
+put_projection(StringInfo fields, const WireTable *table)
+{
+	StringInfo body = makeStringInfo();
+	bool tells = table->has_gaps || table->withheld != NIL;
+
+	wire_put_byte(body, table->has_gaps);
+	wire_put_strings(body, table->withheld);
+	for (const WireColumn *column = table->columns; column < table->columns + table->ncolumns;
+		 column++)
+	{
+		wire_put_byte(body, (column->primary ? COLUMN_PRIMARY : 0) |
+								(column->varies ? COLUMN_VARIES : 0));
+		tells |= column->primary || column->varies;
+	}
+	if (tells)
+		wire_put_field(fields, WIRE_TAG_PROJECTION, body);
+}
+
+static void
+get_projection(WireReader *body, WireTable *table)
+{
+	table->has_gaps = wire_get_byte(body) != 0;
+	table->withheld = wire_get_strings(body);
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		uint8 flags = wire_get_byte(body);
+
+		table->columns[i].primary = (flags & COLUMN_PRIMARY) != 0;
+		table->columns[i].varies = (flags & COLUMN_VARIES) != 0;
+	}
+}
+
 void
 wire_put_description(StringInfo out, const WireTable *table)
 {
-	wire_put_number(out, table->id);
-	wire_put_table(out, table->source);
-	wire_put_byte(out, (table->full_identity ? TABLE_FULL_IDENTITY : 0) |
-						   (table->has_excepted ? TABLE_HAS_EXCEPTED : 0) |
-						   (table->checks != NIL ? TABLE_HAS_FIELDS : 0));
-	wire_put_number(out, table->ncolumns);
-	for (int i = 0; i < table->ncolumns; i++)
-		put_column(out, &table->columns[i]);
+	StringInfo fields = makeStringInfo();
+
 	if (table->checks != NIL)
 	{
-		StringInfo fields = makeStringInfo();
 		StringInfo body = makeStringInfo();
 
 		wire_put_strings(body, table->checks);
 		wire_put_field(fields, WIRE_TAG_SOURCE_CHECKS, body);
-		wire_put_bytes(out, fields->data, fields->len);
 	}
+	put_projection(fields, table);
+	wire_put_number(out, table->id);
+	wire_put_table(out, table->source);
+	wire_put_byte(out, (table->full_identity ? TABLE_FULL_IDENTITY : 0) |
+						   (table->has_excepted ? TABLE_HAS_EXCEPTED : 0) |
+						   (fields->len > 0 ? TABLE_HAS_FIELDS : 0));
+	wire_put_number(out, table->ncolumns);
+	for (int i = 0; i < table->ncolumns; i++)
+		put_column(out, &table->columns[i]);
+	if (fields->len > 0)
+		wire_put_bytes(out, fields->data, fields->len);
 }
 
 WireTable *
 wire_get_description(WireReader *in)
 {
 	WireTable *table = palloc0(sizeof(WireTable));
+	WireReader fields;
 	WireReader body;
 	uint8 flags;
 
@@ -117,12 +202,16 @@ wire_get_description(WireReader *in)
 	table->full_identity = (flags & TABLE_FULL_IDENTITY) != 0;
 	table->has_excepted = (flags & TABLE_HAS_EXCEPTED) != 0;
 	table->ncolumns = get_column_count(in);
-	table->columns = palloc(table->ncolumns * sizeof(WireColumn));
+	table->columns = palloc0(table->ncolumns * sizeof(WireColumn));
 	for (int i = 0; i < table->ncolumns; i++)
 		get_column(in, &table->columns[i]);
-	if ((flags & TABLE_HAS_FIELDS) &&
-		wire_find_field(wire_get_fields(in, WIRE_LAST_ODD_TAG), WIRE_TAG_SOURCE_CHECKS, &body))
+	if (!(flags & TABLE_HAS_FIELDS))
+		return table;
+	fields = wire_get_fields(in, WIRE_LAST_ODD_TAG);
+	if (wire_find_field(fields, WIRE_TAG_SOURCE_CHECKS, &body))
 		table->checks = wire_get_strings(&body);
+	if (wire_find_field(fields, WIRE_TAG_PROJECTION, &body))
+		get_projection(&body, table);
 	return table;
 }
 
@@ -219,4 +308,18 @@ wire_get_truncate(WireReader *in)
 	for (int left = wire_get_count(in); left > 0; left--)
 		truncate->tables = lappend_oid(truncate->tables, (Oid) wire_get_number(in));
 	return truncate;
+}
+
+const WireValue *
+wire_whole_new_row(const RowChange *change)
+{
+	WireValue *row = palloc(change->ncolumns * sizeof(WireValue));
+
+	for (int i = 0; i < change->ncolumns; i++)
+	{
+		bool unsent = change->new_row[i].kind == WIRE_VALUE_UNSENT;
+
+		row[i] = unsent && change->old_row != NULL ? change->old_row[i] : change->new_row[i];
+	}
+	return row;
 }

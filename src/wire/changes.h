@@ -18,6 +18,9 @@ typedef struct WireColumn
 	bool binary;	/* values come in the type's send format; else as text */
 	bool key;		/* in the replica identity index or the extract's KEYCOLS */
 	bool generated; /* a stored generated column; virtual ones are not sent */
+	bool primary;	/* in the primary key; told only if that is not the key */
+	bool varies;	/* computed from more than the row, or may be MISSING */
+	bool is_local;	/* a MAP computes it, so its text is in this database's encoding; never sent */
 } WireColumn;
 
 typedef struct WireTable
@@ -25,7 +28,9 @@ typedef struct WireTable
 	Oid id;
 	SourceTable *source;
 	bool full_identity; /* old rows come whole */
-	bool has_excepted;	/* COLSEXCEPT keeps some of its columns back */
+	bool has_excepted;	/* the rules keep some of its columns' values back */
+	bool has_gaps;		/* a filter drops some changes of the rows that it lets through */
+	List *withheld;		/* of char *: the columns that are left out */
 	int ncolumns;
 	WireColumn *columns;
 	List *checks; /* of char *: constraints that only the source can judge; see publish/checks.h */
@@ -75,6 +80,21 @@ typedef struct WireTruncate
 	List *tables; /* OIDs: each captured table that was emptied, by cascade too */
 	bool restart_identity;
 } WireTruncate;
+
+/* A failure that REPERROR knows by its SQLSTATE. */
+extern char *wire_failure(int sqlstate, const char *text);
+
+/* Raise a change's failure, if it has one. */
+extern void wire_raise_failure(const RowChange *change);
+
+/* An update's new row, with the values that it left alone taken from the old. */
+extern const WireValue *wire_whole_new_row(const RowChange *change);
+
+/* The index of the last column of that name, or -1. */
+extern int wire_column_index(const WireTable *table, const char *name);
+
+/* Drop what a version 1 stream cannot hold. */
+extern void wire_description_without_fields(WireTable *table);
 
 /* Whether its send format is the same in every version, holds no text and needs no catalog. */
 extern bool wire_type_is_binary(Oid type);

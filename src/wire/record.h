@@ -52,7 +52,7 @@ typedef struct ColumnValue
 typedef struct RewrittenTable
 {
 	SourceTable *table;
-	bool was_unlogged; /* so whatever the target holds is stale */
+	bool was_unlogged; /* or converted under a filter or mask: what the target holds is stale */
 } RewrittenTable;
 
 /* A name that the server chose for an index, sequence, constraint or statistics object. */

@@ -13,6 +13,8 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "protect/logging.h"
+#include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
 #include "store/handover.h"
@@ -122,6 +124,20 @@ follow_handover(const Poller *poller)
 	catalog_commit();
 }
 
+void
+polling_request_logging(const Applier *applier, Source *source)
+{
+	const Replicat *replicat = applier->link.replicat;
+	const char *requests = logging_wanted(applier->rules);
+
+	if (!ask_for_logging(source, replicat->extract, replicat->slot_name, requests) &&
+		strstr(requests, "true") != NULL)
+		ereport(
+			WARNING,
+			errmsg("ddlgate replicat \"%s\" cannot have its source log whole rows", applier->name),
+			errhint("Give the tables that it filters REPLICA IDENTITY FULL there."));
+}
+
 static void
 poll_source(Poller *poller)
 {
@@ -131,6 +147,9 @@ poll_source(Poller *poller)
 	poller->loan = live_loan();
 	copier_look(poller->copier);
 	follow_handover(poller);
+	if (poller->logged_for != poller->applier->rules_serial)
+		polling_request_logging(poller->applier, poller->source);
+	poller->logged_for = poller->applier->rules_serial;
 	poller->task = begin_sync(poller);
 }
 

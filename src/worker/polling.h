@@ -33,7 +33,8 @@ typedef struct Poller
 	uint64 ticket; /* wait_for_sync's latest */
 
 	uint64 served;
-	bool repeated; /* that poll was the second for its ticket */
+	bool repeated;	   /* that poll was the second for its ticket */
+	uint64 logged_for; /* the rules_serial whose needs the source has been told */
 } Poller;
 
 extern int sequence_poll_interval;
@@ -59,5 +60,8 @@ extern void polling_run(Poller *poller, XLogRecPtr reached);
 
 /* How many milliseconds may pass before it is due again. */
 extern long polling_timeout(const Poller *poller, TimestampTz now);
+
+/* Have the source log what the replicat's filters and expressions need. */
+extern void polling_request_logging(const Applier *applier, Source *source);
 
 #endif

@@ -170,6 +170,7 @@ static SourceSnapshot *
 begin_load(Worker *worker, Source *source)
 {
 	live_set_fault(NULL);
+	polling_request_logging(worker->applier, source);
 	continuity_restart(worker->applier, source);
 	position_engage(worker->applier);
 	return load_begin(worker->applier, source);

@@ -4,6 +4,9 @@
 -- Each transaction adds a row. There is no key, so one that is applied twice shows as a row too many.
 CREATE TABLE public.ledger (n bigserial, client int, at timestamptz DEFAULT clock_timestamp());
 
+-- A partial copy leaves this out.
+CREATE TABLE public.vault (id int PRIMARY KEY, note text);
+
 -- Triggers write only here. The rows of an unlogged table are neither sent nor compared.
 CREATE UNLOGGED TABLE public.scratch (length int);
 GRANT ALL ON public.scratch TO PUBLIC;

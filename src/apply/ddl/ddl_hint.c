@@ -56,6 +56,9 @@ cause_of(const DdlJob *job, const ErrorData *error)
 		return psprintf("The source runs PostgreSQL %d and the target %d, which may lack this; "
 						"DDLSUBST can rewrite it.",
 						job->applier->link.source->server_version / 10000, PG_VERSION_NUM / 10000);
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION &&
+		error->hint == NULL)
+		return "Mend the target's rows.  If the extract leaves out rows or values, DDLOPTIONS PRUNEDEPENDENCIES there leaves out such constraints.";
 	if (!says_missing(error->sqlerrcode))
 		return error->hint ? error->hint : "Mend the cause on the target.";
 	if (role && !OidIsValid(job->applier->run_as) && !OidIsValid(get_role_oid(role, true)))
@@ -67,7 +70,7 @@ cause_of(const DdlJob *job, const ErrorData *error)
 						column_text(exclusion, "operation"), column_text(exclusion, "outcome"),
 						column_text(exclusion, "reason"));
 	return "Create what is missing on the target; ddlgate.history on the source shows whether a "
-		   "rule of the extract excluded it.";
+		   "rule of the extract excluded it.  DDLOPTIONS PRUNEDEPENDENCIES there leaves out what depends on such things.";
 }
 
 /* It reads the history, so call it once the statement has been rolled back. */

@@ -12,6 +12,8 @@
 #include "ddl/tokens.h"
 #include "mapping/mapping.h"
 #include "publish/password.h"
+#include "rules/compiled.h"
+#include "rules/row_rules.h"
 #include "secrets/secrets.h"
 #include "store/rule_store.h"
 
@@ -118,6 +120,37 @@ refuse_shortened_names(const DdlJob *job)
 	}
 }
 
+/* A wildcard could go on to take the table whole. */
+static void
+refuse_escape(const DdlJob *job, const DdlObject *object)
+{
+	const RuleSet *rules = job->applier->rules;
+	const char *database = job->applier->link.source->database;
+	QualifiedName old = object->base;
+	QualifiedName new = object->new_base;
+
+	foreach_ptr (const NameLine, line,
+				 new.schema && (!old.name || strcmp(object->objtype, "TABLE") == 0)
+					 ? rules->compiled->lines
+					 : NIL)
+	{
+		const NameLine *next;
+
+		if (!rows_are_computed(&line->rows) && !line->rows.only_mapped)
+			continue;
+		if (object->base.name == NULL)
+			old.name = new.name = glob_literals(line->source.object).text;
+		next = rules_line_for(rules, &(SourceTable){database, new, object->ancestors});
+		if (rules_line_for(rules, &(SourceTable){database, old, object->ancestors}) == line &&
+			next != NULL && !rows_are_partial(&next->rows))
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("under its new name, %s would lose its filter or COLMAP",
+						   name_for_display(object->base)),
+					errdetail("The rule is: %s", line->text),
+					errhint("Add such a MAP for the new name."));
+	}
+}
+
 void
 judge_and_prepare(DdlJob *job)
 {
@@ -126,6 +159,7 @@ judge_and_prepare(DdlJob *job)
 		return;
 	session_check_role(job);
 	refuse_shortened_names(job);
+	refuse_escape(job, linitial(job->verdict->statement->objects));
 	if (job->record->password && ddl_sets_password(job->tree))
 		job->verifier =
 			password_unseal(job->applier->rules, job->record->password,

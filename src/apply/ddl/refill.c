@@ -24,6 +24,7 @@
 #include "apply/heap/row_target.h"
 #include "apply/rows/refill_write.h"
 #include "apply/rows/rerouted.h"
+#include "apply/rows/row_contents.h"
 #include "apply/rows/row_pairing.h"
 #include "apply/rows/row_truncate.h"
 #include "publish/publish.h"
@@ -74,13 +75,11 @@ write_refill(RefillPlan *plan, Refill *refill)
 	refill->done = true;
 	foreach_oid (leaf, refill->leaves)
 		publish_rewrite(leaf);
-	foreach_ptr (RefillSpool, spool, refill->spools)
-	{
-		if (refill->emptied)
-			refill_insert(plan->applier, spool);
-		else
-			refill_merge(plan->applier, spool, refill->was_unlogged ? NULL : &refill->altered);
-	}
+	foreach_ptr (RefillSpool, spool, refill->emptied ? refill->spools : NIL)
+		refill_insert(plan->applier, spool);
+	if (!refill->emptied)
+		refill_merge(plan->applier, refill->spools, refill->leaves,
+					 refill->was_unlogged ? NULL : &refill->altered);
 }
 
 /* The table that a transient heap stood in for, or InvalidOid. */
@@ -175,15 +174,35 @@ is_given_back(RefillPlan *plan, Form_pg_attribute attribute, List *pairs)
 	return text_is_listed(plan->dropped, NameStr(attribute->attname));
 }
 
+/* A withheld column is no reason to keep the rows, unless it has been filled here. */
 static bool
-has_own_columns(RefillPlan *plan, Oid relid, const RefillSpool *spool, const TableRules *rules)
+is_dispensable(const Refill *refill, const RefillSpool *spool, Form_pg_attribute attribute)
 {
-	Relation relation = row_open_relation(relid);
-	List *pairs = row_wanted_pairs(spool->table, rules);
-	bool found = false;
+	if (!text_is_listed(spool->table->sent.withheld, NameStr(attribute->attname)))
+		return false;
+	foreach_oid (leaf, refill->was_unlogged ? NIL : refill->leaves)
+		if (attribute->atthasdef ||
+			contents_fill(leaf, get_attnum(leaf, NameStr(attribute->attname))))
+			return false;
+	return true;
+}
 
+static bool
+has_own_columns(RefillPlan *plan, const Refill *refill, const RefillSpool *spool,
+				const TableRules *rules)
+{
+	Relation relation = row_open_relation(refill->relid);
+	bool found = false;
+	List *pairs;
+
+	(void) row_table_prepare(plan->applier, spool->table);
+	pairs = row_wanted_pairs(spool->table, rules);
 	for (int i = 0; !found && i < RelationGetNumberOfAttributes(relation); i++)
-		found = !is_given_back(plan, TupleDescAttr(RelationGetDescr(relation), i), pairs);
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(relation), i);
+
+		found = !is_given_back(plan, attribute, pairs) && !is_dispensable(refill, spool, attribute);
+	}
 	table_close(relation, NoLock);
 	return found;
 }
@@ -216,7 +235,7 @@ plan_table(RefillPlan *plan, const RewrittenTable *rewritten)
 						 (rewritten->was_unlogged && rules != linitial(all_rules));
 	if (spool == NULL)
 		return;
-	refill->is_shared |= has_own_columns(plan, relid, spool, rules);
+	refill->is_shared |= has_own_columns(plan, refill, spool, rules);
 	refill->spools = lappend(refill->spools, spool);
 	refill->count += spool->count;
 }

@@ -32,7 +32,7 @@ add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only
 {
 	List *suspect;
 
-	if (target->result->ri_NumIndices == 0)
+	if (target->result->ri_NumIndices == 0 || target->applier->txn.rebuilds_indexes)
 		return;
 	suspect =
 		compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);

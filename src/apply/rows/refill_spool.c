@@ -15,7 +15,7 @@
 static RefillSpool *
 create_spool(Applier *applier, const RowTable *table)
 {
-	RowTable *copy = row_table_create(&table->wire, applier->transaction_context);
+	RowTable *copy = row_table_create(&table->sent, applier->transaction_context);
 	MemoryContext caller = MemoryContextSwitchTo(copy->context);
 	RefillSpool *spool = palloc0(sizeof(RefillSpool));
 
@@ -50,7 +50,7 @@ refill_spool_add(Applier *applier, const RowTable *table, const RowChange *chang
 
 	if (spool == NULL)
 		spool = create_spool(applier, table);
-	if (spool->table->wire.ncolumns != table->wire.ncolumns)
+	if (spool->table->sent.ncolumns != table->sent.ncolumns)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("the columns of table %s changed in the middle of a rewrite", table->name));
 	initStringInfo(&bytes);

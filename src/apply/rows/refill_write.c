@@ -28,21 +28,30 @@ replace_storage(Oid relid)
 	table_close(relation, NoLock);
 }
 
+static void
+reindex(Applier *applier, Oid relid, int flags)
+{
+	Relation relation = row_open_relation(relid);
+	ReindexParams parameters = {0};
+
+	row_role_enter(applier, row_role_for(applier, relation));
+	table_close(relation, NoLock);
+	compat_reindex(relid, flags, &parameters);
+	row_role_leave(applier);
+}
+
 void
 refill_empty(Applier *applier, Oid relid)
 {
 	Relation relation = row_open_relation(relid);
 	Oid toast = relation->rd_rel->reltoastrelid;
-	ReindexParams parameters = {0};
 
 	CheckTableNotInUse(relation, "ALTER TABLE");
 	CheckTableForSerializableConflictIn(relation);
-	row_role_enter(applier, row_role_for(applier, relation));
 	replace_storage(relid);
 	if (OidIsValid(toast))
 		replace_storage(toast);
-	compat_reindex(relid, REINDEX_REL_PROCESS_TOAST, &parameters);
-	row_role_leave(applier);
+	reindex(applier, relid, REINDEX_REL_PROCESS_TOAST);
 	pgstat_count_truncate(relation);
 	table_close(relation, NoLock);
 	CommandCounterIncrement();
@@ -116,11 +125,16 @@ write_rows(RowBinding *binding, RefillSpool *spool, bool overwrites, bool insert
 	spool_rewind(spool->file);
 	for (int64 i = 0; i < spool->count; i++)
 	{
+		RowChange sent = {ROW_INSERT, .ncolumns = spool->table->sent.ncolumns};
+		RowChange projected;
 		const WireValue *row;
 
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(row_context);
-		row = refill_spool_read(spool);
+		sent.new_row = unconstify(WireValue *, refill_spool_read(spool));
+		if (row_project(binding, &sent, &projected) == PASSAGE_NONE)
+			continue;
+		row = projected.new_row;
 		if (overwrites && row_change_overwrite(binding, row))
 			continue;
 		if (inserts)
@@ -155,8 +169,15 @@ refill_insert(Applier *applier, RefillSpool *spool)
 	write_spool(applier, spool, false, NULL);
 }
 
+/* Until its last row is overwritten, a table may have a unique value twice. */
 void
-refill_merge(Applier *applier, RefillSpool *spool, const AlteredColumns *altered)
+refill_merge(Applier *applier, List *spools, List *leaves, const AlteredColumns *altered)
 {
-	write_spool(applier, spool, true, altered);
+	applier->txn.rebuilds_indexes = altered != NULL && spools != NIL;
+	foreach_ptr (RefillSpool, spool, spools)
+		write_spool(applier, spool, true, altered);
+	CommandCounterIncrement();
+	foreach_oid (leaf, applier->txn.rebuilds_indexes ? leaves : NIL)
+		reindex(applier, leaf, REINDEX_REL_CHECK_CONSTRAINTS);
+	applier->txn.rebuilds_indexes = false;
 }

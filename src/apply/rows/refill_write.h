@@ -25,6 +25,7 @@ extern void refill_insert(Applier *applier, RefillSpool *spool);
  * Overwrite the altered columns of the rows that the table has.  With altered NULL, overwrite every
  * column, and insert the rows that it lacks.
  */
-extern void refill_merge(Applier *applier, RefillSpool *spool, const AlteredColumns *altered);
+extern void refill_merge(Applier *applier, List *spools, List *leaves,
+						 const AlteredColumns *altered);
 
 #endif

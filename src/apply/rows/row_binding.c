@@ -17,6 +17,7 @@
 #include "apply/heap/row_write.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_binding.h"
+#include "apply/rows/row_projection.h"
 #include "util/compat.h"
 #include "util/value_text.h"
 
@@ -65,6 +66,8 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 		row_reader_init(reader, applier, binding->table, pair, columns, &policy, &literals);
 		types = list_concat_unique_oid(types, reader->text_types);
 		paired[reader->pair.column - 1] = true;
+		if (pair->literal == NULL && binding->table->wire.columns[pair->source].varies)
+			binding->optional = bms_add_member(binding->optional, pair->column);
 	}
 	binding->runs_code = policy.runs_code;
 	binding->settings = value_text_differing(types);
@@ -74,8 +77,24 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(columns, i);
 
-		if (!paired[i] && !attribute->attisdropped && !attribute->attgenerated)
+		if ((!paired[i] || bms_is_member(attribute->attnum, binding->optional)) &&
+			!attribute->attisdropped && !attribute->attgenerated)
 			prepare_default(binding, attribute->attnum);
+	}
+}
+
+/* The key, and which columns vary, are known only once the expressions are compiled. */
+static void
+bind_projection(Applier *applier, RowBinding *binding)
+{
+	RowTable *table = binding->table;
+
+	binding->projection = row_projection_create(applier, linitial(table->rules), &table->sent,
+												root_of(binding)->relation);
+	for (int i = 0; binding->projection != NULL && i < table->wire.ncolumns; i++)
+	{
+		table->wire.columns[i].key = binding->projection->table.columns[i].key;
+		table->wire.columns[i].varies = binding->projection->table.columns[i].varies;
 	}
 }
 
@@ -97,6 +116,7 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 		row_tree_open(applier, relid, (RowPurpose){binding->table->wire.checks, refill});
 	binding->tree->rerouted = relid != named;
 	columns = root_of(binding)->columns;
+	bind_projection(applier, binding);
 	binding->tree->key =
 		row_choose_key(binding->table, binding->rules, binding->pairs, columns, NULL);
 	binding->wanted = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
@@ -132,6 +152,20 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 	table->bound_in = applier->txn.open.serial;
 	MemoryContextSwitchTo(caller);
 	return binding;
+}
+
+Passage
+row_project(RowBinding *binding, const RowChange *change, RowChange *result)
+{
+	if (binding->projection == NULL)
+	{
+		*result = *change;
+		return PASSAGE_EXACT;
+	}
+	if (binding->projection->varies)
+		row_settle(binding->applier);
+	row_role_enter(binding->applier, root_of(binding)->role);
+	return passage_project(binding->projection, change, false, result);
 }
 
 void
@@ -228,14 +262,14 @@ row_read_key(RowBinding *binding, const WireValue *old_row, const WireValue *new
 }
 
 static void
-fill_defaults(const RowBinding *binding, TupleTableSlot *slot)
+fill_defaults(const RowBinding *binding, TupleTableSlot *slot, const Bitmapset *given)
 {
 	ExprContext *context = GetPerTupleExprContext(root_of(binding)->estate);
 
 	/* The values are made in the caller's memory, which outlasts the executor's. */
 	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
 	{
-		if (binding->defaults[i] != NULL)
+		if (binding->defaults[i] != NULL && !bms_is_member(i + 1, given))
 			slot->tts_values[i] = ExecEvalExpr(binding->defaults[i], context, &slot->tts_isnull[i]);
 	}
 }
@@ -244,6 +278,7 @@ TupleTableSlot *
 row_read_new(RowBinding *binding, const WireValue *new_row)
 {
 	TupleTableSlot *slot = binding->row;
+	Bitmapset *given = bms_copy(binding->optional);
 	List *unchecked = NIL;
 	int nest_level;
 
@@ -255,9 +290,11 @@ row_read_new(RowBinding *binding, const WireValue *new_row)
 	{
 		ValueReader *reader = &binding->readers[i];
 
-		if (reader->attribute->attgenerated)
+		if (reader->attribute->attgenerated || row_read_value(reader, new_row, slot, &unchecked))
 			continue;
-		if (!row_read_value(reader, new_row, slot, &unchecked))
+		if (bms_is_member(reader->pair.column, binding->optional))
+			given = bms_del_member(given, reader->pair.column);
+		else
 			ereport(ERROR,
 					(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					 errmsg("the row is missing, and cannot be inserted without a value for column "
@@ -270,7 +307,7 @@ row_read_new(RowBinding *binding, const WireValue *new_row)
 	if (!binding->tree->purpose.refill)
 		check_domains(binding, unchecked);
 	if (binding->defaults != NULL)
-		fill_defaults(binding, slot);
+		fill_defaults(binding, slot, given);
 	return ExecStoreVirtualTuple(slot);
 }
 

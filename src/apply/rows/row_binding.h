@@ -5,21 +5,25 @@
 #ifndef DDLGATE_APPLY_ROWS_ROW_BINDING_H
 #define DDLGATE_APPLY_ROWS_ROW_BINDING_H
 
+#include "utils/acl.h"
+
 #include "apply/heap/row_route.h"
 #include "apply/rows/row_value.h"
-#include "utils/acl.h"
+#include "project/passage.h"
 
 typedef struct RowBinding
 {
 	Applier *applier;
 	RowTable *table;
 	const TableRules *rules;
-	RowTree *tree; /* NULL if the target is missing and that is ignored */
-	List *pairs;   /* of ColumnPair */
+	RowTree *tree;			/* NULL if the target is missing and that is ignored */
+	List *pairs;			/* of ColumnPair */
+	Projection *projection; /* may be NULL */
 	int nreaders;
 	ValueReader *readers;
 	List *settings;		  /* of Setting: those to pin while the readers read */
 	ExprState **defaults; /* by column, for those that are not paired; NULL if there are none */
+	Bitmapset *optional;  /* paired columns that have a default too, for a value that is MISSING */
 	bool runs_code;		  /* a user's, in a default or a domain */
 	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are paired */
 
@@ -34,6 +38,9 @@ typedef struct RowBinding
 
 /* A prepared table's binding.  It lasts until row_bindings_close(). */
 extern RowBinding *row_bind(Applier *applier, RowTable *table, bool refill);
+
+/* Put a change through its projection, if it has one. */
+extern Passage row_project(RowBinding *binding, const RowChange *change, RowChange *result);
 
 /* Write what waits and close everything, leaving no role in effect and no snapshot active. */
 extern void row_bindings_close(Applier *applier);

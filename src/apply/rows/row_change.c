@@ -124,25 +124,10 @@ insert_or_update(RowBinding *binding, const WireValue *new_row)
 		row_change_insert(binding, new_row);
 }
 
-/* The new row, with the values that the update left alone taken from the old. */
-static const WireValue *
-whole_new_row(const RowChange *change)
-{
-	WireValue *row = palloc(change->ncolumns * sizeof(WireValue));
-
-	for (int i = 0; i < change->ncolumns; i++)
-	{
-		bool unsent = change->new_row[i].kind == WIRE_VALUE_UNSENT;
-
-		row[i] = unsent && change->old_row != NULL ? change->old_row[i] : change->new_row[i];
-	}
-	return row;
-}
-
 bool
-row_change_apply(RowBinding *binding, const RowChange *change)
+row_change_apply(RowBinding *binding, const RowChange *change, bool is_loose)
 {
-	bool handles_collisions = binding->rules->handle_collisions;
+	bool handles_collisions = binding->rules->handle_collisions || is_loose;
 	const WireValue *unchanged_key = binding->tree->key.whole_row ? NULL : change->new_row;
 
 	if (change->action == ROW_INSERT)
@@ -154,9 +139,9 @@ row_change_apply(RowBinding *binding, const RowChange *change)
 		return true;
 	}
 	if (change_row(binding, row_read_key(binding, change->old_row, unchanged_key), change->new_row,
-				   true))
+				   !is_loose))
 		return true;
 	if (handles_collisions && change->action == ROW_UPDATE)
-		insert_or_update(binding, whole_new_row(change));
+		insert_or_update(binding, wire_whole_new_row(change));
 	return handles_collisions;
 }

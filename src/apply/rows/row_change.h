@@ -8,9 +8,10 @@
 #include "apply/rows/row_binding.h"
 
 /*
- * Under HANDLECOLLISIONS, if its rules ask for that.  False if the row is missing and that counts.
+ * Under HANDLECOLLISIONS, if its rules ask for that or it is loose.  False if the row is missing
+ * and that counts.
  */
-extern bool row_change_apply(RowBinding *binding, const RowChange *change);
+extern bool row_change_apply(RowBinding *binding, const RowChange *change, bool is_loose);
 
 /*
  * With no regard to collisions.  The update is of the row that has new_row's key, if there is one.

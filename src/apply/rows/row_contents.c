@@ -24,9 +24,9 @@
 #include "store/catalog.h"
 #include "store/user_rows.h"
 
-/* Stops at the first row, unless it is to delete them. */
+/* Stops at the first row, unless it is to delete them.  With a column, nulls there do not count. */
 static bool
-visit_rows(Relation table, bool delete, WaitHook hook)
+visit_rows(Relation table, AttrNumber column, bool delete, WaitHook hook)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 	TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
@@ -37,7 +37,7 @@ visit_rows(Relation table, bool delete, WaitHook hook)
 	while ((delete || !found) && table_scan_getnextslot(scan, ForwardScanDirection, row))
 	{
 		CHECK_FOR_INTERRUPTS();
-		found = true;
+		found = column == InvalidAttrNumber || !slot_attisnull(row, column);
 		if (hook.call)
 			hook.call(hook.argument);
 		if (delete)
@@ -70,7 +70,7 @@ visit_table(Oid relid, bool delete, WaitHook hook)
 										 relation_label(ddl_source_table(relid)->name), condition),
 								0, NULL) > 0;
 	else if (table->rd_rel->relkind == RELKIND_RELATION)
-		found = visit_rows(table, delete, hook);
+		found = visit_rows(table, InvalidAttrNumber, delete, hook);
 	table_close(table, delete ? NoLock : lock);
 	return found;
 }
@@ -79,6 +79,16 @@ bool
 contents_exist(Oid relid)
 {
 	return visit_table(relid, false, (WaitHook){0});
+}
+
+bool
+contents_fill(Oid relid, AttrNumber column)
+{
+	Relation table = table_open(relid, AccessShareLock);
+	bool found = visit_rows(table, column, false, (WaitHook){0});
+
+	table_close(table, AccessShareLock);
+	return found;
 }
 
 bool

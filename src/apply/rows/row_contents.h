@@ -12,6 +12,9 @@
 
 extern bool contents_exist(Oid relid);
 
+/* Whether a table that has no partitions has any value in a column. */
+extern bool contents_fill(Oid relid, AttrNumber column);
+
 /*
  * Fires no trigger.  Readers see the rows until the transaction commits; writers wait for it.  The
  * hook is called for each row.  False if there was none.

@@ -21,6 +21,7 @@ void
 row_label(Applier *applier, const RowTable *table, const char *optype, const WireValue *row)
 {
 	applier->txn.label.table = table;
+	applier->txn.label.table_hides = table->sent.has_excepted;
 	applier->txn.label.optype = optype;
 	applier->txn.label.nvalues = row != NULL ? table->nshown : 0;
 	for (int i = 0; i < applier->txn.label.nvalues; i++)
@@ -130,8 +131,12 @@ next_step(const Applier *applier, const ErrorData *error)
 	const char *name = applier->name;
 	const char *mend = error->hint;
 
-	if (mend == NULL && (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
-						 error->sqlerrcode == ERRCODE_NO_DATA_FOUND))
+	if (mend == NULL && applier->txn.label.table_hides &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		mend =
+			"If the constraint is on a column that the extract withholds or masks, drop it here.  DDLOPTIONS PRUNEDEPENDENCIES there leaves out such constraints.";
+	else if (mend == NULL && (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
+							  error->sqlerrcode == ERRCODE_NO_DATA_FOUND))
 		mend = "Mend the target's rows, or add HANDLECOLLISIONS or a REPERROR rule.";
 	else if (mend == NULL)
 		mend = "Mend the target table, or add a REPERROR rule.";

@@ -12,15 +12,18 @@
 #include "utils/timestamp.h"
 
 #include "apply/rows/row_pairing.h"
+#include "project/projection.h"
+#include "rules/row_rules.h"
 #include "store/catalog.h"
 #include "util/compat.h"
+#include "util/text.h"
 
 static int
 source_column(const RowTable *table, const char *name)
 {
 	for (int i = 0; i < table->wire.ncolumns; i++)
 	{
-		if (strcmp(table->wire.columns[i].name, name) == 0)
+		if (!table->wire.columns[i].is_local && strcmp(table->wire.columns[i].name, name) == 0)
 			return i;
 	}
 	return -1;
@@ -40,24 +43,15 @@ mapped_pair(const RowTable *table, const ColumnMap *map)
 {
 	int source = map->source != NULL ? source_column(table, map->source) : -1;
 
-	if (map->source != NULL && source < 0)
+	if (map->source == NULL && map->literal == NULL)
+		source = wire_column_index(&table->wire, projection_column_name(map));
+	if (map->literal == NULL && source < 0)
 		ereport(ERROR, (errcode(ERRCODE_UNDEFINED_COLUMN),
 						errmsg("COLMAP names column \"%s\", which the source does not send for "
 							   "table %s",
-							   map->source, table->name),
+							   map->source ? map->source : map->target, table->name),
 						errhint("Change the COLMAP.")));
-	return new_pair(map->target, source, map->source != NULL ? NULL : map->literal);
-}
-
-static bool
-colmap_fills(const TableRules *rules, const char *name)
-{
-	foreach_ptr (ColumnMap, map, rules->colmap)
-	{
-		if (strcmp(map->target, name) == 0)
-			return true;
-	}
-	return false;
+	return new_pair(map->target, source, map->literal);
 }
 
 List *
@@ -65,7 +59,7 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 {
 	List *pairs = NIL;
 
-	for (int i = 0; i < table->wire.ncolumns; i++)
+	for (int i = 0; !rules->only_mapped && i < table->sent.ncolumns; i++)
 	{
 		const char *name = table->wire.columns[i].name;
 
@@ -76,7 +70,7 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 					"two columns of table %s are named \"%s\" once the target's encoding has shortened them",
 					table->name, name),
 				errhint("Rename one on the source, and reload the table."));
-		if (!colmap_fills(rules, name))
+		if (rows_map_for(rules, name) == NULL)
 			pairs = lappend(pairs, new_pair(name, i, NULL));
 	}
 	foreach_ptr (const ColumnMap, map, rules->colmap)
@@ -142,17 +136,6 @@ pairs_afresh(const Applier *applier, const PairingMemory *memory, Relation relat
 		   captured_ddl_since(relation, memory->fixed_at);
 }
 
-static bool
-colmap_reads(const TableRules *rules, const char *name)
-{
-	foreach_ptr (const ColumnMap, map, rules->colmap)
-	{
-		if (map->source != NULL && strcmp(map->source, name) == 0)
-			return true;
-	}
-	return false;
-}
-
 static void
 warn_of_missing(const TableRules *rules, Relation relation, List *pairs, const Bitmapset *newly)
 {
@@ -163,7 +146,8 @@ warn_of_missing(const TableRules *rules, Relation relation, List *pairs, const B
 		const ColumnPair *pair = list_nth(pairs, position);
 
 		/* One that COLMAP sends elsewhere is not lost. */
-		if (colmap_fills(rules, pair->name) || !colmap_reads(rules, pair->name))
+		if (rows_map_for(rules, pair->name) != NULL ||
+			!text_is_listed(rows_read(rules), pair->name))
 			ereport(WARNING, (errcode(ERRCODE_UNDEFINED_COLUMN),
 							  errmsg("table %s has no column \"%s\", so its values are left out",
 									 row_relation_name(relation), pair->name)));
@@ -286,7 +270,8 @@ row_choose_key(const RowTable *table, const TableRules *rules, List *pairs, Tupl
 		key = (RowKey){.whole_row = true};
 	foreach_ptr (const ColumnPair, pair, pairs)
 	{
-		if (bms_is_member(pair->column, unusable))
+		if (bms_is_member(pair->column, unusable) ||
+			(pair->literal == NULL && table->wire.columns[pair->source].varies))
 			continue;
 		if (pair->literal != NULL && (key.whole_row || rules->keycols == NIL))
 			key.literals = bms_add_member(key.literals, pair->column);

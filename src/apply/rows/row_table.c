@@ -15,6 +15,8 @@
 #include "utils/memutils.h"
 
 #include "apply/rows/row_table.h"
+#include "project/projection.h"
+#include "rules/row_rules.h"
 
 typedef struct DescribedTable
 {
@@ -35,7 +37,7 @@ row_table_create(const WireTable *wire, MemoryContext parent)
 	initStringInfo(&bytes);
 	wire_put_description(&bytes, wire);
 	in = wire_reader(&bytes);
-	table->wire = *wire_get_description(&in);
+	table->wire = table->sent = *wire_get_description(&in);
 	pfree(bytes.data);
 	table->context = context;
 	table->name = relation_label(wire->source->name);
@@ -49,7 +51,7 @@ row_table_matches(const RowTable *table, const WireTable *wire)
 	StringInfo known = makeStringInfo();
 	StringInfo given = makeStringInfo();
 
-	wire_put_description(known, &table->wire);
+	wire_put_description(known, &table->sent);
 	wire_put_description(given, wire);
 	return known->len == given->len && memcmp(known->data, given->data, known->len) == 0;
 }
@@ -97,7 +99,7 @@ row_table_find(Applier *applier, Oid id)
 		return entry->table;
 
 	/* Of what was worked out under other rules, only the description stays. */
-	row_table_store(applier, &entry->table->wire);
+	row_table_store(applier, &entry->table->sent);
 	return row_table_find(applier, id);
 }
 
@@ -160,6 +162,8 @@ row_table_prepare(const Applier *applier, RowTable *table)
 
 		choose_shown_columns(table);
 		table->rules = row_table_rules(applier, table->wire.source);
+		if (table->rules != NIL && rows_are_computed(linitial(table->rules)))
+			table->wire = projection_widen(linitial(table->rules), &table->sent);
 		table->prepared_for = applier->rules_serial;
 		MemoryContextSwitchTo(caller);
 	}

@@ -36,7 +36,8 @@ typedef struct PairingMemory
 typedef struct RowTable
 {
 	MemoryContext context;
-	WireTable wire;
+	WireTable sent;	  /* as the source described it */
+	WireTable wire;	  /* once prepared, with the columns that its MAP computes */
 	const char *name; /* qualified and quoted */
 
 	/* set by row_table_prepare */

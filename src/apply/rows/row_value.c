@@ -53,6 +53,8 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 		return;
 	}
 	source = &table->wire.columns[pair->source];
+	if (source->is_local)
+		reader->encoding = GetDatabaseEncoding();
 	base = getBaseTypeAndTypmod(attribute->atttypid, &reader->typmod);
 	if (!source->binary || source->type != base)
 		reader->text_types = text_types(base, source);

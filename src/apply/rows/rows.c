@@ -5,7 +5,7 @@
  * A change is checked against its table's description and rules here, and then goes down:
  *
  *	row_table	 the source's tables, and the target that each has
- *	row_binding	 its values as a row of the target's (row_pairing, row_value, row_type)
+ *	row_binding	 its values as a row of the target's (row_projection, row_pairing, row_value)
  *	row_change	 what to do about it (row_rights for run_as)
  *	row_route	 which partition, and row_find which row
  *	row_write	 triggers, constraints, storage and indexes (row_triggers, row_recheck)
@@ -107,7 +107,7 @@ rows_description(Applier *applier, Oid id)
 {
 	const RowTable *known = row_table_find(applier, id);
 
-	return known != NULL ? &known->wire : NULL;
+	return known != NULL ? &known->sent : NULL;
 }
 
 Oid
@@ -137,7 +137,7 @@ check_change(const RowTable *table, const RowChange *change)
 	bool has_rows =
 		change->action == ROW_DELETE ? change->new_row == NULL : change->new_row != NULL;
 
-	if (!has_rows || change->ncolumns != table->wire.ncolumns)
+	if (!has_rows || change->ncolumns != table->sent.ncolumns)
 		ereport(ERROR, (errcode(ERRCODE_PROTOCOL_VIOLATION),
 						errmsg("the stream has a change that does not fit table %s", table->name)));
 }
@@ -178,27 +178,29 @@ static Counter
 apply_change(Applier *applier, RowTable *table, const RowChange *change)
 {
 	RowBinding *binding;
+	RowChange projected;
 	bool applied;
 
 	row_label(applier, table, optypes[change->action],
 			  change->old_row != NULL ? change->old_row : change->new_row);
-	if (change->failure != NULL)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("the source could not send the row: %s", change->failure),
-				errhint("Only skipping it helps; the source will not send it next time either."));
+	wire_raise_failure(change);
 	for (;;)
 	{
+		Passage passage;
+
 		binding = row_bind(applier, table, false);
 		if (binding->tree == NULL)
 			return COUNTER_IGNORED;
-		applied = row_change_apply(binding, change);
+		if ((passage = row_project(binding, change, &projected)) == PASSAGE_NONE)
+			return COUNTER_COUNT;
+		applied = row_change_apply(binding, &projected, passage == PASSAGE_LOOSE);
 		row_end_change(applier);
 		if (!binding->misplaced)
 			break;
 		reroute(applier, binding);
 	}
 	if (applied)
-		return counters[change->action];
+		return counters[projected.action];
 	row_role_leave(applier);
 	row_not_found(applier, binding->tree->root->target->relation);
 	return COUNTER_COUNT;

@@ -95,6 +95,7 @@ typedef struct RowLabel
 {
 	const struct RowTable *table; /* NULL if no change is in hand */
 	const char *optype;
+	bool table_hides; /* the extract holds back some of its values */
 	int nvalues;
 	WireValue values[ROW_SHOWN_COLUMNS];
 } RowLabel;
@@ -122,6 +123,7 @@ typedef struct ApplyTransaction
 	List *spools;				/* the rewritten rows that came for them */
 	struct DdlSession *session; /* of the statement that is running, or NULL */
 	struct RefillPlan *refill;	/* likewise */
+	bool rebuilds_indexes;		/* afterwards, so rows get no entries */
 	bool latest_applied;		/* the latest statement took effect */
 	bool has_applied_ddl;
 	bool has_excluded_ddl;

@@ -30,6 +30,7 @@ my $CLIENTS = 5;
 #   role      the role that the clients act as, if not the superuser
 #   only      a pattern for the names of the kinds to run; by default, all
 #   reloads   true leaves out what a reload would not repeat
+#   partial   true also plants secrets
 #   careless  true also does what stops a replicat, such as renaming a type under others' DDL
 sub new
 {
@@ -38,7 +39,8 @@ sub new
 	my @unfit = map { "since_$_" } $option{source}->pg_version->major + 1 .. 18;
 
 	push @unfit, 'superuser' if $option{role};
-	push @unfit, 'edits_rows' if $option{reloads};
+	push @unfit, 'edits_rows' if $option{reloads} || $option{partial};
+	push @unfit, 'partial'   if !$option{partial};
 	push @unfit, 'stops'     if !$option{careless};
 	$self->{kinds} = [ grep { $_->{name} =~ ($option{only} // qr/./) && !grep { $_ } @{$_}{@unfit} } kinds() ];
 	append_to_file("$self->{folder}/$_", q{}) for qw(tally problems);

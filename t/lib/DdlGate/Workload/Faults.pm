@@ -12,7 +12,7 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 our @EXPORT_OK = qw(fault_names strike);
 
 my $WORKER    = q{SELECT pid FROM ddlgate.status WHERE name = 'rep'};
-my $WALSENDER = 'SELECT active_pid FROM pg_replication_slots WHERE NOT temporary';
+my $WALSENDER = 'SELECT active_pid FROM pg_replication_slots WHERE NOT temporary AND active';
 
 # The server cannot recover if it had rolled back a new unlogged table, and lost the record of that.
 # It finds the table's empty file in its way.

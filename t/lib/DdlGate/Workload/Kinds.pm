@@ -11,6 +11,7 @@
 #   stops        it can bring such a stop by itself, so only a careless workload runs it
 #   superuser    it is left out when the clients act as another role
 #   since_17     it needs that version of the source, as does since_18
+#   partial      it runs only for a partial copy
 #   reorders     a dump loses part of what it leaves, such as the order of a table's columns
 #   edits_rows   it makes a trigger that would change older rows, if a reload wrote them again
 package DdlGate::Workload::Kinds;
@@ -24,7 +25,7 @@ use Module::Load qw(load);
 
 our @EXPORT_OK = qw(kinds statements_for);
 
-my @TOPICS = qw(Rows Tables Columns Constraints Indexes Partitions Types Triggers);
+my @TOPICS = qw(Rows Tables Columns Constraints Indexes Partitions Types Triggers Secrets);
 my (@kinds, %words);
 
 for my $topic (@TOPICS)

@@ -6,11 +6,13 @@ use warnings;
 
 use Carp qw(croak);
 use DdlGate;
+use DdlGate::Secret qw(tap_stream);
 use DdlGate::Server qw(alarms_in_log discard_server);
 use DdlGate::Switchover qw(switchover_call);
 use DdlGate::Verify qw(finds_ok);
 use DdlGate::Workload;
 use DdlGate::Workload::Faults   qw(fault_names strike);
+use DdlGate::Workload::Partial  qw(partial_rules partial_ok);
 use DdlGate::Workload::Settings qw(odd_defaults);
 use List::Util                  qw(any shuffle);
 use PostgreSQL::Test::Utils     qw(slurp_file);
@@ -40,7 +42,7 @@ my @STOPS = (
 	[ 'constraint on a domain',      qr/\Avalue for domain .* violates check.*statement: ALTER TABLE/s ],
 	[ 'hash',                        qr/a partition of table .* cannot be (?:truncated|dropped or detached) alone/ ]);
 
-# Options, beside seed, only and careless, which go to DdlGate::Workload:
+# Options, beside seed, only, careless and partial, which go to DdlGate::Workload:
 #   seconds   for how long the clients run, at least
 #   faults    the names of the faults to strike in that time
 #   until     a function of the workload; the clients also run until it returns true
@@ -71,7 +73,7 @@ sub _link
 
 	my @arguments = (
 		@{ $self->{servers} }[ $number - 1, $number ],
-		extract      => $EXTRACT,
+		extract      => $self->{partial} && $number == 1 ? partial_rules() : $EXTRACT,
 		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
 		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
 		load_jobs    => 1 + $self->{seed} % 3,
@@ -82,6 +84,7 @@ sub _link
 	{
 		croak $@ if $@ !~ /deadlock detected.*add_extract/s;
 	}
+	tap_stream($self->{servers}[0]) if $self->{partial} && $number == 1;
 	return;
 }
 
@@ -200,7 +203,7 @@ sub _set_up
 	sql($source, ($self->{run_as} ? 'SET ROLE maker;' : q{}) . slurp_file('t/workload/schema.sql'));
 	$self->{journal}  = $source->logfile =~ s/source_(\d+)[.]log\z/statements_$1.sql/r;
 	$self->{workload} = DdlGate::Workload->new(
-		%{$self}{qw(seed only careless reloads journal)},
+		%{$self}{qw(seed only careless partial reloads journal)},
 		source => $source,
 		role   => $self->{run_as} && 'maker');
 	return;
@@ -346,6 +349,7 @@ sub _compare
 			sub { !sql_error($node, q{CALL ddlgate.wait_for_sync('rep', '5 s')}) });
 	}
 	sql($_, 'SET ddlgate.capture = off; ALTER DATABASE app RESET ALL') for $source, @targets;
+	return partial_ok($source, $targets[-1], "seed $self->{seed}") if $self->{partial};
 	return !grep { !same_ok($source, $_, "seed $self->{seed}: " . $_->name . ' ends equal', loaded => $self->{load}) } @targets;
 }
 
@@ -399,7 +403,7 @@ sub run
 	srand $self->{seed};
 	$self->_set_up;
 	my $workload = $self->{workload};
-	my $equal    = eval { $self->_work; $workload->stop; $self->_compare && (!$self->{verifies} || $self->{cascade} || $self->_switch_over) };
+	my $equal    = eval { $self->_work; $workload->stop; $self->_compare && (!$self->{verifies} || $self->{cascade} || $self->{partial} || $self->_switch_over) };
 	my $error    = $@;
 
 	$workload->stop;

@@ -1,0 +1,24 @@
+/*
+ * rule_fit.h
+ *		Whether an extract's rules fit the tables that are there.
+ */
+#ifndef DDLGATE_PUBLISH_RULE_FIT_H
+#define DDLGATE_PUBLISH_RULE_FIT_H
+
+#include "rules/rules.h"
+
+typedef struct Misfit
+{
+	const char *table;
+	const char *problem;
+	int line;
+	int sqlstate; /* ERRCODE_UNDEFINED_COLUMN for a column that a migration may yet bring */
+} Misfit;
+
+/* Of Misfit. */
+extern List *rules_misfits(const RuleSet *extract);
+
+/* For a user's text: raise an error for an expression that cannot work, and warn of the rest. */
+extern void rules_check_fit(const char *extract, const char *text);
+
+#endif
