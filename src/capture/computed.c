@@ -30,10 +30,7 @@
 #include "capture/computed.h"
 #include "ddl/clauses.h"
 #include "protect/logging.h"
-#include "protect/protection.h"
 #include "publish/session.h"
-#include "store/rule_store.h"
-#include "util/text.h"
 
 static List *
 commands_of(const Frame *frame)
@@ -260,24 +257,6 @@ take_values(Frame *frame, Relation table, bool rewriting)
 	}
 }
 
-/* The target cannot convert a mask, nor know which rows a filter lets through afterwards. */
-static bool
-converts_what_rules_read(const Frame *frame, Oid relid)
-{
-	foreach_node (AlterTableCmd, command, commands_of(frame))
-		foreach_ptr (const RuleSet, extract,
-					 command->subtype == AT_AlterColumnType ? rule_store_extracts() : NIL)
-		{
-			const TableRules *rules = protection_of(extract, relid);
-
-			if (rules != NULL && (rows_map_for(rules, command->name) ||
-								  text_is_listed(rows_read(rules), command->name) ||
-								  logging_requested(ddl_source_table(relid)) != LOGGING_PLAIN))
-				return true;
-		}
-	return false;
-}
-
 /* The table relid, which is the altered one or inherits from it, is about to be rewritten. */
 void
 computed_rewrite(Frame *frame, Oid relid)
@@ -285,7 +264,7 @@ computed_rewrite(Frame *frame, Oid relid)
 	bool was_unlogged = get_rel_persistence(relid) == RELPERSISTENCE_UNLOGGED;
 	bool stays_unlogged = was_unlogged ? !ddl_subcommand(frame->tree, AT_SetLogged)
 									   : ddl_subcommand(frame->tree, AT_SetUnLogged) != NULL;
-	bool replaces = was_unlogged || converts_what_rules_read(frame, relid);
+	bool replaces = was_unlogged || logging_wants_conversion(commands_of(frame), relid);
 	RewrittenTable *rewritten;
 
 	if (!frame->values_taken)
@@ -301,7 +280,7 @@ computed_rewrite(Frame *frame, Oid relid)
 
 	rewritten = palloc(sizeof(RewrittenTable));
 	rewritten->table = ddl_source_table(relid);
-	rewritten->was_unlogged = replaces;
+	rewritten->replaces = replaces;
 	frame->facts.rewritten = lappend(frame->facts.rewritten, rewritten);
 	publish_rewrite(relid);
 }

@@ -12,10 +12,13 @@
 #include "utils/rel.h"
 
 #include "protect/logging.h"
+#include "protect/protection.h"
 #include "rules/compiled.h"
 #include "rules/row_rules.h"
 #include "store/catalog.h"
+#include "store/rule_store.h"
 #include "util/catalog_rows.h"
+#include "util/text.h"
 
 enum
 {
@@ -61,6 +64,24 @@ logging_requested(const SourceTable *table)
 								 : LOGGING_CONVERTED_ROWS);
 	table_close(requests, AccessShareLock);
 	return need;
+}
+
+/* The target cannot convert a mask, nor know which rows a filter lets through afterwards. */
+bool
+logging_wants_conversion(List *commands, Oid relid)
+{
+	foreach_node (AlterTableCmd, command, commands)
+		foreach_ptr (const RuleSet, extract,
+					 command->subtype == AT_AlterColumnType ? rule_store_extracts() : NIL)
+		{
+			const TableRules *rules = protection_of(extract, relid);
+
+			if (rules != NULL && (rows_map_for(rules, command->name) ||
+								  text_is_listed(rows_read(rules), command->name) ||
+								  logging_requested(ddl_source_table(relid)) != LOGGING_PLAIN))
+				return true;
+		}
+	return false;
 }
 
 /* The requests of a slot that is gone go too.  A load asks before its slot is there, and again

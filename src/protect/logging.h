@@ -17,6 +17,9 @@ typedef enum LoggingNeed
 /* The most that any replicat has asked for. */
 extern LoggingNeed logging_requested(const SourceTable *table);
 
+/* Whether the rows that those commands of an ALTER TABLE rewrite must replace the target's. */
+extern bool logging_wants_conversion(List *commands, Oid relid);
+
 /* Take a replicat's requests, as JSON, in place of its earlier ones.  Returns whether any changed.
  */
 extern bool logging_store(const char *extract, const char *slot, const char *requests);

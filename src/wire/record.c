@@ -279,7 +279,7 @@ put_rewritten(StringInfo out, const void *item)
 	const RewrittenTable *rewritten = item;
 
 	wire_put_table(out, rewritten->table);
-	wire_put_byte(out, rewritten->was_unlogged);
+	wire_put_byte(out, rewritten->replaces);
 }
 
 static void *
@@ -288,7 +288,7 @@ get_rewritten(WireReader *in)
 	RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
 
 	rewritten->table = wire_get_table(in);
-	rewritten->was_unlogged = wire_get_byte(in) != 0;
+	rewritten->replaces = wire_get_byte(in) != 0;
 	return rewritten;
 }
 

@@ -52,7 +52,7 @@ typedef struct ColumnValue
 typedef struct RewrittenTable
 {
 	SourceTable *table;
-	bool was_unlogged; /* or converted under a filter or mask: what the target holds is stale */
+	bool replaces; /* the target's rows are stale: it was unlogged, or rules read what changed */
 } RewrittenTable;
 
 /* A name that the server chose for an index, sequence, constraint or statistics object. */

@@ -71,7 +71,7 @@ sub conninfo
 }
 
 # Adds an extract and a replicat. Options: extract and replicat (parameters; the defaults take
-# everything), initial_load, run_as, load_jobs, extract_name, replicat_name, source_db, target_db.
+# everything, and an undefined extract is there already), initial_load, run_as, load_jobs, extract_name, replicat_name, source_db, target_db.
 sub replicate
 {
 	my ($source, $target, %given) = @_;
@@ -83,12 +83,13 @@ sub replicate
 		initial_load  => 'none',
 		conninfo      => conninfo($source, $given{source_db}),
 		%given);
-	my %arg    = map { $_ => quote_literal($option{$_}) } keys %option;
+	my %arg    = map { $_ => quote_literal($option{$_} // q{}) } keys %option;
 	my $run_as = $arg{run_as} // 'NULL';
 	my $jobs   = $option{load_jobs} ? ", load_jobs => $option{load_jobs}" : q{};
 
 	sql($source, "SELECT ddlgate.add_extract($arg{extract_name}, $arg{extract})",
-		$option{source_db});
+		$option{source_db})
+	  if defined $option{extract};
 	sql($target, <<~"SQL", $option{target_db});
 		SELECT ddlgate.add_replicat($arg{replicat_name}, $arg{conninfo}, $arg{extract_name},
 			$arg{replicat}, initial_load => $arg{initial_load}, run_as => $run_as$jobs)

@@ -158,16 +158,11 @@ static void
 finish_onward(const DdlJob *job, Publication *publication, List *refilled,
 			  const CopiedIndexes *copied)
 {
-	DdlFacts facts = {.values = job->facts->values, .bound = job->facts->bound, .copied = copied};
+	DdlFacts facts = {.values = job->facts->values,
+					  .bound = job->facts->bound,
+					  .rewritten = refilled,
+					  .copied = copied};
 
-	foreach_oid (relid, refilled)
-	{
-		RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
-
-		rewritten->table = ddl_source_table(relid);
-		rewritten->was_unlogged = ddl_subcommand(job->tree, AT_SetLogged) != NULL;
-		facts.rewritten = lappend(facts.rewritten, rewritten);
-	}
 	PushActiveSnapshot(GetTransactionSnapshot());
 	publish_finish(publication, &facts);
 	PopActiveSnapshot();
@@ -233,22 +228,11 @@ clear_temporary(void)
 	}
 }
 
-static void
-prepare_refill(const DdlJob *job)
-{
-	List *commands = IsA(job->tree, AlterTableStmt) ? ((AlterTableStmt *) job->tree)->cmds : NIL;
-	List *dropped = NIL;
-
-	foreach_node (AlterTableCmd, command, commands)
-		if (command->subtype == AT_DropColumn)
-			dropped = lappend(dropped, command->name);
-	refill_before(job->applier, job->facts->rewritten, dropped);
-}
-
 void
 run_job(DdlJob *job)
 {
 	bool needs_result = job->commits || ddl_sets_password(job->tree);
+	bool refills = job->facts->rewritten || ddl_subcommand(job->tree, AT_AlterColumnType);
 	List *partitions = rerouted_partitions();
 	Publication *publication = NULL;
 	const CopiedIndexes *copied;
@@ -260,8 +244,8 @@ run_job(DdlJob *job)
 
 	overtaken_check(job);
 	pgstat_report_activity(STATE_RUNNING, ddl_mask_secrets(job->verdict->final_text));
-	if (job->facts->rewritten)
-		prepare_refill(job);
+	if (refills)
+		refill_before(job->applier, job->facts->rewritten, job->tree);
 	session_enter(job);
 	offer = offer_onward(job, make_stand_ins(job));
 	if (offer && !needs_result)
@@ -288,7 +272,7 @@ run_job(DdlJob *job)
 	session_leave(job, false);
 	if (OidIsValid(view))
 		mark_add(job->applier->name, MARK_REFRESH, view);
-	refilled = job->facts->rewritten ? refill_after(job->applier) : NIL;
+	refilled = refills ? refill_after(job->applier) : NIL;
 	if (publication)
 		finish_onward(job, publication, refilled, copied);
 	pgstat_report_activity(STATE_RUNNING, "");

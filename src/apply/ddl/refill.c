@@ -27,6 +27,7 @@
 #include "apply/rows/row_contents.h"
 #include "apply/rows/row_pairing.h"
 #include "apply/rows/row_truncate.h"
+#include "protect/logging.h"
 #include "publish/publish.h"
 #include "util/compat.h"
 #include "util/text.h"
@@ -38,7 +39,7 @@ typedef struct Refill
 	List *leaves; /* OIDs of the tables that hold its rows */
 	List *spools; /* of RefillSpool */
 	int64 count;
-	bool was_unlogged;
+	bool replaces;
 	bool is_shared; /* the rules say that it has other rows, or other values, than the source's */
 
 	bool emptied;
@@ -52,8 +53,9 @@ typedef struct RefillPlan
 {
 	Applier *applier;
 	MemoryContext context;
-	List *dropped; /* the names of the columns that it drops */
+	List *commands; /* if it is an ALTER TABLE */
 	List *refills;
+	List *converted; /* OIDs of other tables, whose rewritten rows this database's extracts need */
 } RefillPlan;
 
 static object_access_hook_type next_access_hook = NULL;
@@ -79,7 +81,7 @@ write_refill(RefillPlan *plan, Refill *refill)
 		refill_insert(plan->applier, spool);
 	if (!refill->emptied)
 		refill_merge(plan->applier, refill->spools, refill->leaves,
-					 refill->was_unlogged ? NULL : &refill->altered);
+					 refill->replaces ? NULL : &refill->altered);
 }
 
 /* The table that a transient heap stood in for, or InvalidOid. */
@@ -115,6 +117,27 @@ note_column(RefillPlan *plan, Oid relid, int column, bool added)
 	MemoryContextSwitchTo(caller);
 }
 
+/* A new relation is not in the catalogs yet, but its cache entry is there. */
+static void
+note_rewrite(RefillPlan *plan, Oid relid)
+{
+	Relation transient = RelationIdGetRelation(relid);
+	Oid table = transient->rd_rel->relrewrite;
+	bool is_logged =
+		transient->rd_rel->relkind == RELKIND_RELATION && RelationIsPermanent(transient);
+	MemoryContext caller;
+
+	RelationClose(transient);
+	foreach_ptr (const Refill, refill, plan->refills)
+		is_logged &= !list_member_oid(refill->leaves, table);
+	if (!is_logged || !OidIsValid(table) || !logging_wants_conversion(plan->commands, table))
+		return;
+	publish_rewrite(table);
+	caller = MemoryContextSwitchTo(plan->context);
+	plan->converted = lappend_oid(plan->converted, table);
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, void *argument)
 {
@@ -126,6 +149,8 @@ watch_statement(ObjectAccessType access, Oid classid, Oid objid, int column, voi
 		return;
 	if (access == OAT_DROP && column == 0)
 		note_swap(plan, rewritten_table(objid));
+	else if (access == OAT_POST_CREATE && column == 0)
+		note_rewrite(plan, objid);
 	else if (column > 0 && (access == OAT_POST_CREATE || access == OAT_POST_ALTER))
 		note_column(plan, objid, column, access == OAT_POST_CREATE);
 }
@@ -171,7 +196,11 @@ is_given_back(RefillPlan *plan, Form_pg_attribute attribute, List *pairs)
 		if (namestrcmp(&attribute->attname, pair->name) == 0)
 			return pair->literal == NULL;
 	}
-	return text_is_listed(plan->dropped, NameStr(attribute->attname));
+	foreach_node (AlterTableCmd, command, plan->commands)
+		if (command->subtype == AT_DropColumn &&
+			namestrcmp(&attribute->attname, command->name) == 0)
+			return true;
+	return false;
 }
 
 /* A withheld column is no reason to keep the rows, unless it has been filled here. */
@@ -180,7 +209,7 @@ is_dispensable(const Refill *refill, const RefillSpool *spool, Form_pg_attribute
 {
 	if (!text_is_listed(spool->table->sent.withheld, NameStr(attribute->attname)))
 		return false;
-	foreach_oid (leaf, refill->was_unlogged ? NIL : refill->leaves)
+	foreach_oid (leaf, refill->replaces ? NIL : refill->leaves)
 		if (attribute->atthasdef ||
 			contents_fill(leaf, get_attnum(leaf, NameStr(attribute->attname))))
 			return false;
@@ -223,16 +252,16 @@ plan_table(RefillPlan *plan, const RewrittenTable *rewritten)
 	relid = row_table_locate(all_rules, AccessExclusiveLock, &rules);
 	if (!OidIsValid(relid))
 		return;
-	if (rewritten->table->ancestors != NIL && !rewritten->was_unlogged)
+	if (rewritten->table->ancestors != NIL && !rewritten->replaces)
 		relid = rerouted_ancestor(relid);
 	refill = find_refill(plan, relid);
 	if (refill == NULL)
 		refill = add_refill(plan, relid);
-	if (rewritten->was_unlogged)
+	if (rewritten->replaces)
 		rerouted_check_truncate(refill->leaves);
-	refill->was_unlogged |= rewritten->was_unlogged;
-	refill->is_shared |= !rules->updates || !rules->deletes ||
-						 (rewritten->was_unlogged && rules != linitial(all_rules));
+	refill->replaces |= rewritten->replaces;
+	refill->is_shared |=
+		!rules->updates || !rules->deletes || (rewritten->replaces && rules != linitial(all_rules));
 	if (spool == NULL)
 		return;
 	refill->is_shared |= has_own_columns(plan, refill, spool, rules);
@@ -259,8 +288,8 @@ static bool
 can_be_emptied(const Refill *refill)
 {
 	if (refill->is_shared)
-		return refill->was_unlogged && count_rows(refill, 1) == 0;
-	return refill->was_unlogged || count_rows(refill, refill->count + 1) == refill->count;
+		return refill->replaces && count_rows(refill, 1) == 0;
+	return refill->replaces || count_rows(refill, refill->count + 1) == refill->count;
 }
 
 static void
@@ -282,16 +311,26 @@ empty_if_plain(RefillPlan *plan, Refill *refill)
 }
 
 void
-refill_before(Applier *applier, List *rewritten, List *dropped)
+refill_before(Applier *applier, List *rewritten, const Node *tree)
 {
 	RefillPlan *plan = palloc(sizeof(RefillPlan));
 
-	*plan = (RefillPlan){applier, CurrentMemoryContext, dropped};
+	*plan = (RefillPlan){applier, CurrentMemoryContext,
+						 IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL};
 	foreach_ptr (const RewrittenTable, table, rewritten)
 		plan_table(plan, table);
 	foreach_ptr (Refill, refill, plan->refills)
 		empty_if_plain(plan, refill);
 	applier->txn.refill = plan;
+}
+
+static List *
+add_onward(List *tables, Oid relid, bool replaces)
+{
+	RewrittenTable *rewritten = palloc(sizeof(RewrittenTable));
+
+	*rewritten = (RewrittenTable){ddl_source_table(relid), replaces};
+	return lappend(tables, rewritten);
 }
 
 List *
@@ -305,7 +344,11 @@ refill_after(Applier *applier)
 	{
 		if (!refill->done)
 			write_refill(plan, refill);
-		tables = list_concat(tables, refill->leaves);
+		foreach_oid (leaf, refill->leaves)
+			tables = add_onward(tables, leaf,
+								refill->replaces || logging_wants_conversion(plan->commands, leaf));
 	}
+	foreach_oid (relid, plan->converted)
+		tables = add_onward(tables, relid, true);
 	return tables;
 }

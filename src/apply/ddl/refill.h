@@ -13,11 +13,10 @@
 
 /*
  * rewritten is a list of RewrittenTable; those whose rows this replicat does not take are left.
- * dropped holds the names of the columns that the statement drops.
  */
-extern void refill_before(Applier *applier, List *rewritten, List *dropped);
+extern void refill_before(Applier *applier, List *rewritten, const Node *tree);
 
-/* Returns the OIDs of the target's tables that were refilled. */
+/* Of RewrittenTable: those whose rows have gone on to this database's extracts. */
 extern List *refill_after(Applier *applier);
 
 /* Install the object hook. */

@@ -5,22 +5,27 @@ use strict;
 use warnings;
 
 use DdlGate;
-use DdlGate::Secret qw(leaks);
+use DdlGate::Secret qw(tap_stream leaks);
 use DdlGate::Verify qw(finds_ok);
 use Exporter        qw(import);
 use Test::More;
 
-our @EXPORT_OK = qw(partial_rules partial_ok);
+our @EXPORT_OK = qw(begin_partial partial_ok);
 
-sub partial_rules
+# The rules must see every rename, also those before an initial load.
+sub begin_partial
 {
-	return <<~'EXTRACT';
+	my ($source) = @_;
+	my $rules = quote_literal(<<~'EXTRACT');
 		DDL INCLUDE MAPPED INCLUDE OTHER
 		DDLOPTIONS PRUNEDEPENDENCIES
 		TABLEEXCLUDE public.vault;
 		TABLE public.*;
 		TABLE *.*, FILTER (@SQL ('id % 4 <> 1')), COLSEXCEPT (pin), COLMAP (USEDEFAULTS, note = @KEYEDHASH (note));
 		EXTRACT
+
+	sql($source, "SELECT ddlgate.add_extract('ext', $rules)");
+	return tap_stream($source);
 }
 
 # verify uses the same code as the stream, so plain SQL checks the filter too.
@@ -29,8 +34,10 @@ sub _ids
 	my ($node, $condition) = @_;
 
 	return sql($node, <<~"SQL");
-		SELECT format('SELECT %L, md5(array_agg(id ORDER BY id)::text) FROM ONLY %1\$s WHERE %s', oid::regclass, '$condition')
-		FROM pg_class WHERE relkind = 'r' AND relpersistence = 'p' AND relnamespace::regnamespace::text ~ '^s[0-9]'
+		SELECT format('SELECT %L, md5(array_agg(id ORDER BY id)::text) FROM %s %1\$s WHERE $condition',
+			oid::regclass, CASE relkind WHEN 'r' THEN 'ONLY' END)
+		FROM pg_class
+		WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND NOT relispartition AND relnamespace::regnamespace::text ~ '^s[0-9]'
 		ORDER BY oid::regclass::text \\gexec
 		SQL
 }
@@ -41,7 +48,7 @@ sub partial_ok
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
 	return !grep { !$_ } finds_ok($target, q{}, "$name: verify finds nothing"),
-	  is(_ids($target, 'true'),            _ids($source, 'id % 4 <> 1'), "$name: the target has the rows that pass"),
+	  is(_ids($target, 'true'),            _ids($source, 'mod(id, 4) <> 1'), "$name: the target has the rows that pass"),
 	  is(leaks($source, $target, 'hush-'), q{},                          "$name: no secret has left");
 }
 

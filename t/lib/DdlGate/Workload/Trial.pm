@@ -6,13 +6,12 @@ use warnings;
 
 use Carp qw(croak);
 use DdlGate;
-use DdlGate::Secret qw(tap_stream);
 use DdlGate::Server qw(alarms_in_log discard_server);
 use DdlGate::Switchover qw(switchover_call);
 use DdlGate::Verify qw(finds_ok);
 use DdlGate::Workload;
 use DdlGate::Workload::Faults   qw(fault_names strike);
-use DdlGate::Workload::Partial  qw(partial_rules partial_ok);
+use DdlGate::Workload::Partial  qw(begin_partial partial_ok);
 use DdlGate::Workload::Settings qw(odd_defaults);
 use List::Util                  qw(any shuffle);
 use PostgreSQL::Test::Utils     qw(slurp_file);
@@ -73,7 +72,7 @@ sub _link
 
 	my @arguments = (
 		@{ $self->{servers} }[ $number - 1, $number ],
-		extract      => $self->{partial} && $number == 1 ? partial_rules() : $EXTRACT,
+		extract      => $self->{partial} && $number == 1 ? undef : $EXTRACT,
 		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
 		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
 		load_jobs    => 1 + $self->{seed} % 3,
@@ -84,7 +83,6 @@ sub _link
 	{
 		croak $@ if $@ !~ /deadlock detected.*add_extract/s;
 	}
-	tap_stream($self->{servers}[0]) if $self->{partial} && $number == 1;
 	return;
 }
 
@@ -199,6 +197,7 @@ sub _set_up
 	}
 	my $source = $self->{servers}[0];
 
+	begin_partial($source) if $self->{partial};
 	$self->_link($_) for reverse(($self->{load} ? 2 : 1) .. $#{ $self->{servers} });
 	sql($source, ($self->{run_as} ? 'SET ROLE maker;' : q{}) . slurp_file('t/workload/schema.sql'));
 	$self->{journal}  = $source->logfile =~ s/source_(\d+)[.]log\z/statements_$1.sql/r;
@@ -377,6 +376,8 @@ sub _named_stop
 	return $self->{abend}
 	  if $self->{abend} =~ /\Acannot map (.*) to \1: that does not belong.*statement: ALTER (?:INDEX|SEQUENCE)/s
 	  && _is_named(q{gives its table's name to another table});
+	return $self->{abend}
+	  if $self->{partial} && $self->{abend} =~ /is not a plain copy/ && _is_named('rows of its own');
 	return if !$self->{careless};
 	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
