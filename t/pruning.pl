@@ -12,6 +12,7 @@ my $RULES  = <<'EXTRACT';
 DDL INCLUDE MAPPED EXCLUDE OBJTYPE 'TRIGGER' EXCLUDE OBJNAME *.local_*
 TABLEEXCLUDE *.basket;
 TABLE *.customer, COLSEXCEPT (card), COLMAP (USEDEFAULTS, email = 'hidden');
+TABLE *.numbered, COLSEXCEPT (id, pin);
 TABLE *.tenant, WHERE (id = 7);
 TABLE *.*;
 EXTRACT
@@ -27,6 +28,12 @@ CREATE TABLE customer (
 	email text UNIQUE,
 	tenant int REFERENCES tenant,
 	EXCLUDE (lower(email) WITH =));
+CREATE TABLE numbered (id int GENERATED ALWAYS AS IDENTITY, pin int NOT NULL DEFAULT 0,
+	twice int GENERATED ALWAYS AS (pin * 2) STORED);
+ALTER TABLE numbered ALTER pin DROP DEFAULT, ALTER pin ADD GENERATED ALWAYS AS IDENTITY;
+ALTER SEQUENCE numbered_pin_seq INCREMENT 2;
+INSERT INTO numbered DEFAULT VALUES;
+ALTER TABLE numbered ALTER id DROP IDENTITY, DROP twice, ADD twice timestamptz DEFAULT now();
 CREATE TABLE line (
 	FOREIGN KEY (basket) REFERENCES basket,
 	id int PRIMARY KEY, basket int, customer int REFERENCES customer, email text REFERENCES customer (email));
@@ -73,7 +80,7 @@ sub objects_in
 		WHERE schema = '$schema'::regnamespace
 		SQL
 }
-my $KEPT = 'customer customer_id_check customer_pkey customers line line_customer_fkey line_pkey plain tenant tenant_pkey';
+my $KEPT = 'customer customer_id_check customer_pkey customers line line_customer_fkey line_pkey numbered plain tenant tenant_pkey';
 
 sql($source, "CREATE SCHEMA loaded; SET search_path = loaded; $SCHEMA");
 replicate($source, $target, initial_load => 'all', extract => "DDLOPTIONS PRUNEDEPENDENCIES\n$RULES");
@@ -115,7 +122,7 @@ DROP VIEW above, customers;
 DROP FUNCTION of_basket;
 DROP TABLE basket CASCADE;
 SQL
-is(objects_in($_), 'customer customer_id_check customer_pkey line line_pkey tenant tenant_pkey', "later DDL in schema $_")
+is(objects_in($_), 'customer customer_id_check customer_pkey line line_pkey numbered tenant tenant_pkey', "later DDL in schema $_")
   for qw(loaded streamed);
 
 sql($source, q{SELECT ddlgate.set_params('ext', } . quote_literal($RULES) . ')');

@@ -121,7 +121,7 @@ reason_in_referenced(const Cutting *cutting, const Constraint *key)
 	return reason;
 }
 
-/* An identity needs its NOT NULL, and fills the column on the target. */
+/* An identity that stays needs its NOT NULL, and fills the column on the target. */
 static const char *
 reason_for_not_null(const Cutting *cutting, const char *name, const ColumnDef *written)
 {
@@ -129,7 +129,7 @@ reason_for_not_null(const Cutting *cutting, const char *name, const ColumnDef *w
 		OidIsValid(cutting->relid) && name ? SearchSysCacheCopyAttName(cutting->relid, name) : NULL;
 	Form_pg_attribute column = row ? (Form_pg_attribute) GETSTRUCT(row) : NULL;
 
-	if (column && column->attidentity)
+	if (column && column->attidentity && !cutting->extract->options.prunes)
 		return NULL;
 	if (cutting->extract->options.prunes || (column && column->atthasdef) ||
 		(written && ddl_column_default(written)))
@@ -161,6 +161,8 @@ cutting_reason_for_constraint(Cutting *cutting, Constraint *constraint, const Co
 	const char *reason =
 		kind == CONSTR_DEFAULT ? reason_in_column(cutting->rules, column->colname) : NULL;
 
+	if (kind == CONSTR_IDENTITY && cutting->extract->options.prunes)
+		return reason_in_column(cutting->rules, column->colname);
 	if (kind == CONSTR_NOTNULL)
 		return reason_for_not_null(
 			cutting, column ? column->colname : strVal(linitial(constraint->keys)), column);
@@ -191,6 +193,9 @@ cutting_reason_for_command(Cutting *cutting, AlterTableCmd *command)
 			return cutting_reason_for_constraint(cutting, castNode(Constraint, command->def), NULL);
 		case AT_SetNotNull:
 			return reason_for_not_null(cutting, command->name, NULL);
+		case AT_AddIdentity:
+		case AT_SetIdentity:
+			return prunes ? reason_in_column(cutting->rules, command->name) : NULL;
 		case AT_ColumnDefault:
 			if (command->def != NULL && rows_hide(cutting->rules, command->name))
 				return reason_in_column(cutting->rules, command->name);

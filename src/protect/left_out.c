@@ -134,6 +134,10 @@ search_relation(Search *search, ObjectAddress object)
 	const RuleSet *extract = search->extract;
 	char kind = get_rel_relkind(object.objectId);
 	bool is_view = kind == RELKIND_VIEW || kind == RELKIND_MATVIEW;
+	Oid table;
+	int32 column;
+	bool is_identity = kind == RELKIND_SEQUENCE &&
+					   sequenceIsOwned(object.objectId, DEPENDENCY_INTERNAL, &table, &column);
 	const char *reason;
 
 	if (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE ||
@@ -146,7 +150,7 @@ search_relation(Search *search, ObjectAddress object)
 	if (is_view)
 		ObjectAddressSet(object, RewriteRelationId,
 						 get_rewrite_oid(object.objectId, ViewSelectRuleName, true));
-	return search_dependencies(search, object, !is_view && is_unique_index(object.objectId));
+	return search_dependencies(search, object, is_unique_index(object.objectId) || is_identity);
 }
 
 static const char *

@@ -32,6 +32,23 @@ table_of(const DdlStatement *statement)
 	return own->owner ? own->owner : own;
 }
 
+/* A generated column is withheld for what it is, so one that takes its name need not be. */
+static const TableRules *
+without_dropped(const RuleSet *extract, Oid relid, const TableRules *rules, const Node *tree)
+{
+	TableRules *rest = memcpy(palloc(sizeof(TableRules)), rules, sizeof(TableRules));
+
+	foreach_node (AlterTableCmd, command,
+				  IsA(tree, AlterTableStmt) ? ((const AlterTableStmt *) tree)->cmds : NIL)
+		if (command->subtype == AT_DropColumn && text_is_listed(rest->colsexcept, command->name) &&
+			!rows_hide(
+				protection_under(extract, ddl_source_table(relid), protection_parents(relid)),
+				command->name))
+			rest->colsexcept = list_delete_nth_cell(list_copy(rest->colsexcept),
+													name_position(rest->colsexcept, command->name));
+	return rest;
+}
+
 const TableRules *
 prune_rules_of(const RuleSet *extract, const DdlStatement *statement)
 {
@@ -45,7 +62,7 @@ prune_rules_of(const RuleSet *extract, const DdlStatement *statement)
 	List *parents = NIL;
 
 	if (rules != NULL)
-		return rules;
+		return without_dropped(extract, relid, rules, statement->tree);
 	foreach_ptr (const NameSlot, slot, statement->outline->slots)
 		if (list_member_ptr(inherited, slot->range) && OidIsValid(left_out_relation(slot)))
 			parents = lappend_oid(parents, left_out_relation(slot));
@@ -141,6 +158,10 @@ cut_item(Cutting *cutting, const SqlTokens *tokens, Item item, Node *node)
 		cut_column(cutting, tokens, item, castNode(ColumnDef, command ? command->def : node));
 	else if (command && command->subtype == AT_AlterColumnType)
 		cut_conversion(cutting, tokens, item, command);
+	else if (command && command->subtype == AT_DropIdentity && !command->missing_ok &&
+			 rows_hide(cutting->rules, command->name))
+		cutting->edits = edits_add(cutting->edits, tokens->items[item.last].start,
+								   tokens->items[item.last].end, "IDENTITY IF EXISTS");
 	else if (command)
 		return cutting_reason_for_command(cutting, command);
 	return IsA(node, Constraint) ? cutting_reason_for_constraint(cutting, (Constraint *) node, NULL)
