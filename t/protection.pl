@@ -157,6 +157,18 @@ INSERT INTO spare TABLE safe;
 INSERT INTO kin TABLE spare
 SQL
 
+holds_ok('however the query reads them', <<'SQL', q{SELECT count(*), count(pan), count(mail) FROM united; SELECT count(id), count(j), count(c) FROM derived; SELECT count(*) FROM notes; SELECT count(*) FROM planned}, '8|0|8 4|0|0 0 2');
+ALTER TABLE backup ADD head text GENERATED ALWAYS AS (left(pan, 8)) STORED;
+CREATE TABLE alike (LIKE backup);
+INSERT INTO alike TABLE backup;
+CREATE VIEW seen AS TABLE backup;
+CREATE TABLE united AS WITH w AS (TABLE seen) SELECT * FROM w UNION ALL SELECT * FROM backup;
+CREATE TABLE derived AS SELECT id, to_jsonb(b) j, (SELECT max(u) FROM unnest(ARRAY[b.pan]) u) c FROM seen b JOIN codes USING (id);
+CREATE TABLE notes AS SELECT note FROM sale;
+PREPARE p AS TABLE sale;
+CREATE TABLE planned AS EXECUTE p
+SQL
+
 holds_ok('CREATE TABLE AS', <<'SQL', 'SELECT count(*), min(length(email)) FROM letter', '1|32');
 DROP TABLE letter;
 CREATE TABLE letter AS SELECT 'HUSH@z' AS email, 'x' AS body
@@ -169,6 +181,15 @@ sql($source, 'ALTER SCHEMA third RENAME TO fourth');
 $writer->query_safe(q{INSERT INTO fourth.former VALUES (21, 'HUSH', 'HUSH@l'); COMMIT});
 $writer->quit;
 holds_ok('a schema is renamed beside a writer', q{}, 'SELECT count(*), count(pan) FROM fourth.former', '8|0');
+
+like(sql_error($source, <<'SQL'), qr/WARNING: .*other rows or values of table shop.late.*WARNING: .*lacks column "client"/s, 'migrations that need a person');
+CREATE TABLE shop.late (id int NOT NULL, client int, note text, tenant int);
+INSERT INTO shop.late VALUES (900, 8);
+ALTER TABLE shop.sale ATTACH PARTITION shop.late FOR VALUES FROM (900) TO (999);
+ALTER TABLE shop.sale_b DROP tenant;
+BEGIN; ALTER TABLE shop.sale DROP client CASCADE; ROLLBACK
+SQL
+unlike(sql($source, 'SELECT * FROM ddlgate.check_setup() WHERE NOT ok'), qr/"card"|"email"|shop.former/, 'old names are no mistakes');
 
 sql($source, q{INSERT INTO shop.sale VALUES (5, 7, 'HUSH')});
 sync($target);

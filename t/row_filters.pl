@@ -109,12 +109,17 @@ SQL
 finds_ok($target, q{}, '@RANGE goes by the primary key, whatever the replica identity, and in a rewrite');
 is(sql($target, 'SELECT count(*) BETWEEN 30 AND 70 FROM near.spread'), 't', 'and takes its share');
 
+sql($source, q{SELECT ddlgate.add_param('ext', 'TABLE far.t, COLSEXCEPT (body);')});
+finds_ok($target, 'unjudged far.t column body', 'values that were sent before they were withheld');
+sql($target, q{SELECT ddlgate.reload_table('rep', 'far.t')});
+finds_ok($target, q{}, 'go with a reload');
+
 # Filters on changes.
 sql($source, 'CREATE TABLE near.events (id int PRIMARY KEY, tenant int, n int)');
 sql($source, <<'SQL');
 SELECT ddlgate.set_params('ext', 'DDL INCLUDE MAPPED
 	TABLE near.events, FILTER (ON UPDATE, @AFTER (n) > @BEFORE (n)), FILTER (IGNORE INSERT, IGNORE UPDATE, n < 0);
-	TABLEEXCLUDE near.spread; TABLE near.*, WHERE (tenant = 7); TABLE far.*;');
+	TABLEEXCLUDE near.spread; TABLEEXCLUDE far.t; TABLE near.*, WHERE (tenant = 7); TABLE far.*;');
 INSERT INTO near.events VALUES (1, 1, 5), (2, 2, 5), (3, 3, -1), (4, 4, 1);
 UPDATE near.events SET n = 3 + id * 2 - 1 WHERE id < 3;
 DELETE FROM near.events WHERE id > 2

@@ -48,6 +48,11 @@ for (
 like(extract('TABLE public.t, COLSEXCEPT (wrod);'), qr/WARNING: +line 2: .*"wrod"/, 'a misspelt column');
 like($pair->source('SELECT * FROM ddlgate.check_setup() WHERE NOT ok'), qr/"wrod"/, 'shows in check_setup()');
 
+like(extract('TABLE public.t, COLMAP (USEDEFAULTS, wrod = @KEYEDHASH (word));'), qr/WARNING: .*"wrod"/, 'a misspelt mask');
+like(extract('TABLE public.t, COLMAP (USEDEFAULTS, n = @KEYEDNUMBER (n));'), qr/WARNING: .*does not fit/, 'one that is too long');
+like(extract('TABLE public.tt, COLSEXCEPT (n);'), qr/WARNING: .*public.tt, which does not exist/, 'a misspelt table');
+like(extract("TABLE public.*;\nTABLE public.t*, COLSEXCEPT (n);"), qr/WARNING: +line 3: .*sent whole/, 'a line that comes too late');
+
 # On the source.
 extract('TABLE public.t, FILTER (@NUMSTR (word) / n > 0), COLSEXCEPT (word);');
 my $error = $pair->abends(q{INSERT INTO t VALUES (1, 0, '4711')}, qr/rules failed on it/, 'a row on which a filter fails');

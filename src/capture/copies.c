@@ -10,7 +10,9 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "commands/dbcommands.h"
+#include "commands/prepare.h"
 #include "miscadmin.h"
+#include "protect/lineage.h"
 #include "utils/lsyscache.h"
 
 #include "capture/copies.h"
@@ -44,8 +46,46 @@ protect(const Copy *copy, Oid model, const TableRules *wanted)
 static const TableRules *
 rules_of(const Copy *copy, Oid model)
 {
-	return protection_under(amend_rules_of(copy->extract), ddl_source_table(model),
-							protection_parents(model));
+	const RuleSet *extract = amend_rules_of(copy->extract);
+	const TableRules *rules = protection_of(extract, model);
+
+	return rules ? rules
+				 : protection_under(extract, ddl_source_table(model), protection_parents(model));
+}
+
+/* The one column that a result copies, if that is the model's too; else NULL. */
+static const char *
+copied_column(Lineage lineage, Oid model)
+{
+	const char *column = NULL;
+
+	foreach_ptr (const Origin, origin, lineage.origins)
+	{
+		if (lineage.is_computed ||
+			!same_name(origin->column, ((const Origin *) linitial(lineage.origins))->column))
+			return NULL;
+		column = origin->table == model ? origin->column : column;
+	}
+	return column;
+}
+
+static bool
+shows_hidden(Lineage lineage, Oid model, const TableRules *rules)
+{
+	foreach_ptr (const Origin, origin, lineage.origins)
+		if (origin->table == model &&
+			(origin->column ? rows_hide(rules, origin->column) : rows_hide_any(rules)))
+			return true;
+	return false;
+}
+
+static bool
+all_listed(List *names, List *wanted)
+{
+	foreach_ptr (const char, name, wanted)
+		if (!text_is_listed(names, name))
+			return false;
+	return true;
 }
 
 static void
@@ -67,48 +107,60 @@ protect_created(Copy *copy, const CreateStmt *create)
 	}
 }
 
-/* The model's own rules fit if the copy has all that they read, under the same names. */
+/* A mask or filter fits if the copy has all that it reads.  If not, the values or rows stay behind.
+ */
 static void
-protect_selected(const Copy *copy, const CreateTableAsStmt *create, Oid model)
+protect_selected(const Copy *copy, Query *query, List *names, Oid model)
 {
 	const TableRules *rules = rules_of(copy, model);
-	List *names = create->into->colNames;
+	TableRules wanted = {0};
 	List *same = NIL;
 	List *hidden = NIL;
-	bool fits = true;
 
-	foreach_node (TargetEntry, entry, castNode(Query, create->query)->targetList)
+	foreach_node (TargetEntry, entry, rows_are_partial(rules) ? query->targetList : NIL)
 	{
 		char *name = entry->resno <= list_length(names) ? strVal(list_nth(names, entry->resno - 1))
 														: entry->resname;
-		const char *origin = entry->resorigtbl == model && !entry->resjunk
-								 ? get_attname(model, entry->resorigcol, true)
-								 : NULL;
+		Lineage lineage = lineage_of_column(query, entry->resno);
 
-		if (same_name(origin, name))
+		if (same_name(copied_column(lineage, model), name))
 			same = lappend(same, name);
-		if (origin != NULL && rows_hide(rules, origin))
+		if (shows_hidden(lineage, model, rules))
 			hidden = lappend(hidden, name);
 	}
-	foreach_ptr (const char, name, rows_read(rules))
-		fits &= text_is_listed(same, name);
-	if (fits)
-		protect(copy, model, rules);
 	foreach_ptr (char, name, hidden)
-		if (!fits || !text_is_listed(same, name))
-			protect(copy, model, &(TableRules){.colsexcept = list_make1(name)});
+	{
+		const ColumnMap *mask = text_is_listed(same, name) ? rows_map_for(rules, name) : NULL;
+
+		if (mask != NULL && all_listed(same, term_columns(mask->term)))
+			wanted.colmap = lappend(wanted.colmap, unconstify(ColumnMap *, mask));
+		else
+			wanted.colsexcept = lappend(wanted.colsexcept, name);
+	}
+	wanted.filters = all_listed(same, rows_filtered_by(rules))
+						 ? rules->filters
+						 : list_make1(&(RowFilter){term_create(TERM_NUMBER, "0", NIL)});
+	protect(copy, model, &wanted);
 }
 
 static void
 protect_queried(const Copy *copy, const CreateTableAsStmt *create)
 {
-	List *models = NIL;
+	Query *query = castNode(Query, create->query);
 
-	foreach_node (TargetEntry, entry, castNode(Query, create->query)->targetList)
-		if (OidIsValid(entry->resorigtbl) && !entry->resjunk)
-			models = list_append_unique_oid(models, entry->resorigtbl);
-	foreach_oid (model, models)
-		protect_selected(copy, create, model);
+	if (query->commandType == CMD_UTILITY)
+	{
+		CachedPlanSource *prepared =
+			FetchPreparedStatement(castNode(ExecuteStmt, query->utilityStmt)->name, true)
+				->plansource;
+
+		(void) CachedPlanGetTargetList(prepared, NULL); /* analyzes it again if need be */
+		if (list_length(prepared->query_list) != 1)
+			return;
+		query = copyObject(linitial_node(Query, prepared->query_list));
+	}
+	foreach_oid (model, lineage_tables(query))
+		protect_selected(copy, query, create->into->colNames, model);
 }
 
 void

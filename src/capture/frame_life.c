@@ -33,6 +33,7 @@
 #include "capture/frame_life.h"
 #include "capture/indexes.h"
 #include "capture/like_indexes.h"
+#include "capture/misfits.h"
 #include "capture/renames.h"
 #include "capture/statement_text.h"
 #include "capture/temp_dependents.h"
@@ -442,6 +443,7 @@ frame_finish(Frame *frame)
 		mark_script(frame, false);
 	indexes_finish(frame);
 	renames_finish(frame);
+	misfits_warn(frame);
 	follow_up_identities(frame);
 	MemoryContextSwitchTo(caller);
 	if (own_snapshot)

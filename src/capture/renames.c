@@ -19,13 +19,6 @@
 #include "protect/protection.h"
 #include "store/catalog.h"
 
-typedef struct Moved
-{
-	Oid relid;
-	SourceTable *name;
-	List *parents;
-} Moved;
-
 static bool
 is_table(Oid relid)
 {
@@ -44,7 +37,7 @@ takes_hidden_values(const TableRules *rules, Oid relid, const AlterTableCmd *com
 		return false;
 	foreach_ptr (const char, name, ddl_column_names(castNode(ColumnDef, command->def)->raw_default))
 		if (get_attnum(relid, name) == InvalidAttrNumber || rows_hide(rules, name))
-			return rules->colsexcept || rules->has_cols || rules->colmap || rules->only_mapped;
+			return rows_hide_any(rules);
 	return false;
 }
 
@@ -99,6 +92,8 @@ follow_table(const char *extract, const Moved *moved)
 
 	if (same_qualified_name(moved->name->name, now->name))
 		reason = "its parent has changed";
+	else if (rows_are_partial(protection_under(rules, moved->name, NIL)))
+		amend_note_former(extract, relation_label(moved->name->name));
 	if (rules->options.prunes && rules_exclude(rules, moved->name))
 		amend_exclude(extract, now, reason);
 	else if (rules_line_for(rules, moved->name) != NULL)

@@ -9,6 +9,14 @@
 
 #include "capture/frame.h"
 
+/* A table as it was before the statement. */
+typedef struct Moved
+{
+	Oid relid;
+	SourceTable *name;
+	List *parents;
+} Moved;
+
 /* Before the statement runs. */
 extern void renames_begin(const Node *executed);
 

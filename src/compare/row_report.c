@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "apply/heap/row_role.h"
+#include "apply/rows/row_contents.h"
 #include "compare/row_diff.h"
 #include "compare/row_report.h"
 #include "serve/digest.h"
@@ -265,6 +266,15 @@ count_the_rest(const TableGroup *group, const RowDiff *diff)
 	return finding;
 }
 
+static bool
+has_values(const TableGroup *group, const char *column)
+{
+	foreach_oid (leaf, group->leaves)
+		if (get_attnum(leaf, column) > 0 && contents_fill(leaf, get_attnum(leaf, column)))
+			return true;
+	return false;
+}
+
 List *
 rows_report(Comparison *comparison, TableGroup *group)
 {
@@ -294,6 +304,13 @@ rows_report(Comparison *comparison, TableGroup *group)
 		findings = lappend(findings, finding_create(FOUND_UNJUDGED, group->name,
 													psprintf("column %s", group->uneven),
 													"only some of the source's tables fill it"));
+	foreach_ptr (const char, column, group->withheld)
+		if (has_values(group, column))
+			findings = lappend(
+				findings,
+				finding_create(
+					FOUND_UNJUDGED, group->name, psprintf("column %s", column),
+					"it has values, although the extract withholds it; if they are the source's, reload_table clears them"));
 	if (group->varying)
 		findings = lappend(
 			findings,

@@ -26,8 +26,10 @@
 #include "apply/rows/rows.h"
 #include "compare/table_group.h"
 #include "remote/ask.h"
+#include "rules/row_rules.h"
 #include "serve/as_of.h"
 #include "util/subtransaction.h"
+#include "util/text.h"
 
 typedef struct Head
 {
@@ -203,6 +205,17 @@ project_feed(const Pairing *pairing, Feed *feed, const TableRules *rules, Relati
 				feed->table.name));
 }
 
+/* Values that a default or an expression makes here do not count. */
+static bool
+should_be_null(Relation target, const char *name)
+{
+	AttrNumber number = get_attnum(RelationGetRelid(target), name);
+	Form_pg_attribute column =
+		number > 0 ? TupleDescAttr(RelationGetDescr(target), number - 1) : NULL;
+
+	return column && !column->attgenerated && !column->attidentity && !column->atthasdef;
+}
+
 static void
 pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 {
@@ -221,6 +234,10 @@ pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 	for (int i = 0; i < feed->table.sent.ncolumns; i++)
 		if (!is_paired(feed, i))
 			pairing->group->lacking = feed->table.wire.columns[i].name;
+	foreach_ptr (const char, name, feed->table.sent.withheld)
+		if (rows_map_for(rules, name) == NULL && should_be_null(target, name) &&
+			!text_is_listed(pairing->group->withheld, name))
+			pairing->group->withheld = lappend(pairing->group->withheld, pstrdup(name));
 	feed->key = row_choose_key(&feed->table, rules, feed->pairs, RelationGetDescr(target), NULL);
 	if (feed->key.whole_row)
 		take_primary_key(feed, target);

@@ -33,10 +33,11 @@ typedef struct TableGroup
 	bool tells_senders;		 /* other replicats fill it too, with other literals than these */
 	const char *keeps_extra; /* why it may have rows that the source lacks; else NULL */
 	bool keeps_old;			 /* updates are not replicated */
-	const char *lacking;	 /* a column of the source's whose values go nowhere; else NULL */
-	const char *varying;	 /* a column whose value does not follow from the row; else NULL */
-	bool is_mapped_apart;	 /* its MAP computes columns, or takes only those that it names */
-	const char *uneven;		 /* a column that only some of the senders fill; else NULL */
+	List *withheld;		 /* of char *: columns that the extract withholds, and nothing here fills */
+	const char *lacking; /* a column of the source's whose values go nowhere; else NULL */
+	const char *varying; /* a column whose value does not follow from the row; else NULL */
+	bool is_mapped_apart; /* its MAP computes columns, or takes only those that it names */
+	const char *uneven;	  /* a column that only some of the senders fill; else NULL */
 } TableGroup;
 
 /* From a list of LoadTable, a list of TableGroup in the same order. */

@@ -186,6 +186,9 @@ read_row_filter(Reader *reader, TableRules *rows, bool is_where)
 	filter->term = read_term(reader, false);
 	if (!is_where && filter->raises == 0)
 		read_raised_error(reader, filter);
-	reader_expect_token(reader, TOKEN_CLOSE, "an operator or \")\"");
+	if (!reader_accept_token(reader, TOKEN_CLOSE))
+		reader_expected(
+			reader, "an operator or \")\"",
+			"For IN, use @VALONEOF, and for IS NULL, = @NULL.  @SQL takes any condition.");
 	reader_append(reader, &rows->filters, filter);
 }

@@ -150,6 +150,8 @@ read_table(Reader *reader, const Keyword *keyword)
 
 	read_line_options(reader, line);
 	reader->rules->options.protects |= rows_are_partial(&line->rows);
+	if (rows_are_partial(&line->rows) && !pattern_is_exact(&line->source))
+		reader_append(reader, &reader->rules->compiled->protecting_wildcards, line);
 	add_line(reader, reader->rules->compiled->tables, line);
 }
 

@@ -306,6 +306,10 @@ read_operand(Scanner *scanner)
 		term = read_call(scanner);
 	else if (accept_text(scanner, "BEFORE."))
 		term = make_term(scanner, TERM_CALL, "BEFORE", list_make1(read_column(scanner)));
+	else if (accept_text(scanner, "TRUE"))
+		term = make_term(scanner, TERM_STRING, "true", NIL);
+	else if (accept_text(scanner, "FALSE"))
+		term = make_term(scanner, TERM_STRING, "false", NIL);
 	else if (accept_text(scanner, "NULL"))
 		reader_fail(scanner->reader, &(Token){.line = scanner->line},
 					"Test for it with = @NULL, and make it with @COLSTAT (NULL).",

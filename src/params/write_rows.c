@@ -13,7 +13,8 @@
 static const char *
 term_column_text(const char *name)
 {
-	static const char *const keywords[] = {"and", "or", "on", "ignore", "raiseerror"};
+	static const char *const keywords[] = {"and",		 "or",	 "on",	 "ignore",
+										   "raiseerror", "true", "false"};
 
 	for (size_t i = 0; i < lengthof(keywords); i++)
 		if (strcmp(name, keywords[i]) == 0)

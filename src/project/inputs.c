@@ -67,7 +67,8 @@ inputs_column(Inputs *inputs, const char *name, Image image)
 				errmsg("a rule names column \"%s\", which %s table %s", name,
 					   inputs->shape->side == PROCESS_EXTRACT ? "is not in"
 															  : "the source does not send for",
-					   relation_label(inputs->shape->table->source->name)));
+					   relation_label(inputs->shape->table->source->name)),
+				errhint("Change the rule."));
 	foreach_ptr (const Parameter, known, inputs->parameters)
 		if (known->column == column && known->image == image)
 			position = foreach_current_index(known);

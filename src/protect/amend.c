@@ -11,6 +11,7 @@
 #include "protect/amend.h"
 #include "protect/protection.h"
 #include "rules/compiled.h"
+#include "store/catalog.h"
 #include "store/rule_changes.h"
 #include "store/rule_store.h"
 #include "util/text.h"
@@ -99,8 +100,10 @@ amend_rename_column(const char *extract, Oid relid, const char *from, const char
 						   : placement.ancestor > 0))
 		return;
 	rows = line->rows;
-	if (rows_are_partial(&rows) && rows_rename(&rows, from, to))
-		write_line(rules, table, &rows, psprintf("column \"%s\" is now \"%s\"", from, to));
+	if (!rows_are_partial(&rows) || !rows_rename(&rows, from, to))
+		return;
+	write_line(rules, table, &rows, psprintf("column \"%s\" is now \"%s\"", from, to));
+	amend_note_former(extract, from);
 }
 
 void
@@ -120,4 +123,20 @@ amend_copy_wildcards(const char *extract, const char *from, const char *to)
 		rule_store_amend(extract, line->text, psprintf("%s\n%s", line->text, text));
 		tell(extract, psprintf("schema \"%s\"", to), psprintf("it was \"%s\"", from), text);
 	}
+}
+
+void
+amend_note_former(const char *extract, const char *name)
+{
+	if (catalog_is_current())
+		catalog_execute("INSERT INTO ddlgate.former_name VALUES ($1, $2) ON CONFLICT DO NOTHING", 2,
+						(const char *[]){extract, name});
+}
+
+bool
+amend_is_former(const char *extract, const char *name)
+{
+	return catalog_is_current() &&
+		   catalog_query("SELECT FROM ddlgate.former_name WHERE extract_name = $1 AND name = $2", 2,
+						 (const char *[]){extract, name}) != NIL;
 }

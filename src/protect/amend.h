@@ -24,4 +24,8 @@ extern void amend_rename_column(const char *extract, Oid relid, const char *from
 /* Give a schema the protecting wildcard lines of another. */
 extern void amend_copy_wildcards(const char *extract, const char *from, const char *to);
 
+/* Rules go on naming a column, or a table by its label, that was renamed.  That is no mistake. */
+extern void amend_note_former(const char *extract, const char *name);
+extern bool amend_is_former(const char *extract, const char *name);
+
 #endif

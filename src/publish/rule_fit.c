@@ -5,25 +5,31 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "commands/dbcommands.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "params/params.h"
+#include "protect/amend.h"
 #include "publish/captured.h"
 #include "publish/rule_fit.h"
 #include "publish/sending.h"
 #include "rules/compiled.h"
 #include "rules/row_rules.h"
 #include "store/catalog.h"
+#include "util/qualified_name.h"
 #include "util/subtransaction.h"
 #include "util/text.h"
 #include "util/value_text.h"
 
 #define MOST_WARNINGS 10
+#define KEYED_HASH_LENGTH 32
+#define KEYED_NUMBER_LENGTH 19
 
 typedef struct Trial
 {
@@ -64,7 +70,6 @@ add_misfit(List *misfits, const NameLine *line, const char *table, int sqlstate,
 	return lappend(misfits, misfit);
 }
 
-/* An entry of COLMAP may fill a column that only the target has. */
 static List *
 named_columns(const TableRules *rows)
 {
@@ -77,7 +82,7 @@ named_columns(const TableRules *rows)
 		if (!text_is_listed(names, name))
 			names = lappend(names, name);
 	foreach_ptr (const ColumnMap, map, rows->colmap)
-		if (term_columns(map->term) == NIL)
+		if (!text_is_listed(names, map->target))
 			names = lappend(names, pstrdup(map->target));
 	return names;
 }
@@ -94,6 +99,73 @@ use_of(List **uses, const NameLine *line, const char *table)
 	*use = (LineUse){line, table, named_columns(&line->rows)};
 	*uses = lappend(*uses, use);
 	return use;
+}
+
+static bool
+holds_mask(Oid relid, const ColumnMap *map)
+{
+	AttrNumber column = get_attnum(relid, map->target);
+	Oid type;
+	int32 typmod;
+	Oid collation;
+
+	if (column <= 0)
+		return true;
+	get_atttypetypmodcoll(relid, column, &type, &typmod, &collation);
+	type = getBaseTypeAndTypmod(type, &typmod);
+	if (term_is(map->term, TERM_CALL, "KEYEDNUMBER"))
+		return type != INT2OID && type != INT4OID &&
+			   (typmod < 0 || TypeCategory(type) != TYPCATEGORY_STRING ||
+				typmod - VARHDRSZ >= KEYED_NUMBER_LENGTH);
+	return !term_is(map->term, TERM_CALL, "KEYEDHASH") || type == UUIDOID || type == BYTEAOID ||
+		   (TypeCategory(type) == TYPCATEGORY_STRING &&
+			(typmod < 0 || typmod - VARHDRSZ >= KEYED_HASH_LENGTH));
+}
+
+static List *
+add_unfit_masks(List *misfits, const NameLine *line, Oid relid, const char *table)
+{
+	foreach_ptr (const ColumnMap, map, line->rows.colmap)
+		if (!holds_mask(relid, map))
+			misfits = add_misfit(
+				misfits, line, table, ERRCODE_WARNING,
+				psprintf("the result of @%s does not fit the type of column \"%s\" of table %s",
+						 map->term->text, map->target, table));
+	return misfits;
+}
+
+/* A line that names the table is taken to be a deliberate exception. */
+static List *
+add_overruled(List *misfits, const RuleSet *extract, const NameLine *line, QualifiedName name)
+{
+	foreach_ptr (const NameLine, other,
+				 pattern_is_exact(&line->source) ? NIL : extract->compiled->protecting_wildcards)
+		if (other != line && !rows_are_partial(&line->rows) &&
+			pattern_matches(&other->source, extract->compiled->database, name))
+			misfits = add_misfit(misfits, other, relation_label(name), ERRCODE_WARNING,
+								 psprintf("table %s is sent whole, since this line comes first: %s",
+										  relation_label(name), line->text));
+	return misfits;
+}
+
+static List *
+add_absent(List *misfits, const RuleSet *extract)
+{
+	foreach_ptr (const NameLine, line, extract->compiled->lines)
+	{
+		QualifiedName name;
+
+		if (!rows_are_partial(&line->rows) || !pattern_is_exact(&line->source))
+			continue;
+		name = (QualifiedName){glob_literals(line->source.schema).text,
+							   glob_literals(line->source.object).text};
+		if (!OidIsValid(relation_named(name)) &&
+			!amend_is_former(extract->process, relation_label(name)))
+			misfits = add_misfit(
+				misfits, line, relation_label(name), ERRCODE_WARNING,
+				psprintf("a rule protects table %s, which does not exist", relation_label(name)));
+	}
+	return misfits;
 }
 
 /* A wildcard's line may name a column that only some of its tables have. */
@@ -118,10 +190,13 @@ rules_misfits(const RuleSet *extract)
 		const ErrorData *fault = NULL;
 		LineUse *use;
 
+		if (line != NULL && table_can_be_copied(relid) && !get_rel_relispartition(relid))
+			misfits = add_overruled(misfits, extract, line, name);
 		if (line == NULL || !(rows_are_partial(&line->rows) || line->rows.keycols) ||
 			!table_can_be_copied(relid) || rules_line_for(extract, ddl_source_table(relid)) != line)
 			continue;
 		use = use_of(&uses, line, relation_label(name));
+		misfits = add_unfit_masks(misfits, line, relid, relation_label(name));
 		foreach_ptr (const char, column, use->unseen)
 			if (get_attnum(relid, column) > 0)
 				use->unseen = foreach_delete_current(use->unseen, column);
@@ -135,10 +210,12 @@ rules_misfits(const RuleSet *extract)
 	}
 	foreach_ptr (const LineUse, use, uses)
 		foreach_ptr (const char, column, use->unseen)
-			misfits = add_misfit(misfits, use->line, use->first_table, ERRCODE_UNDEFINED_COLUMN,
-								 psprintf("a rule names column \"%s\", which is not in table %s",
-										  column, use->first_table));
-	return misfits;
+			if (!amend_is_former(extract->process, column))
+				misfits =
+					add_misfit(misfits, use->line, use->first_table, ERRCODE_UNDEFINED_COLUMN,
+							   psprintf("a rule names column \"%s\", which is not in table %s",
+										column, use->first_table));
+	return add_absent(misfits, extract);
 }
 
 void
@@ -150,7 +227,7 @@ rules_check_fit(const char *extract, const char *text)
 	(void) rules_read(rules, &(ParamText){.text = text, .origin = PARAMS_STORED, .quiet = true});
 	misfits = rules_misfits(rules);
 	foreach_ptr (const Misfit, misfit, misfits)
-		if (misfit->sqlstate != ERRCODE_UNDEFINED_COLUMN)
+		if (misfit->sqlstate != ERRCODE_UNDEFINED_COLUMN && misfit->sqlstate != ERRCODE_WARNING)
 			ereport(ERROR, errcode(misfit->sqlstate),
 					errmsg("line %d: %s", misfit->line, misfit->problem),
 					errdetail("It was tried on table %s.", misfit->table));

@@ -12,7 +12,7 @@ typedef struct Misfit
 	const char *table;
 	const char *problem;
 	int line;
-	int sqlstate; /* ERRCODE_UNDEFINED_COLUMN for a column that a migration may yet bring */
+	int sqlstate; /* ERRCODE_UNDEFINED_COLUMN or ERRCODE_WARNING if it may be meant */
 } Misfit;
 
 /* Of Misfit. */

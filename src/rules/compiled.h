@@ -44,7 +44,8 @@ typedef struct CompiledRules
 	NameIndex *sequences;
 	NameIndex *exclusions;
 
-	List *lines; /* all of those, in the order of their definitions */
+	List *lines;				/* all of those, in the order of their definitions */
+	List *protecting_wildcards; /* those of an extract's that hold something back */
 	Filter ddl;
 	List *truncate_excludes; /* of Clause: those of ddl that stop truncates */
 	List *substitutions;	 /* of Substitution */

@@ -8,10 +8,16 @@
 #include "util/text.h"
 
 bool
-rows_are_partial(const TableRules *rules)
+rows_hide_any(const TableRules *rules)
 {
 	return rules->colsexcept != NIL || rules->has_cols || rules->only_mapped ||
-		   rules->colmap != NIL || rules->filters != NIL;
+		   rules->colmap != NIL;
+}
+
+bool
+rows_are_partial(const TableRules *rules)
+{
+	return rows_hide_any(rules) || rules->filters != NIL;
 }
 
 bool

@@ -21,6 +21,7 @@ extern ColumnMap *rows_map_create(const char *target, const Term *term);
  */
 extern bool rows_withhold(const TableRules *rules, const char *column);
 extern bool rows_hide(const TableRules *rules, const char *column);
+extern bool rows_hide_any(const TableRules *rules);
 
 /* Of char *: the columns that its filters read, and those that any of its expressions do. */
 extern List *rows_filtered_by(const TableRules *rules);

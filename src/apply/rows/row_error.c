@@ -134,7 +134,7 @@ next_step(const Applier *applier, const ErrorData *error)
 	if (mend == NULL && applier->txn.label.table_hides &&
 		ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
 		mend =
-			"If the constraint is on a column that the extract withholds or masks, drop it here.  DDLOPTIONS PRUNEDEPENDENCIES there leaves out such constraints.";
+			"If the constraint is on a column that the extract withholds or masks, drop it here; DDLOPTIONS PRUNEDEPENDENCIES there leaves out new ones.  Else mend the target's rows.";
 	else if (mend == NULL && (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION ||
 							  error->sqlerrcode == ERRCODE_NO_DATA_FOUND))
 		mend = "Mend the target's rows, or add HANDLECOLLISIONS or a REPERROR rule.";

@@ -19,6 +19,13 @@ CREATE TRIGGER rules_changed AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON ddl
 EXECUTE FUNCTION ddlgate.rules_changed();
 ALTER TABLE ddlgate.logging_request ENABLE ALWAYS TRIGGER rules_changed;
 
+CREATE TABLE ddlgate.former_name (
+    extract_name name REFERENCES ddlgate.process ON DELETE CASCADE,
+    name text,
+    PRIMARY KEY (extract_name, name)
+);
+COMMENT ON TABLE ddlgate.former_name IS 'tables and columns that rules still name after a rename, as no mistake';
+
 -- Like the other source_* functions, these refuse a role without REPLICATION.
 
 CREATE FUNCTION ddlgate.source_log_for(extract_name text, slot_name text, requests text) RETURNS void

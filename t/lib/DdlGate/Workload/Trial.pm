@@ -378,6 +378,8 @@ sub _named_stop
 	  && _is_named(q{gives its table's name to another table});
 	return $self->{abend}
 	  if $self->{partial} && $self->{abend} =~ /is not a plain copy/ && _is_named('rows of its own');
+	return $self->{abend}
+	  if $self->{partial} && $self->{abend} =~ /\Anull value in column "[cC]/ && _is_named('was sent and is now');
 	return if !$self->{careless};
 	return (any { $self->{abend} =~ $_->[1] && _is_named($_->[0]) } @STOPS) && $self->{abend};
 }
