@@ -26,10 +26,29 @@ RETURN action || ' ' || pick('MAPPED', 'unmapped', 'Other', 'ALL', 'OBJNAME *', 
        maybe(pick('INSTR', 'INSTRWORDS', 'INSTRCOMMENTS', 'INSTRCOMMENTSWORDS') || ' ' || a_string());
 
 CREATE FUNCTION a_narrow_clause(action text) RETURNS text LANGUAGE sql
-RETURN action || ' OBJNAME ' || a_name() || maybe(pick('OPTYPE drop', 'OPTYPE (RENAME, CREATE)'));
+RETURN action || ' OBJNAME ' || a_name() || maybe(pick('OPTYPE drop', 'OPTYPE (RENAME, CREATE)')) ||
+       CASE WHEN action ILIKE 'include' THEN maybe('SOURCECATALOG db') || maybe('EVENTACTIONS (SUSPEND, LOG)') ELSE '' END;
+
+CREATE FUNCTION a_term() RETURNS text LANGUAGE sql
+RETURN pick('@GETENV ("GGHEADER", "OPTYPE")', '@IF (a > 1 AND b = @NULL, ''x'', @STRCAT (a, "B"))',
+            '@CASE (a, 1, @DATENOW (), @COLSTAT (NULL))', '@COMPUTE ((a + 1) * -2.5)');
+
+CREATE FUNCTION a_row_parameter(process text) RETURNS text LANGUAGE sql
+RETURN CASE
+    WHEN random() < 0.2 THEN E'MACRO #m PARAMS (#a)\nBEGIN\nSCHEMAEXCLUDE #a -- c\nEND;\n#m (b)'
+    WHEN process = 'ext' THEN pick('TABLE x.' || pick('t1', 'u*') || ', TOKENS (tk-1 = ' || a_term() || ')' ||
+                                       maybe('FILTER (ON UPDATE, a <> 0)') || maybe('EVENTACTIONS (STOP)') || ';',
+                                   'TRANLOGOPTIONS EXCLUDEUSER "Joe"')
+    ELSE pick('MAP ' || a_name() || ', TARGET h.*, INSERTALLRECORDS, COLMAP (t = @TOKEN (''tk-1''), u = ' || a_term() || ')' ||
+                  maybe('REPERROR (1, TRANSDISCARD)') || maybe('WHERE (a = @PRESENT)') || ';',
+              'MAP a.*, TARGET *.*, MAPEXCEPTION (TARGET e.e, INSERTALLRECORDS, COLMAP (e = ' || a_term() || '));',
+              'UPDATEDELETES', 'NOINSERTUPDATES', 'GETUPDATEBEFORES', 'OVERRIDEDUPS', 'ALLOWDUPTARGETMAP',
+              'REPERROR (DEFAULT2, DISCARD)', 'DEFERAPPLYINTERVAL 2 MINS', 'DBOPTIONS NOSUPPRESSTRIGGERS')
+END;
 
 CREATE FUNCTION a_parameter(process text) RETURNS text LANGUAGE sql
 RETURN CASE
+    WHEN random() < 0.4 THEN a_row_parameter(process)
     WHEN random() < 0.2 THEN pick('IGNOREDELETES', 'GetDeletes', 'SCHEMAEXCLUDE b', 'EXTTRAIL ./a/b',
                                   'DDLOPTIONS REPORT, NOREPORT', 'USERID u, PASSWORD p',
                                   'DDLSUBST ''note'' WITH ' || a_string() || ' ' || a_clause('INCLUDE'))
@@ -100,7 +119,7 @@ FROM (SELECT word('abc', 3) AS schema, word('abc', 6) AS object FROM generate_se
 -- Cut a piece out, and put in a delimiter, a keyword or a piece from elsewhere.
 CREATE FUNCTION mutate(params text) RETURNS text LANGUAGE sql
 RETURN overlay(params PLACING
-               pick('', ' ', 'x', '*', '"', '''', '(', ')', ';', '&', '.', '=', '--', '\', '@', E'\n', E'\r',
+               pick('', ' ', 'x', '*', '"', '''', '(', ')', ';', '&', '.', '=', '--', '\', '@', '#', ',', E'\n', E'\r',
                     ' TARGET ', E'\nEXCLUDE ', ' PASSWORD ', substr(params, (random() * length(params))::int, 12))
                FROM 1 + floor(random() * length(params))::int FOR floor(random() ^ 3 * 20)::int);
 
@@ -110,8 +129,8 @@ DECLARE
 BEGIN
     canonical := stored(process, params);
     RETURN CASE WHEN stored(process, canonical) = canonical THEN 'accepted' ELSE params END;
-EXCEPTION WHEN syntax_error OR feature_not_supported THEN
-    RETURN CASE WHEN canonical IS NULL AND SQLERRM ~ '^line \d+: ' THEN 'refused'
+EXCEPTION WHEN syntax_error OR feature_not_supported OR program_limit_exceeded THEN
+    RETURN CASE WHEN canonical IS NULL AND SQLERRM ~ '^line \d+[:,] ' THEN 'refused'
                 ELSE SQLERRM || ' in ' || params END;
 END $$;
 

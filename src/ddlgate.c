@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "apply/rows/discards.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
@@ -19,9 +20,11 @@
 #include "capture/fence.h"
 #include "crypto/enckeys.h"
 #include "crypto/key.h"
+#include "params/files.h"
 #include "plugin/backlog.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
+#include "publish/excluded_users.h"
 #include "secrets/log_mask.h"
 #include "shmem/shared.h"
 #include "shmem/stats.h"
@@ -50,6 +53,8 @@ _PG_init(void)
 	shared_init();
 	key_init();
 	enckeys_init();
+	params_files_init();
+	discards_init();
 	log_mask_init();
 	journal_init();
 	pg_dump_init();
@@ -58,6 +63,7 @@ _PG_init(void)
 	standbys_init();
 	launcher_init();
 	fence_init();
+	excluded_users_init();
 	capture_init();
 	apply_init();
 	tables_init();

@@ -41,13 +41,17 @@ follow(slurp_file('docs/getting-started.md'), 'app');
 is(sql($server{target}, 'TABLE greeting'), sql($server{source}, 'TABLE greeting'), 'getting started');
 sql($server{target}, q{SELECT ddlgate.drop_replicat('rep')});
 
-my ($shop, $reporting, $cut_over) = split /^## /m, slurp_file('docs/walkthroughs.md');
-sql($server{target}, "CREATE DATABASE $_") for qw(reports successor);
-sql($server{target}, 'CREATE EXTENSION ddlgate', $_) for qw(reports successor);
+my ($shop, $reporting, $history, $cut_over) = split /^## /m, slurp_file('docs/walkthroughs.md');
+sql($server{target}, "CREATE DATABASE $_") for qw(reports audit successor);
+sql($server{target}, 'CREATE EXTENSION ddlgate', $_) for qw(reports audit successor);
 
 follow($shop . $reporting, 'reports');
 is(sql($server{target}, q{SELECT to_regclass('reporting.basket')}, 'reports'),
 	q{}, 'the reporting copy has no baskets');
+
+sql($server{target}, 'CREATE ROLE shop_app LOGIN');
+follow($history, 'audit');
+sql($server{target}, q{SELECT ddlgate.drop_replicat('audit'); DROP OWNED BY shop_app; DROP ROLE shop_app}, 'audit');
 
 follow($cut_over, 'successor');
 is( sql($server{target}, 'SELECT * FROM shop.customer ORDER BY id', 'successor'),

@@ -20,6 +20,8 @@
 #include "admin/in_flight.h"
 #include "admin/pending.h"
 #include "admin/setup.h"
+#include "protect/logging.h"
+#include "remote/ask.h"
 #include "remote/history.h"
 #include "remote/named_slot.h"
 #include "secrets/log_mask.h"
@@ -156,6 +158,8 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	Replicat replicat;
 	const char *params;
 	const char *slot;
+	const char *logging;
+	RuleSet *rules;
 	Source *source;
 	SourceHistory history;
 	XLogRecPtr start;
@@ -166,7 +170,9 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	params = call_text(fcinfo, 3, "params");
 	call_require_argument(fcinfo, 5, "start");
 	slot = given_slot_name(fcinfo);
-	rule_store_check(replicat.name, PROCESS_REPLICAT, params);
+	rules = rule_store_check(replicat.name, PROCESS_REPLICAT, params);
+	logging = logging_wanted(rules);
+	MemoryContextDelete(rules->context);
 	setup_require_target(PG_GETARG_BOOL(5));
 
 	source = connect_source(&replicat);
@@ -175,6 +181,8 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	replicat.source_database = source->database;
 	replicat.source_key = source->key_fingerprint;
 	replicat.slot_name = slot ? slot : replicat_new_slot_name(source, &replicat);
+	if (strcmp(logging, "[]") != 0)
+		(void) ask_for_logging(source, replicat.extract, replicat.slot_name, logging);
 	in_flight_await(source);
 	history = history_read(source);
 	start = create_slot(source, &replicat);

@@ -84,6 +84,20 @@ ddlgate_get_params(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(cstring_to_text(rules_text(rules)));
 }
 
+PG_FUNCTION_INFO_V1(ddlgate_get_written_params);
+Datum
+ddlgate_get_written_params(PG_FUNCTION_ARGS)
+{
+	const char *process = call_text(fcinfo, 0, "process");
+	const char *text;
+
+	call_require_superuser();
+	(void) process_kind(process);
+	if ((text = rule_store_written(process)) == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(text));
+}
+
 /* One value or several with commas between them, in parentheses or not. */
 static void
 append_types(StringInfo clause, const char *keyword, const char *types)

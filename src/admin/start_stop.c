@@ -39,6 +39,8 @@ ddlgate_start_replicat(PG_FUNCTION_ARGS)
 		setup_require_target(true);
 		replicat_adopt(state);
 	}
+	if (is_suspension(state->error))
+		replicat_add_skip(state->name, place_approval(state->failed));
 	set_started(state->name, true);
 	PG_RETURN_VOID();
 }

@@ -72,7 +72,9 @@ static const char *
 state_name(const ReplicatState *state, const char *fault)
 {
 	if (!state->started)
-		return state->error ? "abended" : "stopped";
+		return state->error == NULL			 ? "stopped"
+			   : is_suspension(state->error) ? "suspended"
+											 : "abended";
 	if (fault != NULL)
 		return "retrying";
 	return state->loading ? "loading" : "running";

@@ -29,6 +29,7 @@
 #include "ddl/lookup.h"
 #include "mapping/judge.h"
 #include "publish/captured.h"
+#include "publish/excluded_users.h"
 #include "store/catalog.h"
 #include "store/handover.h"
 #include "store/rule_store.h"
@@ -141,6 +142,14 @@ check_relation(Oid relid)
 		if (extract != NULL)
 			refuse(extract, psprintf("write to \"%s\"", get_rel_name(relid)));
 	}
+}
+
+static void
+before_writing(Oid relid)
+{
+	if (!is_exempt && !proc_exit_inprogress && get_rel_namespace(relid) != catalog_schema())
+		excluded_user_mark();
+	check_relation(relid);
 }
 
 static void
@@ -264,7 +273,7 @@ fence_executor_start(QueryDesc *query, int flags)
 	if (plan->resultRelations != NIL && !(flags & EXEC_FLAG_EXPLAIN_ONLY))
 		foreach_ptr (const RangeTblEntry, entry, plan->rtable)
 			if (entry->rtekind == RTE_RELATION && entry->rellockmode == RowExclusiveLock)
-				check_relation(entry->relid);
+				before_writing(entry->relid);
 	named_relations = plan->relationOids;
 	next_executor_start(query, flags);
 	named_relations = outer;
@@ -276,12 +285,12 @@ fence_utility(PlannedStmt *planned, const char *text, bool read_only_tree,
 			  DestReceiver *destination, QueryCompletion *completion)
 {
 	const CopyStmt *copy = (const CopyStmt *) planned->utilityStmt;
-	bool writes = IsA(copy, CopyStmt) && copy->is_from && may_be_fenced();
+	bool writes = IsA(copy, CopyStmt) && copy->is_from && rule_store_extracts() != NIL;
 	Oid relid = writes ? RangeVarGetRelid(copy->relation, NoLock, true) : InvalidOid;
 
 	if (OidIsValid(relid))
 	{
-		check_relation(relid);
+		before_writing(relid);
 		named_relations = is_cleared ? NIL : getOwnedSequences(relid);
 	}
 	next_utility(planned, text, read_only_tree, context, params, environment, destination,
@@ -296,7 +305,7 @@ fence_object_access(ObjectAccessType access, Oid classid, Oid objid, int subid, 
 	if (next_object_access)
 		next_object_access(access, classid, objid, subid, argument);
 	if (access == OAT_TRUNCATE)
-		check_relation(objid);
+		before_writing(objid);
 	else if (access == OAT_FUNCTION_EXECUTE)
 		check_function(objid);
 }

@@ -26,6 +26,7 @@
 #include "capture/fence.h"
 #include "capture/frame_life.h"
 #include "capture/renames.h"
+#include "publish/excluded_users.h"
 #include "secrets/log_mask.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
@@ -77,6 +78,8 @@ capture_utility(PlannedStmt *planned, const char *source, bool read_only_tree,
 	PG_TRY();
 	{
 		fence_check_statement(frame);
+		if (frame->recorded)
+			excluded_user_mark();
 		renames_begin(planned->utilityStmt);
 		copies_protect(planned->utilityStmt);
 		next_utility(planned, source, read_only_tree, context, params, environment, destination,

@@ -85,7 +85,7 @@ comparison_tables(const Comparison *comparison, bool unlogged)
 		if (rules == NULL || !rules->inserts)
 			continue;
 		table->updates &= rules->updates;
-		table->removals &= rules->deletes && rules->truncates;
+		table->removals &= rules->deletes && rules->truncates && !rules->updates_deletes;
 		tables = lappend(tables, table);
 	}
 	return tables;

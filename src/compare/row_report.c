@@ -67,25 +67,6 @@ add_row(Report *report, List **rows)
 	return llast(*rows);
 }
 
-static const char *
-text_of(const WireColumn *column, const WireValue *value, int encoding)
-{
-	StringInfoData bytes = {.data = unconstify(char *, value->data), .len = value->length};
-	Oid receive;
-	Oid output;
-	Oid parameter;
-	bool varlena;
-
-	if (value->kind != WIRE_VALUE_PRESENT)
-		return NULL;
-	if (!column->binary)
-		return pg_any_to_server(value->data, value->length,
-								column->is_local ? GetDatabaseEncoding() : encoding);
-	getTypeBinaryInputInfo(column->type, &receive, &parameter);
-	getTypeOutputInfo(column->type, &output, &varlena);
-	return OidOutputFunctionCall(output, OidReceiveFunctionCall(receive, &bytes, parameter, -1));
-}
-
 typedef struct Fetching
 {
 	Report *report;
@@ -109,8 +90,8 @@ take_source_row(void *argument, const Mismatch *mismatch, WireTable *description
 
 		values[foreach_current_index(column)] =
 			shown(report, i < 0 ? column->literal
-								: text_of(&description->columns[i], &row->new_row[i],
-										  fetching->comparison->source->encoding));
+								: wire_value_text(&description->columns[i], &row->new_row[i],
+												  fetching->comparison->source->encoding));
 	}
 }
 

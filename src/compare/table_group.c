@@ -232,7 +232,7 @@ pair_feed(const Pairing *pairing, Feed *feed, Relation target)
 			feed->pairs = lappend(feed->pairs, pair);
 	}
 	for (int i = 0; i < feed->table.sent.ncolumns; i++)
-		if (!is_paired(feed, i))
+		if (!is_paired(feed, i) && !feed->table.sent.columns[i].is_token)
 			pairing->group->lacking = feed->table.wire.columns[i].name;
 	foreach_ptr (const char, name, feed->table.sent.withheld)
 		if (rows_map_for(rules, name) == NULL && should_be_null(target, name) &&

@@ -109,3 +109,12 @@ ddl_column_names(Node *expression)
 																 : pstrdup("*"));
 	return names;
 }
+
+bool
+ddl_shapes_table(const Node *tree)
+{
+	return IsA(tree, CreateStmt) || IsA(tree, CreateTableAsStmt) || IsA(tree, SelectStmt) ||
+		   IsA(tree, AlterTableStmt) ||
+		   (IsA(tree, RenameStmt) &&
+			((const RenameStmt *) tree)->renameType != OBJECT_TABCONSTRAINT);
+}

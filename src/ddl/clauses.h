@@ -31,4 +31,7 @@ extern List *ddl_column_references(Node *expression);
 /* Of char *: the last name in each of them, or "*". */
 extern List *ddl_column_names(Node *expression);
 
+/* Of a statement about a table: whether it can give that a name or columns. */
+extern bool ddl_shapes_table(const Node *tree);
+
 #endif

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "ddl/clauses.h"
 #include "ddl/comments.h"
 #include "ddl/edit.h"
 #include "ddl/tokens.h"
@@ -83,7 +84,8 @@ search_text(const RuleSet *rules, const DdlStatement *statement)
 static Subject
 subject_of(const RuleSet *rules, const ObjectVerdict *judged, SearchText *text)
 {
-	return (Subject){rules->compiled->database, judged->object, judged->scope, text};
+	return (Subject){rules->compiled->database, judged->object, judged->scope, text,
+					 text->statement->names->database};
 }
 
 static const char *
@@ -114,6 +116,34 @@ apply_clauses(const RuleSet *rules, ObjectVerdict *judged, SearchText *text)
 	judged->included = filter_passes(filter, &subject, &decider);
 	judged->rule = decider != NULL ? decider->text
 								   : why_unmatched(rules, judged, text->statement->names->database);
+	foreach_ptr (const Clause, event, judged->included ? rules->compiled->events : NIL)
+	{
+		if (!clause_matches(event, &subject))
+			continue;
+		judged->actions |= event->actions;
+		judged->rule = event->text;
+	}
+	if (rules->kind == PROCESS_EXTRACT && judged->actions == EVENT_IGNORE)
+		judged->included = false;
+}
+
+/* A history table follows its source's columns, and takes no other statement. */
+static void
+spare_history(const RuleSet *rules, ObjectVerdict *judged, const DdlStatement *statement)
+{
+	const DdlObject *object = judged->source;
+	const TableRules *rows =
+		rules->compiled->has_further && object->base.name && object_is_of_relation(object)
+			? rules_for_table(rules, &(SourceTable){statement->names->database, object->base,
+													object->ancestors})
+			: NULL;
+
+	if (!judged->included || rows == NULL || !rows->has_only_history)
+		return;
+	judged->has_only_history = true;
+	judged->included = ddl_shapes_table(statement->tree) && strcmp(object->objtype, "TABLE") == 0;
+	if (!judged->included)
+		judged->rule = "its MAP keeps a history";
 }
 
 /* A truncate travels with the rows, so the line that covers the table decides. */
@@ -123,7 +153,8 @@ apply_row_rules(const RuleSet *rules, ObjectVerdict *judged, const char *databas
 	SourceTable table = {database, judged->source->base, judged->source->ancestors};
 	const NameLine *line = rules_place(rules, &table).line;
 	const TableRules *rows = rules_for_table(rules, &table);
-	const Clause *clause = rows != NULL ? rules_truncate_exclusion(rules, rows->target) : NULL;
+	const Clause *clause =
+		rows != NULL ? rules_truncate_exclusion(rules, database, rows->target) : NULL;
 
 	judged->included = rows != NULL && rows->truncates;
 	if (line == NULL)
@@ -156,6 +187,8 @@ judge_object(const RuleSet *rules, const DdlObject *source, SearchText *text)
 		apply_row_rules(rules, judged, statement->names->database);
 	else
 		apply_clauses(rules, judged, text);
+	if (ddl_policy(statement->tree) != DDL_POLICY_ROWS)
+		spare_history(rules, judged, statement);
 	return judged;
 }
 
@@ -196,6 +229,16 @@ verdict_passes(const Verdict *verdict)
 			return true;
 	}
 	return false;
+}
+
+EventActions
+verdict_actions(const Verdict *verdict)
+{
+	EventActions actions = 0;
+
+	foreach_ptr (const ObjectVerdict, judged, verdict->objects)
+		actions |= judged->included ? judged->actions : 0;
+	return actions;
 }
 
 void

@@ -18,6 +18,8 @@ typedef struct ObjectVerdict
 	Scope scope;
 	bool included;
 	const char *rule; /* the clause that decided, or why none could */
+	EventActions actions;
+	bool has_only_history; /* as in TableRules */
 } ObjectVerdict;
 
 typedef struct Verdict
@@ -37,6 +39,8 @@ extern Verdict *rules_filter(const RuleSet *rules, const DdlStatement *statement
 
 /* Whether any object passed. */
 extern bool verdict_passes(const Verdict *verdict);
+
+extern EventActions verdict_actions(const Verdict *verdict);
 
 /* Exclude the objects that passed, for a reason other than a clause. */
 extern void verdict_refuse(Verdict *verdict, const char *reason);

@@ -300,6 +300,7 @@ scan(Lexer *lexer)
 	if (end > start)
 	{
 		token->text = memcpy(lexer->spare, start, end - start);
+		lexer->spare[end - start] = '\0';
 		lexer->spare += end - start + 1;
 	}
 	move_to(lexer, end);
@@ -364,6 +365,16 @@ lexer_resume(Lexer *lexer, const char *at, int line)
 	lexer->next = at;
 	lexer->line = line;
 	(void) lexer_take(lexer);
+}
+
+const char *
+lexer_find_secret(const char *text, size_t length)
+{
+	for (const char *at = text; at < text + length; at++)
+		for (const char *const *word = before_secret; *word != NULL; word++)
+			if ((at == text || !isalnum((unsigned char) at[-1])) && starts_keyword(at, *word))
+				return at + strlen(*word);
+	return NULL;
 }
 
 bool

@@ -68,4 +68,7 @@ extern void lexer_resume(Lexer *lexer, const char *at, int line);
 /* The length of the blank there, or 0.  A comma is one. */
 extern int lexer_blank_length(const char *at);
 
+/* The end of the first word that a password may follow, or NULL. */
+extern const char *lexer_find_secret(const char *text, size_t length);
+
 #endif

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 
 #include "params/reader.h"
+#include "util/subtransaction.h"
 
 #define ROWS(name, side, field, to)                                                                \
 	{                                                                                              \
@@ -20,6 +21,8 @@
 #define DEFAULT_GROUP_OPERATIONS 1000
 
 static void read_process_name(Reader *reader, const Keyword *keyword);
+static void read_duplicate_maps(Reader *reader, const Keyword *keyword);
+static void read_quoting(Reader *reader, const Keyword *keyword);
 
 static const Keyword parameters[] = {
 	{"TABLE", read_table, SIDE_EXTRACT, EXTENT_SEMICOLON},
@@ -56,6 +59,25 @@ static const Keyword parameters[] = {
 	ROWS("IGNOREREPLICATES", SIDE_EXTRACT, replicates, false),
 	ROWS("HANDLECOLLISIONS", SIDE_REPLICAT, handle_collisions, true),
 	ROWS("NOHANDLECOLLISIONS", SIDE_REPLICAT, handle_collisions, false),
+	ROWS("INSERTALLRECORDS", SIDE_REPLICAT, inserts_all, true),
+	ROWS("NOINSERTALLRECORDS", SIDE_BOTH, inserts_all, false),
+	ROWS("INSERTUPDATES", SIDE_REPLICAT, inserts_updates, true),
+	ROWS("NOINSERTUPDATES", SIDE_BOTH, inserts_updates, false),
+	ROWS("INSERTDELETES", SIDE_REPLICAT, inserts_deletes, true),
+	ROWS("NOINSERTDELETES", SIDE_BOTH, inserts_deletes, false),
+	ROWS("UPDATEDELETES", SIDE_REPLICAT, updates_deletes, true),
+	ROWS("NOUPDATEDELETES", SIDE_BOTH, updates_deletes, false),
+	ROWS("INSERTMISSINGUPDATES", SIDE_REPLICAT, inserts_missing, true),
+	ROWS("NOINSERTMISSINGUPDATES", SIDE_BOTH, inserts_missing, false),
+	ROWS("OVERRIDEDUPS", SIDE_REPLICAT, overrides_duplicates, true),
+	ROWS("NOOVERRIDEDUPS", SIDE_BOTH, overrides_duplicates, false),
+	ROWS("GETUPDATEBEFORES", SIDE_BOTH, befores, true),
+	ROWS("IGNOREUPDATEBEFORES", SIDE_BOTH, befores, false),
+	{"ALLOWDUPTARGETMAP", read_duplicate_maps, SIDE_REPLICAT},
+	{"DEFERAPPLYINTERVAL", read_deferral, SIDE_REPLICAT},
+	{"EXCLUDEUSER", read_excludeuser, SIDE_EXTRACT},
+	{"USEANSISQLQUOTES", read_quoting, SIDE_BOTH},
+	{"NOUSEANSISQLQUOTES", read_quoting, SIDE_BOTH, .value = true},
 	{"EXTRACT", read_process_name, SIDE_EXTRACT},
 	{"REPLICAT", read_process_name, SIDE_REPLICAT},
 	{NULL}};
@@ -68,22 +90,39 @@ read_process_name(Reader *reader, const Keyword *keyword)
 {
 	Token token = reader->lexer.token;
 
-	if (pg_strcasecmp(read_word(reader, "a process name"), reader->rules->process) != 0)
+	if (pg_strcasecmp(read_word(reader, "a process name"), reader->rules->process) != 0 &&
+		reader->params->problems == NULL)
 		reader_tell(reader, NOTICE, &token,
 					"the name in %s %s is ignored: these are the rules of \"%s\"", keyword->name,
 					token_shown(&token), reader->rules->process);
 	resetStringInfo(&reader->out);
 }
 
+static void
+read_duplicate_maps(Reader *reader, const Keyword *keyword)
+{
+	reader->rules->options.allows_duplicate_maps = reader->rules->compiled->has_further = true;
+}
+
+/* It leaves no rule, since definitions have single quotes. */
+static void
+read_quoting(Reader *reader, const Keyword *keyword)
+{
+	reader->has_old_quotes = keyword->value;
+	resetStringInfo(&reader->out);
+}
+
 bool
 reader_at_next_parameter(const Reader *reader)
 {
+	static const char *const also_options[] = {"HANDLECOLLISIONS", "NOHANDLECOLLISIONS",
+											   "INSERTALLRECORDS", "NOINSERTALLRECORDS",
+											   "REPERROR",		   NULL};
 	const Token *token = &reader->lexer.token;
 
-	/* These are options of a MAP as well. */
 	if (reader->lexer.extent == EXTENT_SEMICOLON &&
 		(token_is_any(token, refused_line_options) || token_is_any(token, ignored_line_options) ||
-		 token_is(token, "HANDLECOLLISIONS") || token_is(token, "NOHANDLECOLLISIONS")))
+		 token_is_any(token, also_options)))
 		return false;
 	return keyword_find(parameters, token) != NULL ||
 		   (reader->lexer.extent == EXTENT_SEMICOLON && token_is_any(token, ignored_parameters));
@@ -93,12 +132,12 @@ static void
 check_end(const Reader *reader, const Keyword *keyword)
 {
 	if (keyword->extent == EXTENT_SEMICOLON && reader->lexer.token.kind != TOKEN_SEMICOLON)
-		reader_expected(
-			reader,
-			reader->params->origin == PARAMS_WRITTEN
-				? psprintf("\";\" to end the %s of line %d", keyword->name, reader->keyword.line)
-				: "\";\"",
-			NULL);
+		reader_expected(reader,
+						reader->params->origin == PARAMS_WRITTEN
+							? psprintf("\";\" to end the %s of %s", keyword->name,
+									   reader_place(reader, &reader->keyword))
+							: "\";\"",
+						NULL);
 	if (!reader_at_end(reader))
 		reader_expected(reader, psprintf("the end of %s", keyword->name),
 						"Start each parameter on a line of its own.");
@@ -127,6 +166,39 @@ read_parameter(Reader *reader)
 	check_end(reader, keyword);
 	if (reader->out.len > 0)
 		reader_define(reader);
+}
+
+static void
+try_parameter(const void *reader)
+{
+	read_parameter((Reader *) reader);
+}
+
+/* After an error it is read again, only to find its end. */
+static void
+read_or_list_parameter(Reader *reader)
+{
+	Lexer start = reader->lexer;
+	const Keyword *keyword = keyword_find(parameters, &start.token);
+	const ErrorData *error = subtransaction_try(try_parameter, reader);
+
+	if (error == NULL)
+		return;
+	if (error_is_passing(error->sqlerrcode))
+		ReThrowError(unconstify(ErrorData *, error));
+	reader_list(reader, ERROR, error->message, error->hint);
+	reader->lexer = start;
+	reader->lexer.extent = keyword != NULL ? keyword->extent : EXTENT_LINE;
+	reader->lexer.skipping = true;
+	do
+	{
+		start = reader->lexer;
+		(void) lexer_take(&reader->lexer);
+	} while (!reader_at_end(reader) &&
+			 (reader->lexer.token.line == start.token.line || reader->lexer.depth > 0 ||
+			  !reader_at_next_parameter(reader)));
+	if (!reader_at_end(reader))
+		reader->lexer = start;
 }
 
 static bool
@@ -188,6 +260,7 @@ rules_create(const char *process, ProcessKind kind, const char *database)
 
 	*compiled = (CompiledRules){.database = pstrdup(database),
 								.tables = name_index_create(),
+								.histories = name_index_create(),
 								.sequences = name_index_create(),
 								.exclusions = name_index_create(),
 								.next_rows = rules_default_rows};
@@ -201,6 +274,18 @@ rules_create(const char *process, ProcessKind kind, const char *database)
 								   .group_operations = DEFAULT_GROUP_OPERATIONS};
 	MemoryContextSwitchTo(caller);
 	return rules;
+}
+
+static const Expansion *
+expand_text(const Reader *reader)
+{
+	List *problems = NIL;
+	const Expansion *expansion =
+		params_expand(reader->params->text, reader->params->problems ? &problems : NULL);
+
+	foreach_ptr (const Problem, problem, problems)
+		reader_list(reader, problem->level, problem->message, NULL);
+	return expansion;
 }
 
 int
@@ -220,14 +305,16 @@ rules_read(RuleSet *rules, const ParamText *params)
 						errmsg("parameter text is too long: the limit is 4 MB"),
 						errhint("Wildcards can stand for many TABLE or MAP lines.")));
 	initStringInfo(&reader.out);
-	lexer_start(&reader.lexer, params->text);
+	if (params->origin == PARAMS_WRITTEN)
+		reader.expansion = expand_text(&reader);
+	lexer_start(&reader.lexer, reader.expansion ? reader.expansion->text : params->text);
 	MemoryContextSwitchTo(for_parameter);
 	for (; lexer_next_parameter(&reader.lexer); count++)
 	{
-		read_parameter(&reader);
+		(params->problems ? read_or_list_parameter : read_parameter)(&reader);
 		MemoryContextReset(for_parameter);
 	}
-	if (params->origin != PARAMS_STORED)
+	if (params->origin != PARAMS_STORED && !params->is_tried)
 		check_whole(&reader);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(for_text);

@@ -26,6 +26,8 @@ typedef struct ParamText
 	bool quiet;										/* only errors are reported */
 	const char *source_database;					/* for warnings; NULL if it is not known */
 	char *(*encrypt)(const char *clear, Cipher to); /* NULL leaves a password in clear */
+	bool is_tried;	 /* it need not be whole, and its lines remember their places */
+	List **problems; /* unless NULL, they are listed here, of Problem, and reading goes on */
 } ParamText;
 
 /* No rules yet, in a child of the current memory context.  database is the process's own. */

@@ -26,6 +26,8 @@ typedef enum Part
 	PART_INSTRWORDS,
 	PART_INSTRCOMMENTS,
 	PART_INSTRCOMMENTSWORDS,
+	PART_SOURCECATALOG,
+	PART_EVENTACTIONS,
 	PART_COUNT
 } Part;
 
@@ -40,6 +42,8 @@ static const char *const part_names[] = {"MAPPED",
 										 "INSTRWORDS",
 										 "INSTRCOMMENTS",
 										 "INSTRCOMMENTSWORDS",
+										 "SOURCECATALOG",
+										 "EVENTACTIONS",
 										 NULL};
 
 /* Oracle's and SQL's other words for an object type, each followed by ours. */
@@ -171,6 +175,27 @@ read_objname(Reader *reader, Clause *clause)
 	return pattern_text(pattern);
 }
 
+static const char *
+read_catalog(Reader *reader, Clause *clause)
+{
+	Token token = reader->lexer.token;
+
+	clause->catalog = linitial(read_globs(reader, "a database name", 1, 1));
+	check_database(reader, &token, clause->catalog, reader->params->source_database);
+	return glob_text(clause->catalog);
+}
+
+/* NULL if none of them does anything. */
+static const char *
+read_clause_actions(Reader *reader, Clause *clause)
+{
+	if (clause->exclude || !token_is(&reader->keyword, "DDL"))
+		reader_fail(reader, &reader->lexer.previous, NULL,
+					"EVENTACTIONS belongs in an INCLUDE clause of DDL");
+	clause->actions = read_actions(reader, true);
+	return clause->actions != 0 ? strchr(actions_text(clause->actions), '(') : NULL;
+}
+
 /* Returns the text of its value, which is empty for a scope. */
 static const char *
 read_part(Reader *reader, Part part, Clause *clause)
@@ -184,6 +209,10 @@ read_part(Reader *reader, Part part, Clause *clause)
 		return read_types(reader, part, &clause->objtypes);
 	if (part == PART_OBJNAME)
 		return read_objname(reader, clause);
+	if (part == PART_SOURCECATALOG)
+		return read_catalog(reader, clause);
+	if (part == PART_EVENTACTIONS)
+		return read_clause_actions(reader, clause);
 	if (part > PART_OBJNAME)
 		return read_search(reader, part, clause);
 	clause->any_scope = part == PART_ALL;
@@ -222,7 +251,7 @@ refuse_stray_part(const Reader *reader)
 {
 	const Token *token = &reader->lexer.token;
 
-	if (token_is_any(token, part_names))
+	if (token_is_any(token, part_names) && !token_is(token, "SOURCECATALOG"))
 		reader_fail(reader, token, "To continue a clause, end the line before with \"&\".",
 					"%s belongs in an INCLUDE or EXCLUDE clause", token_shown(token));
 }
@@ -234,8 +263,6 @@ at_clause_end(const Reader *reader)
 	static const char *const after_clauses[] = {"IGNOREMISSINGOBJECTS", "ABENDONMISSINGOBJECTS",
 												"RETRYOP", NULL};
 
-	if (reader_at(reader, "EVENTACTIONS"))
-		reader_refuse(reader, &reader->lexer.token, refusal_hint(&reader->lexer.token, false));
 	return reader_at_end(reader) || at_clause(reader) || reader->lexer.token.kind == TOKEN_CLOSE ||
 		   token_is_any(&reader->lexer.token, after_clauses);
 }
@@ -256,12 +283,21 @@ read_clause(Reader *reader)
 	clause->any_scope = true;
 	while (!at_clause_end(reader))
 	{
+		static const char *const idle[] = {"ALLCATALOGS", "ALLOWEMPTYOBJECT", "ALLOWEMPTYOWNER",
+										   NULL};
 		Token token = reader->lexer.token;
-		Part part = reader_choose(reader, part_names,
-								  "MAPPED, UNMAPPED, OTHER, ALL, OPTYPE, OBJTYPE, OBJNAME, one of "
-								  "the INSTR forms or another clause");
-		Part slot = Max(part, PART_ALL);
+		Part part;
+		Part slot;
 
+		if (token_is_any(&token, idle))
+		{
+			skip_keyword(reader);
+			continue;
+		}
+		part = reader_choose(
+			reader, part_names,
+			"MAPPED, UNMAPPED, OTHER, ALL, OPTYPE, OBJTYPE, OBJNAME, one of the INSTR forms or another clause");
+		slot = Max(part, PART_ALL);
 		if (values[slot] != NULL)
 			reader_fail(reader, &token, "Start another clause with INCLUDE or EXCLUDE.",
 						"%s is a second %s in one clause", token_shown(&token),
@@ -333,6 +369,8 @@ add_ddl_rule(Reader *reader, Clause *clause)
 	reader_write(reader, "DDL %s", clause->text);
 	reader_define(reader);
 	rules->options.captures_ddl = rules->kind == PROCESS_EXTRACT;
+	if (clause->actions != 0)
+		reader_append(reader, &compiled->events, clause);
 	if (!clause->exclude || !text_is_listed(clause->optypes, "TRUNCATE"))
 		return;
 	reader_append(reader, &compiled->truncate_excludes, clause);

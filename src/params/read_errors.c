@@ -10,8 +10,13 @@
 #define DEFAULT_RETRY_DELAY 1
 #define MAX_RETRY_DELAY (24 * 60 * 60)
 
-static const char *const responses[] = {
-	[RESPONSE_ABEND] = "ABEND", [RESPONSE_IGNORE] = "IGNORE", [RESPONSE_DISCARD] = "DISCARD", NULL};
+static const char *const responses[] = {[RESPONSE_ABEND] = "ABEND",
+										[RESPONSE_IGNORE] = "IGNORE",
+										[RESPONSE_DISCARD] = "DISCARD",
+										[RESPONSE_EXCEPTION] = "EXCEPTION",
+										[RESPONSE_TRANSDISCARD] = "TRANSDISCARD",
+										[RESPONSE_TRANSEXCEPTION] = "TRANSEXCEPTION",
+										NULL};
 
 /* Returns its canonical text. */
 static const char *
@@ -59,16 +64,20 @@ read_retries(Reader *reader, ErrorRule *rule)
 
 /* RETRYOP may stand alone, and then abends once the retries are spent. */
 static void
-read_response(Reader *reader, ErrorRule *rule)
+read_response(Reader *reader, ErrorRule *rule, ErrorResponse last)
 {
-	static const char *const refused[] = {"EXCEPTION", "TRANSABORT", "TRANSDISCARD",
-										  "TRANSEXCEPTION", NULL};
-	const Token *token = &reader->lexer.token;
+	const char *choices =
+		last == RESPONSE_DISCARD
+			? "ABEND, IGNORE, DISCARD or RETRYOP"
+			: "ABEND, IGNORE, DISCARD, EXCEPTION, TRANSDISCARD, TRANSEXCEPTION or RETRYOP";
+	Token token = reader->lexer.token;
 
-	if (token_is_any(token, refused))
-		reader_refuse(reader, token, "Use ABEND, IGNORE, DISCARD or RETRYOP.");
+	if (reader_at(reader, "TRANSABORT"))
+		reader_refuse(reader, &token, psprintf("Use %s.", choices));
 	if (!reader_at(reader, "RETRYOP"))
-		rule->response = reader_choose(reader, responses, "ABEND, IGNORE, DISCARD or RETRYOP");
+		rule->response = reader_choose(reader, responses, choices);
+	if (rule->response > last)
+		reader_refuse(reader, &token, psprintf("Use %s.", choices));
 	if (reader_accept(reader, "RETRYOP"))
 		read_retries(reader, rule);
 }
@@ -119,7 +128,7 @@ read_ddlerror(Reader *reader, const Keyword *keyword)
 		return;
 	enclosed = reader_accept_token(reader, TOKEN_OPEN);
 	reader_write(reader, "%s", read_code(reader, line));
-	read_response(reader, &line->rule);
+	read_response(reader, &line->rule, RESPONSE_DISCARD);
 	reader_write(reader, "%s", response_text(&line->rule));
 	if (enclosed)
 		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
@@ -131,19 +140,40 @@ read_ddlerror(Reader *reader, const Keyword *keyword)
 	rules->options.tolerates_ddl_errors |= tolerates(&line->rule);
 }
 
+static ErrorLine *
+read_row_error(Reader *reader)
+{
+	ErrorLine *line = reader_alloc(reader, sizeof(ErrorLine));
+	bool enclosed = reader_accept_token(reader, TOKEN_OPEN);
+	const char *code;
+
+	line->is_second_default = reader_accept(reader, "DEFAULT2");
+	code = line->is_second_default ? "DEFAULT2" : read_code(reader, line);
+	read_response(reader, &line->rule,
+				  line->is_second_default ? RESPONSE_DISCARD : RESPONSE_TRANSEXCEPTION);
+	if (enclosed)
+		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
+	line->rule.text =
+		reader_keep(reader, psprintf("REPERROR (%s, %s)", code, response_text(&line->rule)));
+	reader->rules->options.tolerates_row_errors |= tolerates(&line->rule);
+	return line;
+}
+
 void
 read_reperror(Reader *reader, const Keyword *keyword)
 {
-	RuleSet *rules = reader->rules;
-	ErrorLine *line = reader_alloc(reader, sizeof(ErrorLine));
-	bool enclosed = reader_accept_token(reader, TOKEN_OPEN);
-	const char *code = read_code(reader, line);
+	const ErrorLine *line = read_row_error(reader);
 
-	read_response(reader, &line->rule);
-	if (enclosed)
-		reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
-	reader_write(reader, "(%s, %s)", code, response_text(&line->rule));
-	line->rule.text = reader_define(reader);
-	reader_append(reader, &rules->compiled->row_errors, line);
-	rules->options.tolerates_row_errors |= tolerates(&line->rule);
+	resetStringInfo(&reader->out);
+	reader_write(reader, "%s", line->rule.text);
+	reader_append(reader, &reader->rules->compiled->row_errors, line);
+}
+
+void
+read_own_reperror(Reader *reader, TableRules *rows)
+{
+	const ErrorLine *line = read_row_error(reader);
+
+	appendStringInfo(&reader->out, ", %s", line->rule.text);
+	reader_append(reader, &rows->errors, line);
 }

@@ -195,6 +195,15 @@ read_excludetag(Reader *reader, const Keyword *keyword)
 }
 
 void
+read_excludeuser(Reader *reader, const Keyword *keyword)
+{
+	const char *name = read_identifier(reader, "a role name");
+
+	reader_write(reader, "%s", identifier_text(name));
+	reader_append(reader, &reader->rules->options.excluded_users, name);
+}
+
+void
 read_grouptransops(Reader *reader, const Keyword *keyword)
 {
 	reader->rules->options.group_operations = read_integer(reader, keyword->name, 1, PG_INT32_MAX);
@@ -254,11 +263,16 @@ static const char *const ignored_ddloptions[] = {"ADDTRANDATA", "CROSSRENAME", "
 												 NULL};
 const Vocabulary ddloptions = {"DDLOPTIONS option", obeyed_ddloptions, ignored_ddloptions};
 
-static const Keyword obeyed_dboptions[] = {{"SETTAG", read_settag, SIDE_REPLICAT}, {NULL}};
+static const Keyword obeyed_dboptions[] = {
+	{"SETTAG", read_settag, SIDE_REPLICAT},
+	SWITCH("NOSUPPRESSTRIGGERS", SIDE_REPLICAT, fires_triggers, true),
+	SWITCH("SUPPRESSTRIGGERS", SIDE_BOTH, fires_triggers, false),
+	{NULL}};
 const Vocabulary dboptions = {"DBOPTIONS option", obeyed_dboptions, ignored_dboptions,
 							  refused_dboptions};
 
 static const Keyword obeyed_tranlogoptions[] = {{"EXCLUDETAG", read_excludetag, SIDE_EXTRACT},
+												{"EXCLUDEUSER", read_excludeuser, SIDE_EXTRACT},
 												{NULL}};
 const Vocabulary tranlogoptions = {"TRANLOGOPTIONS option", obeyed_tranlogoptions,
 								   ignored_tranlogoptions, refused_tranlogoptions};

@@ -6,6 +6,7 @@
 
 #include "access/htup_details.h"
 #include "common/hashfn.h"
+#include "utils/formatting.h"
 
 #include "params/reader.h"
 #include "rules/row_rules.h"
@@ -13,6 +14,7 @@
 
 #define NAME_HASHES 16384
 #define MOST_FILTERS 100
+#define LONGEST_TOKEN_NAME 60
 
 static void
 start_list(Reader *reader, const char *option, bool was_given)
@@ -86,7 +88,8 @@ read_value(Reader *reader)
 		reader_refuse(reader, token, "Write @COLSTAT (NULL).");
 	if (token->text[0] == '@' || pg_strncasecmp(token->text, "BEFORE.", strlen("BEFORE.")) == 0)
 		return read_term(reader, true);
-	if (token->text[0] == '\'' || is_number(token->text))
+	if (token->text[0] == '\'' || is_number(token->text) ||
+		(token->text[0] == '"' && (reader->has_old_quotes || strcmp(token->text, "\"\"") == 0)))
 		return plain_term(reader, TERM_STRING, read_word(reader, "a literal"));
 	return plain_term(
 		reader, TERM_COLUMN,
@@ -123,6 +126,30 @@ read_colmap(Reader *reader, TableRules *rows)
 	}
 	if (rows->only_mapped && targets == NIL)
 		reader_fail(reader, &option, NULL, "COLMAP names no column");
+}
+
+void
+read_tokens(Reader *reader, TableRules *rows)
+{
+	List *names = NIL;
+
+	start_list(reader, "TOKENS", rows->tokens != NIL);
+	do
+	{
+		Token token = reader->lexer.token;
+		const char *name = read_word(reader, "a token's name");
+		ColumnMap *map = reader_alloc(reader, sizeof(ColumnMap));
+
+		name = reader_keep(reader, asc_toupper(name, strlen(name)));
+		if (*name == '\0' || strlen(name) > LONGEST_TOKEN_NAME || text_is_listed(names, name))
+			reader_fail(reader, &token, NULL,
+						"token %s needs a name of its own, of at most %d bytes",
+						token_shown(&token), LONGEST_TOKEN_NAME);
+		names = lappend(names, unconstify(char *, name));
+		reader_expect_token(reader, TOKEN_EQUALS, "\"=\"");
+		*map = *rows_map_create(name, read_value(reader));
+		reader_append(reader, &rows->tokens, map);
+	} while (list_continues(reader, names));
 }
 
 /* With an ON, the operations that none names pass untested. */

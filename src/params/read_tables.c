@@ -16,7 +16,8 @@ new_line(const Reader *reader)
 	NameLine *line = reader_alloc(reader, sizeof(NameLine));
 
 	line->rows = reader->rules->compiled->next_rows;
-	line->number = reader->keyword.line;
+	if (reader->params->is_tried || reader->params->problems)
+		line->place = reader_keep(reader, reader_place(reader, &reader->keyword));
 	return line;
 }
 
@@ -65,8 +66,10 @@ add_line(Reader *reader, NameIndex *index, NameLine *line)
 	reader_append(reader, &reader->rules->compiled->lines, line);
 	earlier = index != NULL ? name_index_add(index, &line->source, line) : NULL;
 
-	/* GoldenGate would send the table to both targets. */
+	/* GoldenGate would send the table to both targets, but release 1.0 did not. */
 	if (earlier != NULL && index == reader->rules->compiled->tables &&
+		!reader->rules->options.allows_duplicate_maps &&
+		(reader->rules->kind == PROCESS_EXTRACT || !rows_count_beside(&line->rows)) &&
 		strcmp(earlier->text, line->text) != 0)
 		reader_tell(reader, WARNING, &reader->keyword,
 					"this line has no effect, since an earlier one names the same table: %s",
@@ -93,8 +96,15 @@ read_column_option(Reader *reader, const char *option, TableRules *rows)
 						name);
 }
 
+static void read_exception_map(Reader *reader, NameLine *line);
+
+#define SWITCH(name, field, to)                                                                    \
+	{                                                                                              \
+		name, NULL, SIDE_REPLICAT, .flag = offsetof(TableRules, field), .value = (to)              \
+	}
+
 static void
-read_line_option(Reader *reader, TableRules *rows)
+read_line_option(Reader *reader, NameLine *line)
 {
 	static const Keyword options[] = {{"KEYCOLS", NULL, SIDE_BOTH},
 									  {"COLS", NULL, SIDE_EXTRACT},
@@ -102,12 +112,20 @@ read_line_option(Reader *reader, TableRules *rows)
 									  {"COLMAP", NULL, SIDE_BOTH},
 									  {"FILTER", NULL, SIDE_BOTH},
 									  {"WHERE", NULL, SIDE_BOTH, .value = true},
-									  {"HANDLECOLLISIONS", NULL, SIDE_REPLICAT, .value = true},
-									  {"NOHANDLECOLLISIONS", NULL, SIDE_REPLICAT},
+									  {"TOKENS", NULL, SIDE_EXTRACT},
+									  {"EVENTACTIONS", NULL, SIDE_BOTH},
+									  {"REPERROR", NULL, SIDE_REPLICAT},
+									  {"MAPEXCEPTION", NULL, SIDE_REPLICAT},
+									  SWITCH("HANDLECOLLISIONS", handle_collisions, true),
+									  SWITCH("NOHANDLECOLLISIONS", handle_collisions, false),
+									  SWITCH("INSERTALLRECORDS", inserts_all, true),
+									  SWITCH("NOINSERTALLRECORDS", inserts_all, false),
+									  SWITCH("EXCEPTIONSONLY", exceptions_only, true),
 									  {NULL}};
 	Vocabulary vocabulary = {reader->rules->kind == PROCESS_EXTRACT ? "TABLE option" : "MAP option",
 							 options, ignored_line_options, refused_line_options};
 	const Keyword *option = reader_look_up(reader, &vocabulary);
+	TableRules *rows = &line->rows;
 
 	if (option == NULL)
 		skip_option(reader);
@@ -124,10 +142,27 @@ read_line_option(Reader *reader, TableRules *rows)
 		read_row_filter(reader, rows, option->value);
 		appendStringInfoString(&reader->out, filter_text(llast(rows->filters)));
 	}
+	else if (reader_accept(reader, "TOKENS"))
+	{
+		read_tokens(reader, rows);
+		appendStringInfoString(&reader->out, tokens_text(rows));
+	}
+	else if (reader_accept(reader, "EVENTACTIONS"))
+	{
+		EventActions actions = read_actions(reader, false);
+
+		rows->actions |= actions;
+		appendStringInfoString(&reader->out,
+							   actions != 0 ? psprintf(", %s", actions_text(actions)) : "");
+	}
+	else if (reader_accept(reader, "REPERROR"))
+		read_own_reperror(reader, rows);
+	else if (reader_accept(reader, "MAPEXCEPTION"))
+		read_exception_map(reader, line);
 	else
 	{
 		lexer_take(&reader->lexer);
-		rows->handle_collisions = option->value;
+		*(bool *) ((char *) rows + option->flag) = option->value;
 		appendStringInfo(&reader->out, ", %s", option->name);
 	}
 }
@@ -139,7 +174,7 @@ read_line_options(Reader *reader, NameLine *line)
 
 	/* The next parameter's keyword is for the caller to report: a semicolon is missing. */
 	while (token->kind == TOKEN_WORD && !reader_at_next_parameter(reader))
-		read_line_option(reader, &line->rows);
+		read_line_option(reader, line);
 	reader->idle.line = 0;
 }
 
@@ -149,7 +184,7 @@ read_table(Reader *reader, const Keyword *keyword)
 	NameLine *line = read_source(reader, true);
 
 	read_line_options(reader, line);
-	reader->rules->options.protects |= rows_are_partial(&line->rows);
+	reader->rules->options.protects |= rows_are_partial(&line->rows) || line->rows.tokens != NIL;
 	if (rows_are_partial(&line->rows) && !pattern_is_exact(&line->source))
 		reader_append(reader, &reader->rules->compiled->protecting_wildcards, line);
 	add_line(reader, reader->rules->compiled->tables, line);
@@ -163,12 +198,11 @@ check_target_part(const Reader *reader, const Token *token, const char *glob)
 					"TARGET %s cannot hold the wildcard \"?\"", token_shown(token));
 }
 
-void
-read_map(Reader *reader, const Keyword *keyword)
+/* Returns the index that the line belongs in; NULL if it is for another target database. */
+static NameIndex *
+read_target(Reader *reader, NameLine *line)
 {
-	const CompiledRules *compiled = reader->rules->compiled;
-	NameLine *line = read_source(reader, true);
-	const char *database;
+	CompiledRules *compiled = reader->rules->compiled;
 	Token token;
 
 	reader_expect(reader, "TARGET");
@@ -176,16 +210,44 @@ read_map(Reader *reader, const Keyword *keyword)
 	line->target = read_name(reader, true);
 	check_target_part(reader, &token, line->target.schema);
 	check_target_part(reader, &token, line->target.object);
-	database = line->target.database;
-	check_database(reader, &token, database, compiled->database);
-	appendStringInfo(&reader->out, ", TARGET %s", pattern_text(&line->target));
+	check_database(reader, &token, line->target.database, compiled->database);
+	appendStringInfo(&reader->out, "TARGET %s", pattern_text(&line->target));
 	read_line_options(reader, line);
+	compiled->has_further |= rows_count_beside(&line->rows);
+	if (line->target.database != NULL && !glob_matches(line->target.database, compiled->database))
+		return NULL;
+	return rows_keep_history(&line->rows) ? compiled->histories : compiled->tables;
+}
 
-	/* A line for another target database matches nothing here. */
-	add_line(reader,
-			 database == NULL || glob_matches(database, compiled->database) ? compiled->tables
-																			: NULL,
-			 line);
+/* It is a line of its own for the same tables, as one with EXCEPTIONSONLY is. */
+static void
+read_exception_map(Reader *reader, NameLine *line)
+{
+	NameLine *exceptions = new_line(reader);
+	NameIndex *index;
+
+	if (line->rows.exceptions_only)
+		reader_fail(reader, &reader->lexer.previous, NULL,
+					"a MAP for exceptions cannot have MAPEXCEPTION");
+	exceptions->source = line->source;
+	exceptions->rows.exceptions_only = true;
+	exceptions->text = "MAPEXCEPTION";
+	reader_expect_token(reader, TOKEN_OPEN, "\"(\" after MAPEXCEPTION");
+	appendStringInfoString(&reader->out, ", MAPEXCEPTION (");
+	index = read_target(reader, exceptions);
+	reader_expect_token(reader, TOKEN_CLOSE, "\")\"");
+	appendStringInfoChar(&reader->out, ')');
+	if (index != NULL)
+		(void) name_index_add(index, &exceptions->source, exceptions);
+}
+
+void
+read_map(Reader *reader, const Keyword *keyword)
+{
+	NameLine *line = read_source(reader, true);
+
+	appendStringInfoString(&reader->out, ", ");
+	add_line(reader, read_target(reader, line), line);
 }
 
 void

@@ -13,6 +13,7 @@
 
 #include "params/reader.h"
 #include "rules/date_format.h"
+#include "rules/environment.h"
 #include "rules/functions.h"
 #include "util/subtransaction.h"
 
@@ -27,6 +28,8 @@ typedef struct Scanner
 	int line;
 	int depth;
 	int terms;
+	bool has_old_quotes; /* strings are in double quotes, as one that can only be a string has shown
+						  */
 } Scanner;
 
 /* From the loosest to the tightest.  One that starts with another comes before it. */
@@ -164,7 +167,8 @@ read_column(Scanner *scanner)
 	if (*name == '\0')
 		expected(scanner, "a column, a number, a string or a function");
 	if (!is_quoted && *name == '#')
-		reader_refuse(scanner->reader, &token, "Macros are not built: write out their text.");
+		reader_fail(scanner->reader, &token, "Define it first, with MACRO.", "unknown macro %s",
+					token_shown(&token));
 	if (!is_quoted && has_curly_quote(name, strlen(name)))
 		reader_fail(scanner->reader, &token, "Replace the typographic quotes with straight ones.",
 					"expected a column, found %s", token_shown(&token));
@@ -199,6 +203,7 @@ read_argument(Scanner *scanner, const RowFunction *function, int number)
 		case ARGUMENT_STRING:
 			if (!is_quote(peek(scanner)))
 				expected(scanner, psprintf("a string in @%s", function->name));
+			scanner->has_old_quotes |= *scanner->at == '"';
 			return make_term(scanner, TERM_STRING, scan_quoted(scanner), NIL);
 		default:
 			return read_level(scanner, 0);
@@ -222,6 +227,11 @@ fault_of_call(const Scanner *scanner, const Term *call, const RowFunction *funct
 		return NULL;
 	if (term_is(call, TERM_CALL, "SQL") && (error = subtransaction_try(list_columns, call)) != NULL)
 		return error->message;
+	if (term_is(call, TERM_CALL, "GETENV") && environment_key(call->arguments) == ENVIRONMENT_NONE)
+		return psprintf("%s is not known here",
+						params_string(((const Term *) llast(call->arguments))->text));
+	if (term_is(call, TERM_CALL, "TOKEN") && scanner->reader->rules->kind == PROCESS_EXTRACT)
+		return "only a replicat can read a token";
 	if (term_is(call, TERM_CALL, "DATEDIFF") && pg_strcasecmp(first->text, "DD") != 0 &&
 		pg_strcasecmp(first->text, "SS") != 0)
 		return "the unit must be 'DD' or 'SS'";
@@ -277,6 +287,15 @@ at_number(Scanner *scanner)
 		   (*scanner->at == '.' && isdigit((unsigned char) scanner->at[1]));
 }
 
+static bool
+at_string(const Scanner *scanner)
+{
+	const char *at = scanner->at;
+
+	return *at == '\'' ||
+		   (*at == '"' && (scanner->has_old_quotes || (at[1] == '"' && at[2] != '"')));
+}
+
 static Term *
 read_operand(Scanner *scanner)
 {
@@ -300,7 +319,7 @@ read_operand(Scanner *scanner)
 	}
 	else if (at_number(scanner))
 		term = read_number(scanner, "");
-	else if (*scanner->at == '\'')
+	else if (at_string(scanner))
 		term = make_term(scanner, TERM_STRING, scan_quoted(scanner), NIL);
 	else if (*scanner->at == '@')
 		term = read_call(scanner);
@@ -370,7 +389,8 @@ const Term *
 read_term(Reader *reader, bool is_operand)
 {
 	Lexer *lexer = &reader->lexer;
-	Scanner scanner = {reader, lexer->next - strlen(lexer->token.text), lexer->token.line};
+	Scanner scanner = {reader, lexer->next - strlen(lexer->token.text), lexer->token.line,
+					   .has_old_quotes = reader->has_old_quotes};
 	const Term *term = is_operand ? read_operand(&scanner) : read_level(&scanner, 0);
 
 	lexer_resume(lexer, scanner.at, scanner.line);

@@ -60,12 +60,30 @@ reader_define(Reader *reader)
 	return definition;
 }
 
+const char *
+reader_place(const Reader *reader, const Token *at)
+{
+	return reader->expansion != NULL && at->line > 0 ? expansion_place(reader->expansion, at->line)
+													 : NULL;
+}
+
 static const char *
 line_prefix(const Reader *reader, const Token *at)
 {
-	return reader->params->origin == PARAMS_WRITTEN && at->line > 0
-			   ? psprintf("line %d: ", at->line)
-			   : "";
+	const char *place = reader_place(reader, at);
+
+	return place != NULL ? psprintf("%s: ", place) : "";
+}
+
+/* The list is the caller's, and outlives the reader's memory. */
+void
+reader_list(const Reader *reader, int level, const char *message, const char *hint)
+{
+	Problem *problem = reader_alloc(reader, sizeof(Problem));
+
+	*problem =
+		(Problem){level, reader_keep(reader, message), hint ? reader_keep(reader, hint) : NULL};
+	reader_append(reader, reader->params->problems, problem);
 }
 
 /* vsnprintf cuts a long message without regard to characters. */
@@ -111,7 +129,11 @@ reader_tell(const Reader *reader, int level, const Token *at, const char *format
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	ereport(level, (errmsg("%s%s", line_prefix(reader, at), whole_characters(message))));
+	if (reader->params->problems != NULL)
+		reader_list(reader, level,
+					psprintf("%s%s", line_prefix(reader, at), whole_characters(message)), NULL);
+	else
+		ereport(level, (errmsg("%s%s", line_prefix(reader, at), whole_characters(message))));
 }
 
 const char *
@@ -132,7 +154,7 @@ token_shown(const Token *token)
 	return strpbrk(text, "'\"") != NULL ? text : psprintf("\"%s\"", text);
 }
 
-/* Macros are refused wherever they stand, and functions outside an expression. */
+/* What is left of macros names none, and functions are refused outside an expression. */
 static void
 refuse_if_computed(const Reader *reader)
 {
@@ -141,10 +163,11 @@ refuse_if_computed(const Reader *reader)
 	if (token->kind != TOKEN_WORD || token->secret)
 		return;
 	if (token->text[0] == '@')
-		reader_refuse(reader, token, "Functions can stand only in WHERE, FILTER and COLMAP.");
-	if (token->text[0] == '#')
 		reader_refuse(reader, token,
-					  "Macros are not built: write out their text.  A comment starts with \"--\".");
+					  "Functions can stand only in WHERE, FILTER, COLMAP and TOKENS.");
+	if (token->text[0] == '#')
+		reader_fail(reader, token, "Define it first, with MACRO.  A comment starts with \"--\".",
+					"unknown macro %s", token_shown(token));
 }
 
 void
@@ -293,8 +316,9 @@ reader_look_up(const Reader *reader, const Vocabulary *vocabulary)
 	if (token->kind != TOKEN_WORD)
 		reader_expected(reader, psprintf("a %s", vocabulary->what), NULL);
 	if (keyword != NULL && (keyword->side & (1 << reader->rules->kind)) == 0)
-		reader_fail(reader, token, refusal_hint(token, true), "%s is for %s, and \"%s\" is %s",
-					keyword->name, extract ? "a replicat" : "an extract", reader->rules->process,
+		reader_fail(reader, token, refusal_hint(token, true), "%s is for %s, and %s is %s",
+					keyword->name, extract ? "a replicat" : "an extract",
+					*reader->rules->process ? psprintf("\"%s\"", reader->rules->process) : "this",
 					extract ? "an extract" : "a replicat");
 	if (keyword != NULL || token_is_any(token, vocabulary->ignored))
 		return keyword;

@@ -11,6 +11,7 @@
 
 #include "lib/stringinfo.h"
 
+#include "params/expand.h"
 #include "params/lexer.h"
 #include "params/params.h"
 #include "rules/compiled.h"
@@ -19,6 +20,8 @@ typedef struct Reader
 {
 	Lexer lexer;
 	const ParamText *params;
+	const Expansion *expansion; /* NULL unless a user wrote the text */
+	bool has_old_quotes;		/* NOUSEANSISQLQUOTES */
 	RuleSet *rules;
 	Token keyword;		/* of the parameter in hand */
 	StringInfoData out; /* its definition so far */
@@ -64,6 +67,8 @@ extern void reader_append(const Reader *reader, List **list, const void *item);
 extern const char *reader_define(Reader *reader);
 
 /* reader.c: messages */
+extern const char *reader_place(const Reader *reader, const Token *at);
+extern void reader_list(const Reader *reader, int level, const char *message, const char *hint);
 extern void reader_fail(const Reader *reader, const Token *at, const char *hint, const char *format,
 						...) pg_attribute_printf(4, 5) __attribute__((noreturn));
 extern void reader_tell(const Reader *reader, int level, const Token *at, const char *format, ...)
@@ -127,6 +132,12 @@ extern void read_ddlsubst(Reader *reader, const Keyword *keyword);
 /* read_errors.c */
 extern void read_ddlerror(Reader *reader, const Keyword *keyword);
 extern void read_reperror(Reader *reader, const Keyword *keyword);
+extern void read_own_reperror(Reader *reader, TableRules *rows); /* as an option of MAP */
+
+/* read_events.c: with the keyword taken */
+extern EventActions read_actions(Reader *reader, bool is_of_ddl);
+extern const char *actions_text(EventActions actions);
+extern void read_deferral(Reader *reader, const Keyword *keyword);
 
 /* read_tables.c */
 extern void read_table(Reader *reader, const Keyword *keyword);
@@ -140,6 +151,7 @@ extern void read_row_switch(Reader *reader, const Keyword *keyword);
 /* read_rows.c: each is called with its keyword taken, and writes nothing */
 extern void read_columns(Reader *reader, const char *option, List **columns);
 extern void read_colmap(Reader *reader, TableRules *rows);
+extern void read_tokens(Reader *reader, TableRules *rows);
 extern void read_row_filter(Reader *reader, TableRules *rows, bool is_where);
 
 /* read_terms.c: an expression that starts with the token in hand; just one operand, if asked. */
@@ -151,6 +163,7 @@ extern int operator_level(const char *symbol);
 /* write_rows.c: each as an option of a line, with the comma before it */
 extern const char *columns_text(const char *option, List *columns);
 extern const char *colmap_text(const TableRules *rows);
+extern const char *tokens_text(const TableRules *rows);
 extern const char *filter_text(const RowFilter *filter);
 
 /* read_options.c */
@@ -158,6 +171,7 @@ extern const Vocabulary ddloptions, dboptions, tranlogoptions;
 extern void read_options(Reader *reader, const Keyword *keyword);
 extern void read_option_switch(Reader *reader, const Keyword *keyword);
 extern void read_excludetag(Reader *reader, const Keyword *keyword);
+extern void read_excludeuser(Reader *reader, const Keyword *keyword);
 extern void read_grouptransops(Reader *reader, const Keyword *keyword);
 
 /* plumbing.c */
@@ -172,5 +186,6 @@ extern const char *const refused_line_options[];
 extern const char *refusal_hint(const Token *token, bool for_other_side);
 extern void skip_parameter(Reader *reader);
 extern void skip_option(Reader *reader);
+extern void skip_keyword(Reader *reader);
 
 #endif

@@ -100,7 +100,7 @@ options_of(Reverser *reverser, const NameLine *line)
 	const TableRules *rows = &line->rows;
 	StringInfo text = makeStringInfo();
 
-	if (rows_are_partial(rows))
+	if (rows_are_partial(rows) || rows_count_beside(rows) || rows->tokens != NIL)
 		object_to(reverser, line->text, "the two ends do not have the same values");
 	else if (!(rows->inserts && rows->updates && rows->deletes && rows->truncates))
 		object_to(reverser, line->text, "not all of its changes are replicated");

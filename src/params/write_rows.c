@@ -78,6 +78,19 @@ colmap_text(const TableRules *rows)
 }
 
 const char *
+tokens_text(const TableRules *rows)
+{
+	StringInfo out = makeStringInfo();
+
+	foreach_ptr (const ColumnMap, token, rows->tokens)
+	{
+		appendStringInfo(out, "%s%s = ", out->len ? ", " : "", params_string(token->target));
+		write_term(out, token->term, 0);
+	}
+	return psprintf(", TOKENS (%s)", out->data);
+}
+
+const char *
 filter_text(const RowFilter *filter)
 {
 	StringInfo out = makeStringInfo();
@@ -124,6 +137,10 @@ params_table_line(NamePattern tables, const TableRules *rows)
 		appendStringInfoString(out, filter_text(filter));
 	if (rows->colmap != NIL)
 		appendStringInfoString(out, colmap_text(rows));
+	if (rows->tokens != NIL)
+		appendStringInfoString(out, tokens_text(rows));
+	if (rows->actions != 0)
+		appendStringInfo(out, ", %s", actions_text(rows->actions));
 	appendStringInfoChar(out, ';');
 	return out->data;
 }
@@ -136,10 +153,13 @@ switches_text(const TableRules *from, const TableRules *to)
 		const char *name;
 		bool from;
 		bool to;
-	} switches[] = {
-		{"INSERTS", from->inserts, to->inserts}, {"UPDATES", from->updates, to->updates},
-		{"DELETES", from->deletes, to->deletes}, {"TRUNCATES", from->truncates, to->truncates},
-		{"APPLOPS", from->applops, to->applops}, {"REPLICATES", from->replicates, to->replicates}};
+	} switches[] = {{"INSERTS", from->inserts, to->inserts},
+					{"UPDATES", from->updates, to->updates},
+					{"DELETES", from->deletes, to->deletes},
+					{"TRUNCATES", from->truncates, to->truncates},
+					{"APPLOPS", from->applops, to->applops},
+					{"REPLICATES", from->replicates, to->replicates},
+					{"UPDATEBEFORES", from->befores, to->befores}};
 	StringInfo out = makeStringInfo();
 
 	for (size_t i = 0; i < lengthof(switches); i++)

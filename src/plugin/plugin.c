@@ -40,6 +40,8 @@ typedef struct DecodedTransaction
 	bool dropped;			/* it has been at the destination */
 	Provenance *provenance; /* if it is a local replicat's work */
 	CommitView view;
+	bool is_excluded; /* it is the work of a role that EXCLUDEUSER names */
+	int64 rows;
 	bool in_script;		 /* an extension's script is running */
 	bool sent_statement; /* since the last rewrite ended */
 	List *rewritten;	 /* of OIDs */
@@ -149,12 +151,14 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 	output_commit(&plugin->output, plugin->extract.name);
 }
 
+/* One with no path ends a piece of a replicat's work within a user's transaction. */
 static void
 note_provenance(Plugin *plugin, Provenance *provenance)
 {
-	plugin->transaction.provenance = provenance;
+	plugin->transaction.provenance = provenance->path != NIL ? provenance : NULL;
 	plugin->transaction.dropped = text_is_listed(provenance->path, plugin->destination);
-	plugin->output.batch.transaction.path = provenance->path;
+	if (!plugin->transaction.dropped && provenance->path != NIL)
+		plugin->output.batch.transaction.path = provenance->path;
 }
 
 static void
@@ -237,6 +241,9 @@ follow_message(Plugin *plugin, const ReorderBufferTXN *txn, XLogRecPtr lsn, WalM
 			MemoryContextSwitchTo(plugin->transaction_context);
 			note_provenance(plugin, wire_get_provenance(&message->payload));
 			break;
+		case WAL_MESSAGE_EXCLUDED_USER:
+			transaction->is_excluded = true;
+			break;
 		case WAL_MESSAGE_SCRIPT:
 			transaction->in_script = wire_get_byte(&message->payload) != 0;
 			break;
@@ -269,10 +276,11 @@ on_message(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr l
 	MemoryContext caller;
 	WalMessage message;
 
-	if (!transactional || plugin->transaction.dropped || strcmp(prefix, WAL_MESSAGE_PREFIX) != 0)
+	if (!transactional || plugin->output.commits_only || strcmp(prefix, WAL_MESSAGE_PREFIX) != 0)
 		return;
 	caller = enter_change(plugin);
-	if (wal_message_open(data, length, txn->xid, &plugin->transaction.message_counter, &message))
+	if (wal_message_open(data, length, txn->xid, &plugin->transaction.message_counter, &message) &&
+		(!plugin->transaction.dropped || message.kind == WAL_MESSAGE_PROVENANCE))
 	{
 		tables_recheck();
 
@@ -289,10 +297,12 @@ find_sent_table(const Plugin *plugin, Relation relation)
 	const DecodedTransaction *transaction = &plugin->transaction;
 	const CapturedTable *table;
 
-	if (transaction->dropped || OidIsValid(relation->rd_rel->relrewrite))
+	if (transaction->dropped || transaction->is_excluded ||
+		OidIsValid(relation->rd_rel->relrewrite))
 		return NULL;
 	table = tables_find(relation);
-	if (table == NULL || (table->of_extension && transaction->in_script))
+	if (table == NULL || (table->of_extension && transaction->in_script) ||
+		table->rules->actions == EVENT_IGNORE)
 		return NULL;
 	return publish_sends_rows(plugin->extract.rules, table->rules, transaction->provenance) ? table
 																							: NULL;
@@ -303,7 +313,13 @@ send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowActio
 		 ReorderBufferChange *change)
 {
 	WireMessage message = {.kind = WIRE_CHANGE, .change = {action, RelationGetRelid(relation)}};
+	const WireTransaction *sent = &plugin->output.batch.transaction;
 
+	plugin->transaction.rows++;
+	if (table->sending->projection != NULL)
+		table->sending->projection->circumstances =
+			(Circumstances){plugin->extract.name, sent->xid, sent->commit_lsn, sent->commit_time,
+							plugin->transaction.rows};
 	if (!sending_change(table->sending, relation, compat_decoded_tuple(change->data.tp.oldtuple),
 						compat_decoded_tuple(change->data.tp.newtuple), &message.change))
 		return;
@@ -372,7 +388,8 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 	{
 		const CapturedTable *table = find_sent_table(plugin, relations[i]);
 
-		if (table == NULL || !table->rules->truncates)
+		if (table == NULL || !table->rules->truncates ||
+			table->rules->truncate_actions == EVENT_IGNORE)
 			continue;
 		tables_introduce(table);
 		truncate.tables = lappend_oid(truncate.tables, RelationGetRelid(relations[i]));

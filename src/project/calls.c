@@ -6,6 +6,7 @@
 
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 
 #include "crypto/enckeys.h"
 #include "crypto/key.h"
@@ -343,6 +344,29 @@ compile_sql(const Call *call)
 }
 
 static Fragment *
+compile_getenv(const Call *call)
+{
+	List *terms = NIL;
+
+	foreach_ptr (const Fragment, given, call->arguments)
+		terms = lappend(terms, unconstify(Term *, given->term));
+	return inputs_environment(call->inputs, environment_key(terms));
+}
+
+/* A wildcard's tables need not all have it. */
+static Fragment *
+compile_token(const Call *call)
+{
+	const char *written = argument(call, 0)->term->text;
+	const char *name = psprintf(WIRE_TOKEN_SIGN "%s", asc_toupper(written, strlen(written)));
+
+	call->inputs->varies = true;
+	if (wire_column_index(call->inputs->shape->table, name) < 0)
+		return result(call, "NULL::text");
+	return inputs_column(call->inputs, name, IMAGE_CURRENT);
+}
+
+static Fragment *
 compile_binary(const Call *call)
 {
 	return argument(call, 0);
@@ -352,16 +376,28 @@ static const struct
 {
 	const char *name;
 	Fragment *(*compile)(const Call *call);
-} compilers[] = {{"BINARY", compile_binary},	 {"CASE", compile_choice},
-				 {"COLSTAT", compile_colstat},	 {"COLTEST", compile_coltest},
-				 {"DATE", compile_date},		 {"DATEDIFF", compile_datediff},
-				 {"EVAL", compile_choice},		 {"HIGHVAL", compile_limit},
-				 {"IF", compile_choice},		 {"KEYEDHASH", compile_keyed},
-				 {"KEYEDNUMBER", compile_keyed}, {"LOWVAL", compile_limit},
-				 {"NUMSTR", compile_numstr},	 {"RANGE", compile_range},
-				 {"SQL", compile_sql},			 {"STRCAT", compile_concatenation},
-				 {"STRFIND", compile_strfind},	 {"STRNCAT", compile_concatenation},
-				 {"STRNUM", compile_strnum},	 {"STRSUB", compile_strsub},
+} compilers[] = {{"BINARY", compile_binary},
+				 {"CASE", compile_choice},
+				 {"COLSTAT", compile_colstat},
+				 {"COLTEST", compile_coltest},
+				 {"DATE", compile_date},
+				 {"DATEDIFF", compile_datediff},
+				 {"EVAL", compile_choice},
+				 {"GETENV", compile_getenv},
+				 {"HIGHVAL", compile_limit},
+				 {"IF", compile_choice},
+				 {"KEYEDHASH", compile_keyed},
+				 {"KEYEDNUMBER", compile_keyed},
+				 {"LOWVAL", compile_limit},
+				 {"NUMSTR", compile_numstr},
+				 {"RANGE", compile_range},
+				 {"SQL", compile_sql},
+				 {"STRCAT", compile_concatenation},
+				 {"STRFIND", compile_strfind},
+				 {"STRNCAT", compile_concatenation},
+				 {"STRNUM", compile_strnum},
+				 {"STRSUB", compile_strsub},
+				 {"TOKEN", compile_token},
 				 {"VALONEOF", compile_valoneof}};
 
 Fragment *

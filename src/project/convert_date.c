@@ -18,8 +18,6 @@
 #include "rules/date_format.h"
 #include "util/text.h"
 
-/* Julian days begin at noon. */
-#define JULIAN_EPOCH_MICROSECONDS (POSTGRES_EPOCH_JDATE * USECS_PER_DAY - USECS_PER_DAY / 2)
 #define UNIX_EPOCH_SECONDS ((int64) (POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * SECS_PER_DAY)
 #define NAME_LENGTH 3
 #define MOST_DIGITS 18

@@ -22,6 +22,7 @@ typedef struct Parameter
 	FmgrInfo reader;
 	Oid reader_parameter;
 	Datum constant;
+	EnvironmentKey key;
 } Parameter;
 
 static Parameter *
@@ -83,6 +84,14 @@ inputs_column(Inputs *inputs, const char *name, Image image)
 	return fragment;
 }
 
+Fragment *
+inputs_environment(Inputs *inputs, EnvironmentKey key)
+{
+	add_parameter(inputs, TEXTOID, -1)->key = key;
+	inputs->varies = true;
+	return fragment_create(psprintf("$%d", list_length(inputs->parameters)), TEXTOID, NIL);
+}
+
 const char *
 inputs_secret(Inputs *inputs, const uint8 *bytes, int length)
 {
@@ -141,6 +150,14 @@ inputs_read(const Inputs *inputs, const WireValue *const rows[IMAGE_KINDS], Para
 		bool is_either = parameter->image == IMAGE_EITHER;
 		const WireValue *value;
 
+		if (parameter->key != ENVIRONMENT_NONE)
+		{
+			const char *text = circumstance_text(inputs->shape->circumstances, parameter->key,
+												 inputs->shape->table, inputs->shape->side);
+
+			own->isnull = text == NULL;
+			own->value = text ? CStringGetTextDatum(text) : (Datum) 0;
+		}
 		if (parameter->column < 0)
 			continue;
 		value = value_in(rows[is_either ? IMAGE_BEFORE : parameter->image], parameter->column);

@@ -8,6 +8,7 @@
 #include "access/tupdesc.h"
 #include "nodes/params.h"
 
+#include "project/circumstances.h"
 #include "project/fragment.h"
 #include "rules/rules.h"
 #include "wire/changes.h"
@@ -29,7 +30,8 @@ typedef struct RowShape
 		*types;	  /* for each column, a built-in type that reads its text; NULL for those told */
 	int encoding; /* of its text */
 	ProcessKind side;
-	TupleDesc target; /* for its columns' widths; may be NULL */
+	TupleDesc target;					/* for its columns' widths; may be NULL */
+	const Circumstances *circumstances; /* of the change in hand */
 } RowShape;
 
 typedef struct Inputs
@@ -45,6 +47,8 @@ typedef struct Inputs
 
 /* Raises an error if the table has no such column. */
 extern Fragment *inputs_column(Inputs *inputs, const char *name, Image image);
+
+extern Fragment *inputs_environment(Inputs *inputs, EnvironmentKey key);
 
 /* A parameter for bytes that must not stand in a text. */
 extern const char *inputs_secret(Inputs *inputs, const uint8 *bytes, int length);

@@ -116,12 +116,14 @@ compute(const Projection *projection, int column, const WireValue *const rows[IM
 {
 	Program *program = projection->outputs[column].program;
 	int unsent = count_unsent(program, rows[IMAGE_CURRENT]);
+	bool is_token = projection->table.columns[column].is_token;
 	Datum value = 0;
 	const char *text;
 
-	if (program->inputs.varies
-			? is_old || projection->skips_varying
-			: unsent > 0 && (is_old || unsent == bms_num_members(program->inputs.columns)))
+	if (!is_token &&
+		(program->inputs.varies
+			 ? is_old || projection->skips_varying
+			 : unsent > 0 && (is_old || unsent == bms_num_members(program->inputs.columns))))
 		return (WireValue){WIRE_VALUE_UNSENT};
 	switch (program_run(program, rows, &value))
 	{
@@ -138,9 +140,9 @@ compute(const Projection *projection, int column, const WireValue *const rows[IM
 		case RESULT_MISSING:
 			break;
 	}
-	if (!program->inputs.varies)
+	if (!program->inputs.varies && !is_token)
 		refuse_unlogged();
-	return (WireValue){WIRE_VALUE_UNSENT};
+	return (WireValue){is_token ? WIRE_VALUE_NULL : WIRE_VALUE_UNSENT};
 }
 
 static WireValue *
@@ -194,14 +196,48 @@ project(const Projection *projection, const RowChange *change, bool is_new, RowC
 	return before == STANDING_UNKNOWN ? PASSAGE_LOOSE : PASSAGE_EXACT;
 }
 
-Passage
-passage_project(const Projection *projection, const RowChange *change, bool is_new,
-				RowChange *result)
+/* Returns what end_passage() needs. */
+static int
+begin_passage(Projection *projection, const RowChange *change)
 {
-	int nest_level = projection->settings != NIL ? value_text_pin_some(projection->settings) : 0;
-	Passage passage = project(projection, change, is_new, result);
+	Circumstances *known = &projection->circumstances;
 
+	if (projection->varies && known->optype == NULL)
+		known->optype = change_optype(projection->shape.table, change);
+	known->is_before |= change->action == ROW_DELETE;
+	return projection->settings != NIL ? value_text_pin_some(projection->settings) : 0;
+}
+
+static void
+end_passage(Projection *projection, int nest_level)
+{
+	projection->circumstances.optype = NULL;
+	projection->circumstances.is_before = false;
 	if (nest_level != 0)
 		AtEOXact_GUC(false, nest_level);
+}
+
+Passage
+passage_project(Projection *projection, const RowChange *change, bool is_new, RowChange *result)
+{
+	int nest_level = begin_passage(projection, change);
+	Passage passage = project(projection, change, is_new, result);
+
+	end_passage(projection, nest_level);
 	return passage;
+}
+
+const WireValue *
+passage_record(Projection *projection, const RowChange *change, const WireValue *row)
+{
+	int nest_level = begin_passage(projection, change);
+	const WireValue *const images[IMAGE_KINDS] = {
+		row, old_row_of(projection, change),
+		change->action == ROW_UPDATE ? wire_whole_new_row(change) : change->new_row};
+	bool passes = passes_as_change(projection, change->action, images) &&
+				  standing_of(projection, row, false) == STANDING_IN;
+
+	row = passes ? project_row(projection, row, images, false) : NULL;
+	end_passage(projection, nest_level);
+	return row;
 }

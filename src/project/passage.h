@@ -11,7 +11,11 @@
  * The result is in the current memory context, or points into the change.  With is_new, the target
  * is taken not to have the old row.  Raises an error if an expression fails.
  */
-extern Passage passage_project(const Projection *projection, const RowChange *change, bool is_new,
+extern Passage passage_project(Projection *projection, const RowChange *change, bool is_new,
 							   RowChange *result);
+
+/* The new row that one of a change's rows makes in a history, or NULL.  row lacks no value. */
+extern const WireValue *passage_record(Projection *projection, const RowChange *change,
+									   const WireValue *row);
 
 #endif

@@ -27,7 +27,9 @@ with_room(const TableRules *rules, const WireTable *table)
 {
 	WireTable copy = *table;
 
-	copy.columns = palloc((table->ncolumns + list_length(rules->colmap)) * sizeof(WireColumn));
+	copy.columns =
+		palloc((table->ncolumns + list_length(rules->colmap) + list_length(rules->tokens)) *
+			   sizeof(WireColumn));
 	memcpy(copy.columns, table->columns, table->ncolumns * sizeof(WireColumn));
 	return copy;
 }
@@ -87,6 +89,17 @@ add_mapped(Projection *projection, const ColumnMap *map)
 	projection->outputs[projection->table.ncolumns++] = (ProjectedColumn){-1, program};
 	*column = computed_column(is_local ? projection_column_name(map) : map->target, is_local);
 	column->varies = program->inputs.varies;
+}
+
+static void
+add_token(Projection *projection, const ColumnMap *token)
+{
+	WireColumn *column = &projection->table.columns[projection->table.ncolumns];
+
+	projection->outputs[projection->table.ncolumns++] =
+		(ProjectedColumn){-1, compile(projection, token->term, token->target)};
+	*column = computed_column(psprintf(WIRE_TOKEN_SIGN "%s", token->target), false);
+	column->is_token = column->varies = true;
 }
 
 static bool
@@ -231,13 +244,17 @@ projection_create(const TableRules *rules, const RowShape *shape)
 	Projection *projection = palloc0(sizeof(Projection));
 
 	projection->shape = *shape;
+	projection->shape.circumstances = &projection->circumstances;
 	projection->shape.table = keyed_by_primary(rules, shape->table);
 	projection->table = with_room(rules, shape->table);
 	projection->table.ncolumns = 0;
 	projection->outputs =
-		palloc((shape->table->ncolumns + list_length(rules->colmap)) * sizeof(ProjectedColumn));
+		palloc((shape->table->ncolumns + list_length(rules->colmap) + list_length(rules->tokens)) *
+			   sizeof(ProjectedColumn));
 	choose_columns(projection, rules);
 	choose_key(projection, rules);
+	foreach_ptr (const ColumnMap, token, rules->tokens)
+		add_token(projection, token);
 	foreach_ptr (const RowFilter, filter, rules->filters)
 		add_test(projection, filter);
 	return projection;

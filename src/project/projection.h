@@ -21,10 +21,11 @@ typedef struct Projection
 	RowShape shape;
 	WireTable table; /* as it comes out */
 	ProjectedColumn *outputs;
-	List *tests;		/* of RowTest */
-	List *settings;		/* of Setting: those to pin while it runs */
-	bool varies;		/* an expression may run a user's code that reads or writes */
-	bool skips_varying; /* set by the caller: such columns are not computed */
+	List *tests;				 /* of RowTest */
+	List *settings;				 /* of Setting: those to pin while it runs */
+	bool varies;				 /* an expression may run a user's code that reads or writes */
+	bool skips_varying;			 /* set by the caller: such columns are not computed */
+	Circumstances circumstances; /* set by the caller for each change, if it varies */
 } Projection;
 
 typedef struct RowTest

@@ -100,7 +100,7 @@ amend_rename_column(const char *extract, Oid relid, const char *from, const char
 						   : placement.ancestor > 0))
 		return;
 	rows = line->rows;
-	if (!rows_are_partial(&rows) || !rows_rename(&rows, from, to))
+	if (!(rows_are_partial(&rows) || rows.tokens != NIL) || !rows_rename(&rows, from, to))
 		return;
 	write_line(rules, table, &rows, psprintf("column \"%s\" is now \"%s\"", from, to));
 	amend_note_former(extract, from);

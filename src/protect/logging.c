@@ -106,6 +106,13 @@ logging_store(const char *extract, const char *slot, const char *requests)
 	return true;
 }
 
+static bool
+needs_whole_rows(const TableRules *rules)
+{
+	return rules->filters != NIL || rows_map_needs_whole(rules) || rows_keep_history(rules) ||
+		   rules->inserts_missing;
+}
+
 char *
 logging_wanted(const RuleSet *replicat)
 {
@@ -113,15 +120,14 @@ logging_wanted(const RuleSet *replicat)
 
 	foreach_ptr (const NameLine, line, replicat->compiled->lines)
 	{
-		if (!rows_are_computed(&line->rows))
+		if (line->rows.exceptions_only ||
+			!(rows_are_computed(&line->rows) || needs_whole_rows(&line->rows)))
 			continue;
 		appendStringInfo(json, "%s{\"s\": ", json->len ? ", " : "");
 		escape_json(json, line->source.schema);
 		appendStringInfoString(json, ", \"t\": ");
 		escape_json(json, line->source.object);
-		appendStringInfo(json, ", \"w\": %s}",
-						 line->rows.filters != NIL || rows_map_needs_whole(&line->rows) ? "true"
-																						: "false");
+		appendStringInfo(json, ", \"w\": %s}", needs_whole_rows(&line->rows) ? "true" : "false");
 	}
 	return psprintf("[%s]", json->data);
 }

@@ -154,7 +154,8 @@ rules_need_more(Oid relid, const Bitmapset *key, const TableRules *rules)
 		(!key_suffices(relid, key, rows_filtered_by(rules)) ||
 		 OidIsValid(GetSysCacheOid1(RELOID, Anum_pg_class_reltoastrelid, ObjectIdGetDatum(relid)))))
 		return true;
-	return rows_map_needs_whole(rules);
+	return rows_map_needs_whole(rules) || rules->befores ||
+		   (rules->tokens != NIL && !key_suffices(relid, key, rows_read(rules)));
 }
 
 /* Whether some extract sends updates or deletes that this identity could not place. */

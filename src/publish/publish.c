@@ -17,6 +17,7 @@
 #include "ddl/clauses.h"
 #include "protect/prune.h"
 #include "publish/chosen.h"
+#include "publish/excluded_users.h"
 #include "publish/password.h"
 #include "publish/publish.h"
 #include "publish/session.h"
@@ -56,6 +57,8 @@ tag_is_excluded(const RuleSet *extract, const Provenance *provenance)
 static const char *
 origin_refusal(const RuleSet *extract, const Provenance *provenance)
 {
+	if (provenance == NULL && excluded_user_is_connected(extract))
+		return "EXCLUDEUSER";
 	if (provenance == NULL || provenance->notag)
 		return extract->options.ddl_applops ? NULL : "DDLOPTIONS IGNOREAPPLOPS";
 	if (tag_is_excluded(extract, provenance))
@@ -131,6 +134,7 @@ prepare(const RuleSet *extract, const Offer *offer, Verdict *verdict)
 
 	record = palloc(sizeof(DdlRecord));
 	*record = *offer->record;
+	record->actions = verdict->is_of_load ? 0 : verdict_actions(verdict);
 	if (record->definition.text)
 	{
 		Verdict same = *verdict;
@@ -168,6 +172,7 @@ publish_prepare(const RuleSet *extract, const DdlStatement *statement, const Ddl
 
 	/* A load cannot tell who made an object, so the options on origins do not apply. */
 	of_any_origin.options.ddl_applops = true;
+	of_any_origin.options.excluded_users = NIL;
 	judged->is_of_load = true;
 	return prepare(&of_any_origin, &offer, judged);
 }

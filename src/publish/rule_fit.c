@@ -66,7 +66,7 @@ add_misfit(List *misfits, const NameLine *line, const char *table, int sqlstate,
 {
 	Misfit *misfit = palloc(sizeof(Misfit));
 
-	*misfit = (Misfit){table, problem, line->number, sqlstate};
+	*misfit = (Misfit){table, problem, line->place, sqlstate};
 	return lappend(misfits, misfit);
 }
 
@@ -192,7 +192,8 @@ rules_misfits(const RuleSet *extract)
 
 		if (line != NULL && table_can_be_copied(relid) && !get_rel_relispartition(relid))
 			misfits = add_overruled(misfits, extract, line, name);
-		if (line == NULL || !(rows_are_partial(&line->rows) || line->rows.keycols) ||
+		if (line == NULL ||
+			!(rows_are_partial(&line->rows) || line->rows.keycols || line->rows.tokens) ||
 			!table_can_be_copied(relid) || rules_line_for(extract, ddl_source_table(relid)) != line)
 			continue;
 		use = use_of(&uses, line, relation_label(name));
@@ -200,7 +201,7 @@ rules_misfits(const RuleSet *extract)
 		foreach_ptr (const char, column, use->unseen)
 			if (get_attnum(relid, column) > 0)
 				use->unseen = foreach_delete_current(use->unseen, column);
-		if (line->rows.filters != NIL || line->rows.colmap != NIL)
+		if (line->rows.filters != NIL || line->rows.colmap != NIL || line->rows.tokens != NIL)
 			(void) subtransaction_look(try_line, &(Trial){line, relid, &fault});
 		if (fault != NULL)
 			misfits =
@@ -224,15 +225,17 @@ rules_check_fit(const char *extract, const char *text)
 	RuleSet *rules = rules_create(extract, PROCESS_EXTRACT, get_database_name(MyDatabaseId));
 	List *misfits;
 
-	(void) rules_read(rules, &(ParamText){.text = text, .origin = PARAMS_STORED, .quiet = true});
+	(void) rules_read(
+		rules,
+		&(ParamText){.text = text, .origin = PARAMS_WRITTEN, .quiet = true, .is_tried = true});
 	misfits = rules_misfits(rules);
 	foreach_ptr (const Misfit, misfit, misfits)
-		if (misfit->sqlstate != ERRCODE_UNDEFINED_COLUMN && misfit->sqlstate != ERRCODE_WARNING)
+		if (misfit_is_error(misfit))
 			ereport(ERROR, errcode(misfit->sqlstate),
-					errmsg("line %d: %s", misfit->line, misfit->problem),
+					errmsg("%s: %s", misfit->place, misfit->problem),
 					errdetail("It was tried on table %s.", misfit->table));
 	foreach_ptr (const Misfit, misfit, list_truncate(misfits, MOST_WARNINGS))
 		ereport(WARNING, errcode(misfit->sqlstate),
-				errmsg("line %d: %s", misfit->line, misfit->problem));
+				errmsg("%s: %s", misfit->place, misfit->problem));
 	MemoryContextDelete(rules->context);
 }

@@ -11,9 +11,15 @@ typedef struct Misfit
 {
 	const char *table;
 	const char *problem;
-	int line;
-	int sqlstate; /* ERRCODE_UNDEFINED_COLUMN or ERRCODE_WARNING if it may be meant */
+	const char *place; /* NULL for a stored rule */
+	int sqlstate;	   /* ERRCODE_UNDEFINED_COLUMN or ERRCODE_WARNING if it may be meant */
 } Misfit;
+
+static inline bool
+misfit_is_error(const Misfit *misfit)
+{
+	return misfit->sqlstate != ERRCODE_UNDEFINED_COLUMN && misfit->sqlstate != ERRCODE_WARNING;
+}
 
 /* Of Misfit. */
 extern List *rules_misfits(const RuleSet *extract);

@@ -29,7 +29,7 @@ typedef struct Compiling
 
 typedef struct Projecting
 {
-	const Projection *projection;
+	Projection *projection;
 	const RowChange *change;
 	bool is_new;
 	RowChange result;
@@ -133,7 +133,7 @@ sending_create(Relation relation, SourceTable *name, const TableRules *rules)
 	List *hidden = columns_where(relation, rules, rows_hide);
 	int *attributes;
 
-	if (rules->filters != NIL || rules->colmap != NIL)
+	if (rules->filters != NIL || rules->colmap != NIL || rules->tokens != NIL)
 		create_projection(sending, relation, name, rules, withheld);
 	if (sending->projection == NULL)
 	{
@@ -142,6 +142,8 @@ sending_create(Relation relation, SourceTable *name, const TableRules *rules)
 	}
 	sending->description->has_excepted = hidden != NIL;
 	sending->description->withheld = withheld;
+	sending->description->actions = rules->actions;
+	sending->description->truncate_actions = rules->truncate_actions;
 	return sending;
 }
 

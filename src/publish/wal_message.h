@@ -16,8 +16,9 @@ typedef enum WalMessageKind
 	WAL_MESSAGE_FACTS = 'F',	 /* DdlFacts */
 	WAL_MESSAGE_REWRITE = 'R', /* a table's OID: send what is written to it or its transient heap */
 	WAL_MESSAGE_REWRITE_END = 'E', /* empty: forget those OIDs */
-	WAL_MESSAGE_SCRIPT = 'X',	 /* a byte: whether an extension's script is running from here on */
-	WAL_MESSAGE_PROVENANCE = 'P' /* a Provenance: this transaction is a replicat's work */
+	WAL_MESSAGE_SCRIPT = 'X', /* a byte: whether an extension's script is running from here on */
+	WAL_MESSAGE_EXCLUDED_USER = 'U', /* empty: the extract takes no more rows of this transaction */
+	WAL_MESSAGE_PROVENANCE = 'P'	 /* a Provenance: this transaction is a replicat's work */
 } WalMessageKind;
 
 typedef struct WalMessage

@@ -114,6 +114,7 @@ bool
 clause_matches(const Clause *clause, const Subject *subject)
 {
 	return (clause->any_scope || clause->scope == subject->scope) &&
+		   (clause->catalog == NULL || glob_matches(clause->catalog, subject->source_database)) &&
 		   optype_matches(clause, subject->object) &&
 		   (clause->objtypes == NIL ||
 			text_is_listed(clause->objtypes, subject->object->objtype)) &&

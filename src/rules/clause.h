@@ -5,6 +5,7 @@
 #ifndef DDLGATE_RULES_CLAUSE_H
 #define DDLGATE_RULES_CLAUSE_H
 
+#include "rules/events.h"
 #include "rules/pattern.h"
 
 typedef enum Scope
@@ -23,8 +24,10 @@ typedef struct Clause
 	List *optypes;	/* of char *: one must match */
 	List *objtypes; /* likewise */
 	const NamePattern *objname;
-	List *in_code;	   /* of char *, folded: all must occur outside comments */
-	List *in_comments; /* likewise, inside them */
+	List *in_code;		 /* of char *, folded: all must occur outside comments */
+	List *in_comments;	 /* likewise, inside them */
+	const char *catalog; /* a glob for the source's database */
+	EventActions actions;
 	const char *text;
 } Clause;
 
@@ -53,6 +56,7 @@ typedef struct Subject
 	const DdlObject *object;
 	Scope scope;
 	SearchText *text; /* NULL if there is none, as for a truncate */
+	const char *source_database;
 } Subject;
 
 extern const char *scope_name(Scope scope);

@@ -17,7 +17,7 @@ typedef struct NameLine
 	NamePattern target; /* of a MAP */
 	TableRules rows;	/* all but target */
 	const char *text;
-	int number; /* in the text that it was read from */
+	const char *place; /* in the text that it was read from, if that was asked for */
 } NameLine;
 
 typedef struct Substitution
@@ -32,6 +32,7 @@ typedef struct Substitution
 typedef struct ErrorLine
 {
 	int sqlstates[MAX_SQLSTATES_PER_CODE + 1]; /* ends with 0; none for DEFAULT */
+	bool is_second_default;
 	Filter filter;
 	ErrorRule rule;
 } ErrorLine;
@@ -40,7 +41,9 @@ typedef struct CompiledRules
 {
 	const char *database; /* the one that the process lives in */
 
-	NameIndex *tables; /* of NameLine: TABLE or MAP */
+	NameIndex *tables;	  /* of NameLine: TABLE or MAP */
+	NameIndex *histories; /* the MAP lines that keep a history, or exceptions */
+	bool has_further;	  /* some MAP may count beside another */
 	NameIndex *sequences;
 	NameIndex *exclusions;
 
@@ -48,6 +51,7 @@ typedef struct CompiledRules
 	List *protecting_wildcards; /* those of an extract's that hold something back */
 	Filter ddl;
 	List *truncate_excludes; /* of Clause: those of ddl that stop truncates */
+	List *events;			 /* of Clause: those of ddl that have actions */
 	List *substitutions;	 /* of Substitution */
 	List *ddl_errors;		 /* of ErrorLine */
 	List *row_errors;		 /* of ErrorLine */
@@ -73,7 +77,8 @@ typedef struct Placement
 extern Placement rules_place(const RuleSet *rules, const SourceTable *table);
 
 /* The EXCLUDE OPTYPE TRUNCATE that stops the truncates of a table, by its target name; or NULL. */
-extern const Clause *rules_truncate_exclusion(const RuleSet *rules, QualifiedName table);
+extern const Clause *rules_truncate_exclusion(const RuleSet *rules, const char *database,
+											  QualifiedName table);
 
 /* The line for a SQLSTATE whose filter passes every one of a list of Subject. */
 extern ErrorRule rules_choose_error(List *lines, int sqlstate, List *subjects);

@@ -5,6 +5,11 @@
 #ifndef DDLGATE_RULES_DATE_FORMAT_H
 #define DDLGATE_RULES_DATE_FORMAT_H
 
+#include "datatype/timestamp.h"
+
+/* Julian days begin at noon. */
+#define JULIAN_EPOCH_MICROSECONDS (POSTGRES_EPOCH_JDATE * USECS_PER_DAY - USECS_PER_DAY / 2)
+
 typedef enum DateField
 {
 	DATE_OTHER, /* a character that stands for itself */

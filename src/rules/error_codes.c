@@ -7,11 +7,13 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/formatting.h"
 
 #include "rules/error_codes.h"
 
 #define SQLSTATE_LENGTH 5
+#define ORACLE_NO_DATA_FOUND 1403
 
 /* Numbers for RAISEERROR.  20000 and 21000 have always been read as SQLSTATEs. */
 #define OWN_ERRORS_SHORT 9999
@@ -194,4 +196,19 @@ error_condition_names(void)
 	for (size_t i = 0; i < lengthof(conditions); i++)
 		names = lappend(names, unconstify(char *, conditions[i].name));
 	return names;
+}
+
+int
+error_oracle_number(int sqlstate)
+{
+	const char *text = unpack_sql_state(sqlstate);
+
+	if (sqlstate == ERRCODE_NO_DATA_FOUND)
+		return ORACLE_NO_DATA_FOUND;
+	if (text[0] == 'R' && is_made_of(text + 1, "0123456789"))
+		return text[1] == '9' ? OWN_ERRORS_SHORT : FIRST_OWN_ERROR - 1 + pg_strtoint32(text + 2);
+	for (size_t i = 0; i < lengthof(oracle_errors); i++)
+		if (oracle_errors[i].sqlstates[0] == sqlstate)
+			return oracle_errors[i].number;
+	return -1;
 }

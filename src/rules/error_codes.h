@@ -17,4 +17,7 @@ extern const char *error_code_parse(const char *text, int sqlstates[MAX_SQLSTATE
 
 extern List *error_condition_names(void);
 
+/* The number that stands for a SQLSTATE, or -1. */
+extern int error_oracle_number(int sqlstate);
+
 #endif

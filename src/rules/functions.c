@@ -25,6 +25,7 @@ static const RowFunction functions[] = {
 	{"DATEDIFF", "stt", 3, 0, NUMERICOID},
 	{"DATENOW", "", 0, 0, TEXTOID, "to_char(clock_timestamp() AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI:SS')"},
 	{"EVAL", "vv", 2, 1},
+	{"GETENV", "ss", 1, 0, TEXTOID},
 	{"HEXTOBIN", "t", 1, 0, BYTEAOID, "decode(%1, 'hex')"},
 	{"HIGHVAL", "vv", 2},
 	{"IF", "vvv", 3},
@@ -50,6 +51,7 @@ static const RowFunction functions[] = {
 	{"STRSUB", "ttt", 3, 2, TEXTOID},
 	{"STRTRIM", "t", 1, 0, TEXTOID, "btrim(%1)"},
 	{"STRUP", "t", 1, 0, TEXTOID, "upper(%1)"},
+	{"TOKEN", "s", 1, 0, TEXTOID},
 	{"VALONEOF", "vv", 2, 1, BOOLOID},
 };
 
@@ -57,8 +59,6 @@ static const char *const refusals[][2] = {
 	{"GETVAL", "It reads the result of a stored procedure.  Call a function in @SQL on the replicat."},
 	{"OGG_SHA1", "A hash without a key can be undone by guessing.  Use @KEYEDHASH, or sha256() in @SQL."},
 	{"DDL", "It is for DDL events, and a row has no statement."},
-	{"GETENV", "Only the row's own values can be read."},
-	{"TOKEN", "Only the row's own values can be read."},
 };
 /* clang-format on */
 

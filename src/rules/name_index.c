@@ -170,6 +170,7 @@ typedef struct Search
 	const char *database;
 	QualifiedName name;
 	const Entry *best;
+	List **all; /* unless NULL, every entry that matches goes here instead */
 } Search;
 
 static void
@@ -181,7 +182,11 @@ probe(Search *search, uint64 hash)
 	{
 		if (search->best != NULL && search->best->rank <= entry->rank)
 			return;
-		if (pattern_matches(entry->pattern, search->database, search->name))
+		if (!pattern_matches(entry->pattern, search->database, search->name))
+			continue;
+		if (search->all != NULL)
+			*search->all = list_append_unique_ptr(*search->all, unconstify(Entry *, entry));
+		else
 			search->best = entry;
 	}
 }
@@ -213,4 +218,24 @@ name_index_find(const NameIndex *index, const char *database, QualifiedName name
 	foreach_ptr (const Cut, cut, index->cuts)
 		probe_cut(&search, cut);
 	return search.best != NULL ? search.best->value : NULL;
+}
+
+static int
+compare_ranks(const ListCell *a, const ListCell *b)
+{
+	return ((const Entry *) lfirst(a))->rank < ((const Entry *) lfirst(b))->rank ? -1 : 1;
+}
+
+List *
+name_index_find_all(const NameIndex *index, const char *database, QualifiedName name)
+{
+	List *found = NIL;
+	ListCell *cell;
+
+	foreach_ptr (const Cut, cut, index->cuts)
+		probe_cut(&(Search){index, database, name, .all = &found}, cut);
+	list_sort(found, compare_ranks);
+	foreach (cell, found)
+		lfirst(cell) = unconstify(void *, ((const Entry *) lfirst(cell))->value);
+	return found;
 }

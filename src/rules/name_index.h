@@ -21,4 +21,7 @@ extern const void *name_index_add(NameIndex *index, const NamePattern *pattern, 
 extern const void *name_index_find(const NameIndex *index, const char *database,
 								   QualifiedName name);
 
+/* The values of all that match, from the one that wins on. */
+extern List *name_index_find_all(const NameIndex *index, const char *database, QualifiedName name);
+
 #endif

@@ -29,6 +29,21 @@ rows_are_computed(const TableRules *rules)
 	return rules->filters != NIL;
 }
 
+bool
+rows_keep_history(const TableRules *rules)
+{
+	return rules->inserts_all || rules->inserts_updates || rules->inserts_deletes ||
+		   rules->exceptions_only;
+}
+
+bool
+rows_count_beside(const TableRules *rules)
+{
+	return rows_are_computed(rules) || rows_keep_history(rules) || rules->only_mapped ||
+		   rules->updates_deletes || rules->inserts_missing || rules->overrides_duplicates ||
+		   rules->errors != NIL || rules->actions != 0;
+}
+
 const ColumnMap *
 rows_map_for(const TableRules *rules, const char *column)
 {
@@ -109,7 +124,7 @@ rows_read(const TableRules *rules)
 {
 	List *columns = rows_filtered_by(rules);
 
-	foreach_ptr (const ColumnMap, map, rules->colmap)
+	foreach_ptr (const ColumnMap, map, list_concat_copy(rules->colmap, rules->tokens))
 		columns = list_concat(columns, term_columns(map->term));
 	return columns;
 }
@@ -127,7 +142,8 @@ bool
 filter_judges_changes(const RowFilter *filter)
 {
 	return filter->skips_inserts || filter->skips_updates || filter->skips_deletes ||
-		   filter->raises != 0 || term_reads_images(filter->term);
+		   filter->raises != 0 || term_reads_images(filter->term) ||
+		   term_calls(filter->term, "GETENV") || term_calls(filter->term, "TOKEN");
 }
 
 static bool
@@ -215,6 +231,10 @@ rows_rename(TableRules *rules, const char *from, const char *to)
 		renamed->term = term_renamed(filter->term, from, to);
 		rules->filters = lappend(rules->filters, renamed);
 	}
+	rules->tokens = NIL;
+	foreach_ptr (const ColumnMap, token, before.tokens)
+		rules->tokens = lappend(
+			rules->tokens, rows_map_create(token->target, term_renamed(token->term, from, to)));
 	rules->colmap = renamed_maps(&before, from, to);
 	rules->cols = renamed_names(before.cols, from, to);
 	rules->keycols = renamed_names(before.keycols, from, to);

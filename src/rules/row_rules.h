@@ -13,6 +13,12 @@ extern bool rows_are_partial(const TableRules *rules);
 /* Whether they take any expression that a column's name or a literal alone would not do for. */
 extern bool rows_are_computed(const TableRules *rules);
 
+/* Whether its target takes changes as new rows, and so is no copy. */
+extern bool rows_keep_history(const TableRules *rules);
+
+/* Whether a MAP has an option that release 1.0 refused, by which it counts beside another. */
+extern bool rows_count_beside(const TableRules *rules);
+
 /* The COLMAP entry that fills a column, or NULL. */
 extern const ColumnMap *rows_map_for(const TableRules *rules, const char *column);
 extern ColumnMap *rows_map_create(const char *target, const Term *term);

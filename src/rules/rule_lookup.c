@@ -9,6 +9,8 @@
 #include "postgres.h"
 
 #include "rules/compiled.h"
+#include "rules/row_rules.h"
+#include "util/text.h"
 
 /* The table's own name for 0, else that ancestor's. */
 static QualifiedName
@@ -17,8 +19,8 @@ name_at(const SourceTable *table, int level)
 	return level == 0 ? table->name : *(QualifiedName *) list_nth(table->ancestors, level - 1);
 }
 
-Placement
-rules_place(const RuleSet *rules, const SourceTable *table)
+static Placement
+place_among(const RuleSet *rules, const NameIndex *lines, const SourceTable *table)
 {
 	const CompiledRules *compiled = rules->compiled;
 	Placement nearest = {0};
@@ -30,13 +32,23 @@ rules_place(const RuleSet *rules, const SourceTable *table)
 
 		if (line != NULL)
 			return (Placement){line, true, level};
-		line = name_index_find(compiled->tables, table->database, name);
+		line = name_index_find(lines, table->database, name);
 		if (line != NULL && nearest.line == NULL)
 			nearest = (Placement){line, false, level};
 		if (line != NULL && pattern_is_exact(&line->source))
 			nearest.by_name = line;
 	}
 	return nearest;
+}
+
+Placement
+rules_place(const RuleSet *rules, const SourceTable *table)
+{
+	Placement placement = place_among(rules, rules->compiled->tables, table);
+
+	return placement.line != NULL || !rules->compiled->has_further
+			   ? placement
+			   : place_among(rules, rules->compiled->histories, table);
 }
 
 static void
@@ -67,37 +79,46 @@ target_name(const SourceTable *table, Placement placement)
 	return target;
 }
 
-const Clause *
-rules_truncate_exclusion(const RuleSet *rules, QualifiedName table)
+static bool
+matches_truncate(const RuleSet *rules, const Clause *clause, const char *database,
+				 QualifiedName table)
 {
 	DdlObject object = {.optype = "TRUNCATE", .objtype = "TABLE", .name = table, .base = table};
-	Subject subject = {rules->compiled->database, &object, SCOPE_MAPPED, NULL};
 
+	return text_is_listed(clause->optypes, "TRUNCATE") &&
+		   clause_matches(clause, &(Subject){rules->compiled->database, &object, SCOPE_MAPPED, NULL,
+											 database});
+}
+
+const Clause *
+rules_truncate_exclusion(const RuleSet *rules, const char *database, QualifiedName table)
+{
 	foreach_ptr (const Clause, exclude, rules->compiled->truncate_excludes)
-	{
-		if (clause_matches(exclude, &subject))
+		if (matches_truncate(rules, exclude, database, table))
 			return exclude;
-	}
 	return NULL;
 }
 
 /* A partitioned table is truncated partition by partition, so its ancestors' names count too. */
-static bool
-truncates_are_excluded(const RuleSet *rules, const SourceTable *table)
+static void
+judge_truncates(const RuleSet *rules, const SourceTable *table, TableRules *result)
 {
-	if (rules->compiled->truncate_excludes == NIL)
-		return false;
+	if (rules->compiled->truncate_excludes == NIL && rules->compiled->events == NIL)
+		return;
 	for (int level = 0; level <= list_length(table->ancestors); level++)
 	{
 		SourceTable upper = {table->database, name_at(table, level),
 							 list_copy_tail(table->ancestors, level)};
 		Placement placement = rules_place(rules, &upper);
 
-		if (placement.line != NULL && !placement.excluded &&
-			rules_truncate_exclusion(rules, target_name(&upper, placement)) != NULL)
-			return true;
+		if (placement.line == NULL || placement.excluded)
+			continue;
+		result->truncates &= rules_truncate_exclusion(rules, table->database,
+													  target_name(&upper, placement)) == NULL;
+		foreach_ptr (const Clause, event, rules->compiled->events)
+			if (matches_truncate(rules, event, table->database, target_name(&upper, placement)))
+				result->truncate_actions |= event->actions;
 	}
-	return false;
 }
 
 const NameLine *
@@ -121,8 +142,66 @@ rules_for_table(const RuleSet *rules, const SourceTable *table)
 	result = palloc(sizeof(TableRules));
 	*result = (placement.by_name != NULL ? placement.by_name : placement.line)->rows;
 	result->target = target_name(table, placement);
-	result->truncates = result->truncates && !truncates_are_excluded(rules, table);
+	if (rows_keep_history(result))
+		*result = (TableRules){result->target, .has_only_history = true};
+	judge_truncates(rules, table, result);
 	return result;
+}
+
+/* A wildcard that only says again where the table goes is the general case of its own line. */
+static bool
+counts_beside(const RuleSet *rules, const NameLine *line, const SourceTable *table)
+{
+	Placement first = rules_place(rules, table);
+
+	if (rows_keep_history(&line->rows))
+		return true;
+	if (line == first.line || line == first.by_name)
+		return false;
+	if (!pattern_is_exact(&line->source) &&
+		same_qualified_name(target_name(table, first), target_name(table, (Placement){line})))
+		return false;
+	return rules->options.allows_duplicate_maps || rows_count_beside(&line->rows);
+}
+
+/* Where a line covers a partition and a table above it, the changes go to that table's target. */
+List *
+rules_further(const RuleSet *rules, const SourceTable *table)
+{
+	const CompiledRules *compiled = rules->compiled;
+	Placement own = rules_place(rules, table);
+	List *seen = NIL;
+	List *further = NIL;
+
+	for (int level = list_length(table->ancestors);
+		 compiled->has_further && !own.excluded && level >= 0; level--)
+	{
+		SourceTable upper = {table->database, name_at(table, level),
+							 list_copy_tail(table->ancestors, level)};
+
+		foreach_ptr (
+			NameLine, line,
+			list_concat(name_index_find_all(compiled->tables, table->database, upper.name),
+						name_index_find_all(compiled->histories, table->database, upper.name)))
+		{
+			bool is_done =
+				list_member_ptr(seen, line) ||
+				(!rows_keep_history(&line->rows) && (line == own.line || line == own.by_name));
+			TableRules *rows;
+
+			seen = lappend(seen, line);
+			if (is_done || !counts_beside(rules, line, &upper))
+				continue;
+			rows = memcpy(palloc(sizeof(TableRules)), &line->rows, sizeof(TableRules));
+			rows->target = target_name(&upper, (Placement){line});
+			rows->is_of_ancestor = level > 0;
+			rows->shares_target =
+				!pattern_is_exact(&line->source) && pattern_is_exact(&line->target);
+			judge_truncates(rules, table, rows);
+			further = lappend(further, rows);
+		}
+	}
+	return further;
 }
 
 bool
@@ -182,14 +261,27 @@ rules_choose_error(List *lines, int sqlstate, List *subjects)
 	{
 		if (names_sqlstate(line, sqlstate) && passes_all(&line->filter, subjects))
 			return line->rule;
-		if (line->sqlstates[0] == 0 && fallback == NULL && passes_all(&line->filter, subjects))
+		if (line->sqlstates[0] == 0 && !line->is_second_default && fallback == NULL &&
+			passes_all(&line->filter, subjects))
 			fallback = line;
 	}
 	return fallback != NULL ? fallback->rule : (ErrorRule){.response = RESPONSE_ABEND};
 }
 
 ErrorRule
-rules_for_row_error(const RuleSet *rules, int sqlstate)
+rules_for_row_error(const RuleSet *rules, const TableRules *line, int sqlstate)
 {
-	return rules_choose_error(rules->compiled->row_errors, sqlstate, NIL);
+	ErrorRule own = rules_choose_error(line ? line->errors : NIL, sqlstate, NIL);
+
+	return own.text != NULL ? own : rules_choose_error(rules->compiled->row_errors, sqlstate, NIL);
+}
+
+ErrorRule
+rules_for_lost_exception(const RuleSet *rules, const TableRules *line)
+{
+	foreach_ptr (const ErrorLine, error,
+				 list_concat_copy(line->errors, rules->compiled->row_errors))
+		if (error->is_second_default)
+			return error->rule;
+	return (ErrorRule){.response = RESPONSE_ABEND};
 }

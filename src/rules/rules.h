@@ -6,6 +6,7 @@
 #define DDLGATE_RULES_RULES_H
 
 #include "ddl/statement.h"
+#include "rules/events.h"
 #include "rules/term.h"
 
 typedef enum ProcessKind
@@ -46,8 +47,9 @@ typedef struct RuleOptions
 	bool capture_global_temp;
 	bool replicate_password;
 	Cipher password_cipher;
+	List *excluded_users; /* of char * */
 	bool prunes;
-	bool protects; /* some line sends less than whole rows, or other values */
+	bool protects; /* some line sends less than whole rows, other values, or tokens */
 
 	/* replicat */
 	bool notag;
@@ -62,6 +64,9 @@ typedef struct RuleOptions
 	bool ignore_missing_objects;
 	bool tolerates_ddl_errors; /* some DDLERROR ignores, discards or retries */
 	bool tolerates_row_errors; /* likewise some REPERROR */
+	bool allows_duplicate_maps;
+	bool fires_triggers;
+	int deferral; /* seconds */
 	int group_operations;
 	const char *default_password; /* as written: cipher text if default_password_cipher is set */
 	Cipher default_password_cipher;
@@ -118,12 +123,32 @@ typedef struct TableRules
 	bool has_cols;
 	List *cols;	   /* of char * */
 	List *filters; /* of RowFilter: a row must pass all */
+	List *tokens;  /* of ColumnMap */
+	bool befores;  /* GETUPDATEBEFORES */
+	EventActions actions;
+	EventActions truncate_actions; /* those of DDL clauses */
+
+	/* replicat */
+	bool inserts_all;
+	bool inserts_updates;
+	bool inserts_deletes;
+	bool updates_deletes;
+	bool inserts_missing;
+	bool overrides_duplicates;
+	bool exceptions_only;
+	List *errors;		   /* of ErrorLine: its own REPERROR */
+	bool has_only_history; /* only lines that keep a history cover it, so these take no change */
+	bool is_of_ancestor;   /* a further line that names a table above it */
+	bool shares_target;	   /* a further line that sends many tables to one */
 } TableRules;
 
 /* NULL if no line covers the name, or an exclusion does.  Serves any object in a schema. */
 extern TableRules *rules_for_table(const RuleSet *rules, const SourceTable *table);
 
-/* The line that those come from; NULL for the same names. */
+/* Of TableRules: the MAP lines that get its changes besides that one. */
+extern List *rules_further(const RuleSet *rules, const SourceTable *table);
+
+/* The line behind rules_for_table(); NULL for the same names. */
 extern const struct NameLine *rules_line_for(const RuleSet *rules, const SourceTable *table);
 
 /* Whether a SEQUENCE line of an extract covers it. */
@@ -139,7 +164,10 @@ typedef enum ErrorResponse
 {
 	RESPONSE_ABEND,
 	RESPONSE_IGNORE,
-	RESPONSE_DISCARD
+	RESPONSE_DISCARD,
+	RESPONSE_EXCEPTION,
+	RESPONSE_TRANSDISCARD,
+	RESPONSE_TRANSEXCEPTION
 } ErrorResponse;
 
 typedef struct ErrorRule
@@ -150,7 +178,10 @@ typedef struct ErrorRule
 	const char *text; /* NULL for the built-in default */
 } ErrorRule;
 
-/* The REPERROR for a SQLSTATE.  A row that is not there is ERRCODE_NO_DATA_FOUND. */
-extern ErrorRule rules_for_row_error(const RuleSet *rules, int sqlstate);
+/* The REPERROR for a SQLSTATE.  A missing row is ERRCODE_NO_DATA_FOUND.  line may be NULL. */
+extern ErrorRule rules_for_row_error(const RuleSet *rules, const TableRules *line, int sqlstate);
+
+/* DEFAULT2, for an EXCEPTION that no line takes. */
+extern ErrorRule rules_for_lost_exception(const RuleSet *rules, const TableRules *line);
 
 #endif

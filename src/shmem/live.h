@@ -12,7 +12,7 @@
 /* The error that it is retrying after; NULL once that is over. */
 extern void live_set_fault(const char *error);
 
-/* What a load or reload is waiting for, or NULL. */
+/* What a load, a reload or a delayed copy is waiting for, or NULL. */
 extern void live_set_waiting(const char *reason);
 
 /*

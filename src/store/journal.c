@@ -86,7 +86,7 @@ static const char *const outcome_names[] = {
 	[OUTCOME_CAPTURED] = "captured",   [OUTCOME_EXCLUDED] = "excluded",
 	[OUTCOME_APPLIED] = "applied",	   [OUTCOME_IGNORED] = "ignored",
 	[OUTCOME_DISCARDED] = "discarded", [OUTCOME_SKIPPED] = "skipped",
-	[OUTCOME_FAILED] = "failed",
+	[OUTCOME_FAILED] = "failed",	   [OUTCOME_SUSPENDED] = "suspended",
 };
 
 static const Counter scope_counters[] = {

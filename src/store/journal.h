@@ -19,7 +19,8 @@ typedef enum Outcome
 	OUTCOME_IGNORED,
 	OUTCOME_DISCARDED,
 	OUTCOME_SKIPPED,
-	OUTCOME_FAILED
+	OUTCOME_FAILED,
+	OUTCOME_SUSPENDED
 } Outcome;
 
 /* Any string but process may be NULL. */

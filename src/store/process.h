@@ -28,6 +28,22 @@ typedef struct StreamPlace
 	int statement; /* from 1; 0 for none in particular */
 } StreamPlace;
 
+/* What stands among a replicat's skips once a suspension at that place has been approved. */
+static inline StreamPlace
+place_approval(StreamPlace place)
+{
+	return (StreamPlace){place.commit_lsn, -1 - place.statement};
+}
+
+/* An abend whose error starts so is a suspension. */
+#define SUSPENSION "suspended before "
+
+static inline bool
+is_suspension(const char *error)
+{
+	return error != NULL && strncmp(error, SUSPENSION, strlen(SUSPENSION)) == 0;
+}
+
 #define MOST_LOAD_JOBS 64
 
 typedef struct Replicat

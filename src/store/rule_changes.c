@@ -14,6 +14,7 @@
 #include "utils/json.h"
 #include "utils/memutils.h"
 
+#include "params/written.h"
 #include "secrets/log_mask.h"
 #include "store/catalog.h"
 #include "store/credential.h"
@@ -26,6 +27,9 @@
  * for it, but not a value in the TOAST table, so the row must fit a page.
  */
 #define MAX_EXTRACT_RULE_BYTES 8000
+
+#define RULES_DIGEST                                                                               \
+	"sha256(textsend(coalesce(string_agg(definition, chr(10) ORDER BY id), ''))) FROM ddlgate.rule WHERE process = $1"
 
 /* An update and not a mere lock, so that a transaction with an older snapshot fails. */
 static void
@@ -94,13 +98,13 @@ insert_rules(RuleSet *rules, int first)
 					2, (const char *[]){process, json->data});
 }
 
-void
+RuleSet *
 rule_store_check(const char *process, ProcessKind kind, const char *params)
 {
 	RuleSet *rules = rules_create(process, kind, get_database_name(MyDatabaseId));
 
 	rules_read(rules, &(ParamText){.text = params, .origin = PARAMS_WRITTEN, .quiet = true});
-	MemoryContextDelete(rules->context);
+	return rules;
 }
 
 void
@@ -113,6 +117,20 @@ rule_store_replace(const char *process, ProcessKind kind, const char *params)
 	lock_process(process);
 	catalog_execute("DELETE FROM ddlgate.rule WHERE process = $1", 1, &process);
 	insert_rules(rules, 0);
+	if (catalog_is_current())
+		catalog_execute("DELETE FROM ddlgate.written_params WHERE process = $1;"
+						"INSERT INTO ddlgate.written_params SELECT $1, $2, " RULES_DIGEST,
+						2, (const char *[]){process, params_without_secrets(params)});
+}
+
+char *
+rule_store_written(const char *process)
+{
+	return single_value(catalog_query(
+		"SELECT CASE WHEN rules_digest = (SELECT " RULES_DIGEST ") THEN params"
+		" ELSE '-- The rules have changed since this was written.' || chr(10) || params END"
+		" FROM ddlgate.written_params WHERE process = $1",
+		1, &process));
 }
 
 int64

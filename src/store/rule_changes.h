@@ -8,7 +8,7 @@
 #include "params/params.h"
 
 /* Raise the error that rule_store_replace would for this text, writing nothing. */
-extern void rule_store_check(const char *process, ProcessKind kind, const char *params);
+extern RuleSet *rule_store_check(const char *process, ProcessKind kind, const char *params);
 
 /* Parse params and replace the process's rules.  Errors give the line. */
 extern void rule_store_replace(const char *process, ProcessKind kind, const char *params);
@@ -24,5 +24,8 @@ extern char *rule_store_drop(int64 id);
 
 /* Put text in place of a line of the rules, or after them all if that is NULL. */
 extern void rule_store_amend(const char *process, const char *line, const char *text);
+
+/* The text that last replaced all rules, without its passwords; NULL if none was kept. */
+extern char *rule_store_written(const char *process);
 
 #endif

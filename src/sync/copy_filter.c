@@ -12,6 +12,7 @@
 
 #include "apply/rows/row_contents.h"
 #include "apply/rows/rows.h"
+#include "rules/compiled.h"
 #include "store/copy_state.h"
 #include "sync/copy_filter.h"
 #include "sync/job/progress.h"
@@ -251,6 +252,14 @@ change_passes(CopyFilter *filter, const WireMessage *message)
 
 	if (table->is_spooled && filter->spool != NULL)
 		change_spool_add(filter->spool, message);
+
+	/* No copy brings a history, and only the first one fills other copies. */
+	if (table->requested && filter->applier->rules->compiled->has_further)
+	{
+		rows_apply_to(filter->applier, &message->change,
+					  table->unfilled ? LINES_HISTORIES : LINES_HISTORIES | LINES_COPIES);
+		filter->applier->txn.has_changes = true;
+	}
 	return !table->requested;
 }
 

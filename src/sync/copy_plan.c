@@ -19,6 +19,7 @@
 #include "apply/rows/row_contents.h"
 #include "apply/rows/rows.h"
 #include "remote/ask.h"
+#include "rules/row_rules.h"
 #include "store/copy_state.h"
 #include "sync/copy_plan.h"
 #include "sync/job/created.h"
@@ -226,7 +227,12 @@ choose(Planner *planner, Candidate *candidate)
 					   .alone = is_alone(planner, candidate),
 					   .rows_estimated = candidate->table->rows_estimated,
 					   .bytes_estimated = candidate->bytes};
-	task->defers_indexes = !plan->replaces && task->alone && !needs_indexes(planner, candidate);
+	foreach_ptr (const TableRules, line,
+				 plan->replaces ? NIL
+								: rules_further(planner->applier->rules, candidate->table->source))
+		task->fills_copies |= !rows_keep_history(line) || line->exceptions_only;
+	task->defers_indexes =
+		!plan->replaces && task->alone && !task->fills_copies && !needs_indexes(planner, candidate);
 	plan->tasks = lappend(plan->tasks, task);
 	plan->tables = lappend(plan->tables, candidate->table);
 	progress = copy_progress(task);

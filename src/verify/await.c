@@ -35,7 +35,8 @@ await_require_started(const char *name)
 		elog(ERROR, "replicat \"%s\" has no row in ddlgate.replicat", name);
 	if (state->error != NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("replicat \"%s\" has abended: %s", name, state->error));
+				errmsg("replicat \"%s\" %s %s", name,
+					   is_suspension(state->error) ? "is" : "has abended:", state->error));
 	if (!state->started)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("replicat \"%s\" is stopped", name),

@@ -9,6 +9,9 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
+#include "fmgr.h"
+#include "mb/pg_wchar.h"
+#include "utils/lsyscache.h"
 
 #include "wire/changes.h"
 #include "wire/formats.h"
@@ -24,6 +27,7 @@
 /* In the field of the projection */
 #define COLUMN_PRIMARY 0x01
 #define COLUMN_VARIES 0x02
+#define COLUMN_TOKEN 0x04
 
 /* Added to the action of an update that has an old row. */
 #define CHANGE_OLD_ROW 0x10
@@ -121,13 +125,37 @@ wire_column_index(const WireTable *table, const char *name)
 	return index;
 }
 
+const char *
+wire_value_text(const WireColumn *column, const WireValue *value, int encoding)
+{
+	StringInfoData bytes = {.data = unconstify(char *, value->data), .len = value->length};
+	Oid receive;
+	Oid output;
+	Oid parameter;
+	bool varlena;
+
+	if (value->kind != WIRE_VALUE_PRESENT)
+		return NULL;
+	if (!column->binary)
+		return pg_any_to_server(value->data, value->length,
+								column->is_local ? GetDatabaseEncoding() : encoding);
+	getTypeBinaryInputInfo(column->type, &receive, &parameter);
+	getTypeOutputInfo(column->type, &output, &varlena);
+	return OidOutputFunctionCall(output, OidReceiveFunctionCall(receive, &bytes, parameter, -1));
+}
+
 void
 wire_description_without_fields(WireTable *table)
 {
+	if (table->actions != 0 || table->truncate_actions != 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the replicat cannot obey the EVENTACTIONS of table \"%s\"",
+					   table->source->name.name),
+				errhint("Upgrade ddlgate on the target."));
 	table->checks = table->withheld = NIL;
 	table->has_gaps = false;
 	for (int i = 0; i < table->ncolumns; i++)
-		table->columns[i].primary = table->columns[i].varies = false;
+		table->columns[i].primary = table->columns[i].varies = table->columns[i].is_token = false;
 }
 
 static void
@@ -142,7 +170,8 @@ put_projection(StringInfo fields, const WireTable *table)
 		 column++)
 	{
 		wire_put_byte(body, (column->primary ? COLUMN_PRIMARY : 0) |
-								(column->varies ? COLUMN_VARIES : 0));
+								(column->varies ? COLUMN_VARIES : 0) |
+								(column->is_token ? COLUMN_TOKEN : 0));
 		tells |= column->primary || column->varies;
 	}
 	if (tells)
@@ -160,6 +189,7 @@ get_projection(WireReader *body, WireTable *table)
 
 		table->columns[i].primary = (flags & COLUMN_PRIMARY) != 0;
 		table->columns[i].varies = (flags & COLUMN_VARIES) != 0;
+		table->columns[i].is_token = (flags & COLUMN_TOKEN) != 0;
 	}
 }
 
@@ -174,6 +204,14 @@ wire_put_description(StringInfo out, const WireTable *table)
 
 		wire_put_strings(body, table->checks);
 		wire_put_field(fields, WIRE_TAG_SOURCE_CHECKS, body);
+	}
+	if (table->actions != 0 || table->truncate_actions != 0)
+	{
+		StringInfo body = makeStringInfo();
+
+		wire_put_number(body, table->actions);
+		wire_put_number(body, table->truncate_actions);
+		wire_put_field(fields, WIRE_TAG_EVENT_ACTIONS, body);
 	}
 	put_projection(fields, table);
 	wire_put_number(out, table->id);
@@ -212,6 +250,11 @@ wire_get_description(WireReader *in)
 		table->checks = wire_get_strings(&body);
 	if (wire_find_field(fields, WIRE_TAG_PROJECTION, &body))
 		get_projection(&body, table);
+	if (wire_find_field(fields, WIRE_TAG_EVENT_ACTIONS, &body))
+	{
+		table->actions = (uint32) wire_get_number(&body);
+		table->truncate_actions = (uint32) wire_get_number(&body);
+	}
 	return table;
 }
 

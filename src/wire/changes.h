@@ -21,7 +21,10 @@ typedef struct WireColumn
 	bool primary;	/* in the primary key; told only if that is not the key */
 	bool varies;	/* computed from more than the row, or may be MISSING */
 	bool is_local;	/* a MAP computes it, so its text is in this database's encoding; never sent */
+	bool is_token;	/* it is no column, but one of TOKENS; its name starts with WIRE_TOKEN_SIGN */
 } WireColumn;
+
+#define WIRE_TOKEN_SIGN "@@"
 
 typedef struct WireTable
 {
@@ -34,6 +37,8 @@ typedef struct WireTable
 	int ncolumns;
 	WireColumn *columns;
 	List *checks; /* of char *: constraints that only the source can judge; see publish/checks.h */
+	uint32 actions; /* the extract's EVENTACTIONS for its rows, and for its truncates */
+	uint32 truncate_actions;
 } WireTable;
 
 typedef enum WireValueKind
@@ -92,6 +97,9 @@ extern const WireValue *wire_whole_new_row(const RowChange *change);
 
 /* The index of the last column of that name, or -1. */
 extern int wire_column_index(const WireTable *table, const char *name);
+
+/* A value as text in this database's encoding; NULL unless it is present.  Pin the settings. */
+extern const char *wire_value_text(const WireColumn *column, const WireValue *value, int encoding);
 
 /* Drop what a version 1 stream cannot hold. */
 extern void wire_description_without_fields(WireTable *table);

@@ -135,6 +135,12 @@ record_fields(const DdlRecord *record)
 		wire_put_string(body, record->altered_type);
 		wire_put_field(fields, WIRE_TAG_OVERTAKEN, body);
 	}
+	if (record->actions != 0)
+	{
+		resetStringInfo(body);
+		wire_put_number(body, record->actions);
+		wire_put_field(fields, WIRE_TAG_EVENT_ACTIONS, body);
+	}
 	put_defined_shapes(fields, record->statement.names);
 	if (record->reaches_pending)
 		wire_put_field(fields, WIRE_TAG_REACHES_PENDING, makeStringInfo());
@@ -154,6 +160,8 @@ read_record_fields(WireReader fields, DdlRecord *record)
 		record->renamed_labels = wire_get_strings(&body);
 		record->altered_type = wire_get_optional_string(&body);
 	}
+	if (wire_find_field(fields, WIRE_TAG_EVENT_ACTIONS, &body))
+		record->actions = (uint32) wire_get_number(&body);
 	if (wire_find_field(fields, WIRE_TAG_DEFINED_SHAPES, &body))
 		get_defined_shapes(&body, record->statement.names);
 }

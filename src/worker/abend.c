@@ -62,16 +62,18 @@ void
 abend(const char *replicat, const Fault *fault)
 {
 	HistoryEntry entry = fault->noted ? *fault->noted : (HistoryEntry){0};
+	bool suspends = is_suspension(fault->error->message);
 
 	StartTransactionCommand();
 	entry.process = replicat;
 	entry.source_lsn = fault->place.commit_lsn;
-	entry.outcome = OUTCOME_FAILED;
+	entry.outcome = suspends ? OUTCOME_SUSPENDED : OUTCOME_FAILED;
 	entry.error = psprintf("%s%s", fault_describe(fault), next_step(replicat, fault));
 	ereport(WARNING, errcode(fault->error->sqlerrcode),
-			errmsg("ddlgate replicat \"%s\" abended: %s", replicat, entry.error));
+			errmsg("ddlgate replicat \"%s\" %s %s", replicat,
+				   suspends ? "is" : "abended:", entry.error));
 	journal_history(&entry);
-	stats_add(replicat, COUNTER_ERRORS, 1);
+	stats_add(replicat, COUNTER_ERRORS, suspends ? 0 : 1);
 	replicat_set_abended(replicat, entry.error, fault->place);
 	CommitTransactionCommand();
 }

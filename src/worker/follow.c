@@ -111,11 +111,56 @@ choose_mode(const Replay *replay, XLogRecPtr commit_lsn, TimestampTz now)
 	return commit_lsn <= replay->alone_through ? DISPATCH_ALONE : DISPATCH_GROUPED;
 }
 
+static TimestampTz
+due_time(const Applier *applier, const WireTransaction *transaction)
+{
+	return applier->rules->options.deferral > 0
+			   ? transaction->commit_time + applier->rules->options.deferral * USECS_PER_SEC
+			   : DT_NOBEGIN;
+}
+
+/* A source that shuts down waits for its walsender, which waits for us to read on.  So we hang up.
+ */
+static void
+defer(Stream *stream, const WireTransaction *transaction)
+{
+	Applier *applier = stream->poller.applier;
+	bool is_early = false;
+	char reason[128];
+	const char *refusal;
+
+	dispatch_settle(&stream->dispatcher, transaction->commit_lsn);
+	live_set_progress(applier->link.position.passed, transaction->source_end,
+					  transaction->commit_time);
+	for (applier_refresh_rules(applier); GetCurrentTimestamp() < due_time(applier, transaction);
+		 applier_refresh_rules(applier))
+	{
+		if ((refusal = source_closing(stream->poller.source)) != NULL)
+			ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+					errmsg("could not connect to the source: %s", refusal));
+		if (polling_is_due(&stream->poller, transaction->commit_lsn, GetCurrentTimestamp()))
+			run_tasks(stream, transaction->commit_lsn);
+		is_early = true;
+		snprintf(reason, sizeof(reason), "DEFERAPPLYINTERVAL holds the next transaction until %s",
+				 timestamptz_to_str(due_time(applier, transaction)));
+		live_set_waiting(reason);
+		hold_still(&stream->receiver);
+	}
+	if (is_early)
+		live_set_waiting(NULL);
+}
+
 static void
 begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
 
+	if (now < due_time(stream->poller.applier, transaction) ||
+		applier_rules_are_stale(stream->poller.applier))
+	{
+		defer(stream, transaction);
+		now = GetCurrentTimestamp();
+	}
 	if (polling_is_due(&stream->poller, transaction->commit_lsn, now))
 		run_tasks(stream, transaction->commit_lsn);
 	if (copier_is_due(stream->poller.copier, transaction->commit_lsn, now))
@@ -139,6 +184,8 @@ take_batch(Stream *stream, WireBatch *batch)
 		begin_transaction(stream, batch, now);
 	if (batch->has_ddl || dispatcher->applier->txn.place.commit_lsn == stream->replay.hold)
 		receiver_hold(&stream->receiver, batch);
+	if (dispatcher->skipping)
+		dispatch_skipped(dispatcher, &batch->messages);
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
@@ -215,7 +262,8 @@ stream_follow(Stream *stream)
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate batch", ALLOCSET_DEFAULT_SIZES);
 	WireBatch batch;
 
-	while (stream->dispatcher.in_hand || !stream->dispatcher.skipping)
+	while (stream->dispatcher.in_hand ||
+		   !(stream->dispatcher.skipping || stream->dispatcher.has_stopped))
 	{
 		MemoryContextSwitchTo(batch_context);
 		MemoryContextReset(batch_context);

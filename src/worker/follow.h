@@ -30,8 +30,8 @@ typedef struct Stream
 } Stream;
 
 /*
- * Ends by an error, or returns after a skipped transaction.  Nothing of that is read, since it may
- * be unreadable here, so the tables that it described must be described again on a new connection.
+ * Ends by an error, or returns after an event's stop or a skipped transaction.  That may have been
+ * unreadable here, so the tables that it described must be described again on a new connection.
  */
 extern void stream_follow(Stream *stream);
 

@@ -25,6 +25,7 @@
 #include "utils/timestamp.h"
 
 #include "apply/rows/rerouted.h"
+#include "apply/rows/row_error.h"
 #include "apply/txn/position.h"
 #include "remote/connection.h"
 #include "remote/named_slot.h"
@@ -302,7 +303,7 @@ prepare_replay(Worker *worker, const Fault *fault, bool shared, bool was_careful
 {
 	Replay *replay = &worker->stream.replay;
 	bool in_rows = !XLogRecPtrIsInvalid(fault->place.commit_lsn) && fault->place.statement == 0;
-	bool needs_care = in_rows && !was_careful &&
+	bool needs_care = in_rows && !was_careful && !worker->applier->link.halts &&
 					  (worker->applier->rules->options.tolerates_row_errors ||
 					   fault->error->sqlerrcode == ERRCODE_OBJECT_IN_USE);
 
@@ -314,6 +315,27 @@ prepare_replay(Worker *worker, const Fault *fault, bool shared, bool was_careful
 			TimestampTzPlusMilliseconds(GetCurrentTimestamp(), STAY_CAREFUL_MILLISECONDS);
 	}
 	return shared || needs_care;
+}
+
+/* An error that no single row took the blame for, such as one at commit. */
+static bool
+divert_for_error(Applier *applier, const Fault *fault)
+{
+	ErrorRule rule;
+
+	if (XLogRecPtrIsInvalid(fault->place.commit_lsn) || fault->place.statement != 0 ||
+		applier->link.halts || applier->diversion.commit_lsn == fault->place.commit_lsn ||
+		(fault->noted != NULL && fault->noted->rule != NULL))
+		return false;
+	rule = rules_for_row_error(applier->rules, NULL, fault->error->sqlerrcode);
+	if (rule.response != RESPONSE_TRANSDISCARD && rule.response != RESPONSE_TRANSEXCEPTION)
+		return false;
+	applier_divert(
+		applier,
+		(Diversion){fault->place.commit_lsn,
+					rule.response == RESPONSE_TRANSDISCARD ? RESPONSE_DISCARD : RESPONSE_EXCEPTION,
+					false, fault->error->sqlerrcode, row_error_text(fault->error), rule.text});
+	return true;
 }
 
 static void
@@ -365,8 +387,11 @@ recover(Worker *worker, ErrorData *error)
 	bool was_careful = worker->applier != NULL && worker->applier->txn.careful;
 	bool got_further = receiver_got_further(&worker->stream.receiver);
 	SourceCommit failed = dispatcher->last;
+	bool has_stopped = dispatcher->has_stopped;
 
 	clean_up(worker);
+	if (has_stopped)
+		return STEP_STOP;
 	if (error == NULL || (worker->applier != NULL && worker->applier->link.wants_replay))
 		return STEP_RECONNECT;
 	if (is_passing(&fault))
@@ -374,7 +399,8 @@ recover(Worker *worker, ErrorData *error)
 		prepare_retry(worker, &fault, got_further);
 		return STEP_BACK_OFF;
 	}
-	if (prepare_replay(worker, &fault, shared, was_careful))
+	if (prepare_replay(worker, &fault, shared, was_careful) ||
+		divert_for_error(worker->applier, &fault))
 		return STEP_RECONNECT;
 	if (!XLogRecPtrIsInvalid(fault.place.commit_lsn))
 	{

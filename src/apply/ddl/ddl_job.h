@@ -21,6 +21,7 @@ typedef struct DdlJob
 	List *stand_ins;		/* of char *, mapped */
 	const char *definition; /* mapped; only if a local extract may want it */
 	const char *verifier;
+	bool has_only_history;	/* as in TableRules */
 	bool commits;			/* it is run as a command that commits on its own */
 	bool top_level;			/* it cannot run in a subtransaction */
 	bool restart_sequences; /* their values here lie outside the bounds that it sets */
@@ -46,7 +47,12 @@ extern void session_leave(DdlJob *job, bool rolled_back);
 
 /* ddl_run.c: one attempt at the statement, or only passing it on */
 extern void run_job(DdlJob *job);
+extern void run_for_history(DdlJob *job);
 extern void run_pass_on(DdlJob *job);
+
+/* ddl_further.c: what a statement means for the targets of further MAP lines */
+typedef void (*TreeRunner)(const DdlJob *job, Node *tree);
+extern void further_follow(const DdlJob *job, TreeRunner run);
 
 /* ddl_adjust.c: changes to the tree that make the result the source's */
 extern List *adjust_defaults(Node *tree, List *values);

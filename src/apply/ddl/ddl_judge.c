@@ -33,7 +33,7 @@ runs_definition(const DdlJob *job, const DdlStatement *statement)
 
 	if (job->record->definition.text == NULL)
 		return false;
-	if (job->record->definition_only)
+	if (job->record->definition_only || job->has_only_history)
 		return true;
 	rules = job->record->rows_follow ? rules_for_table(job->applier->rules, &table) : NULL;
 	return rules && rules->inserts;
@@ -65,6 +65,9 @@ judge_statement(DdlJob *job)
 	int nest_level = session_read_as(job->record);
 
 	job->verdict = publish_filter(applier->rules, described(&job->record->statement), job->record);
+	job->has_only_history =
+		((const ObjectVerdict *) linitial(job->verdict->objects))->has_only_history &&
+		list_length(job->verdict->objects) == 1;
 	if (verdict_passes(job->verdict))
 	{
 		finish_texts(job);
@@ -164,7 +167,8 @@ judge_and_prepare(DdlJob *job)
 		job->verifier =
 			password_unseal(job->applier->rules, job->record->password,
 							ddl_password_role(job->tree), job->applier->link.source->transport_key);
-	concurrent_plan(job);
+	if (!job->has_only_history)
+		concurrent_plan(job);
 }
 
 QualifiedName

@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "apply/state/events.h"
 #include "secrets/secrets.h"
 #include "shmem/stats.h"
 #include "util/subtransaction.h"
@@ -210,7 +211,7 @@ run_once(DdlJob *job, bool *survivable)
 	*survivable = subtransaction ||
 				  (job->top_level && !job->applier->txn.has_changes && !job->applier->link.loading);
 	concurrent_begin(job);
-	error = attempt(job, run_job, subtransaction);
+	error = attempt(job, job->has_only_history ? run_for_history : run_job, subtransaction);
 	if (error && is_passing(job, error))
 		ReThrowError(error);
 	if (error && needed && !subtransaction)
@@ -286,6 +287,21 @@ run_under_rules(DdlJob *job)
 	return true;
 }
 
+static bool
+is_taken_by_event(const DdlJob *job)
+{
+	EventActions actions = job->record->actions | verdict_actions(job->verdict);
+	ErrorResponse response =
+		actions != 0 ? events_fire(job->applier, actions, job->number,
+								   psprintf("the statement: %s", job->verdict->final_text))
+					 : RESPONSE_ABEND;
+
+	if (response != RESPONSE_ABEND)
+		journal(job, response == RESPONSE_DISCARD ? OUTCOME_DISCARDED : OUTCOME_IGNORED,
+				"EVENTACTIONS", NULL);
+	return response != RESPONSE_ABEND;
+}
+
 bool
 outcome_of(DdlJob *job)
 {
@@ -307,6 +323,8 @@ outcome_of(DdlJob *job)
 		journal(job, OUTCOME_EXCLUDED, NULL, NULL);
 		return false;
 	}
+	if (is_taken_by_event(job))
+		return false;
 	if (judge_already_done(job))
 	{
 		if ((error = attempt(job, run_pass_on, job->applier->link.loading)) != NULL)
@@ -314,5 +332,5 @@ outcome_of(DdlJob *job)
 		journal(job, OUTCOME_IGNORED, "source and target share one server", NULL);
 		return false;
 	}
-	return run_under_rules(job);
+	return run_under_rules(job) && !job->has_only_history;
 }

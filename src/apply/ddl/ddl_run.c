@@ -228,6 +228,22 @@ clear_temporary(void)
 	}
 }
 
+static void
+run_part(const DdlJob *job, Node *tree)
+{
+	run_tree(job, tree, job->verdict->final_text, false);
+}
+
+void
+run_for_history(DdlJob *job)
+{
+	session_enter(job);
+	(void) make_stand_ins(job);
+	further_follow(job, run_part);
+	clear_temporary();
+	session_leave(job, false);
+}
+
 void
 run_job(DdlJob *job)
 {
@@ -265,6 +281,7 @@ run_job(DdlJob *job)
 
 	if (job->commits)
 		applier_begin(job->applier);
+	further_follow(job, run_part);
 	if (offer && needs_result)
 		publication = publish_statement(offer);
 	clear_temporary();

@@ -260,8 +260,8 @@ plan_table(RefillPlan *plan, const RewrittenTable *rewritten)
 	if (rewritten->replaces)
 		rerouted_check_truncate(refill->leaves);
 	refill->replaces |= rewritten->replaces;
-	refill->is_shared |=
-		!rules->updates || !rules->deletes || (rewritten->replaces && rules != linitial(all_rules));
+	refill->is_shared |= !rules->updates || !rules->deletes || rules->updates_deletes ||
+						 (rewritten->replaces && rules != linitial(all_rules));
 	if (spool == NULL)
 		return;
 	refill->is_shared |= has_own_columns(plan, refill, spool, rules);

@@ -164,6 +164,8 @@ open_triggers(RowTarget *target, RowPurpose purpose)
 	TriggerDesc *triggers = purpose.refill || target->applier->link.filling.is_bare
 								? NULL
 								: target->result->ri_TrigDesc;
+	bool fires_all =
+		target->applier->rules->options.fires_triggers && !target->applier->link.loading;
 
 	target->result->ri_TrigDesc = NULL;
 	if (triggers == NULL)
@@ -171,8 +173,11 @@ open_triggers(RowTarget *target, RowPurpose purpose)
 	target->trigger_states = palloc(triggers->numtriggers);
 	for (int i = 0; i < triggers->numtriggers; i++)
 	{
-		const Trigger *trigger = &triggers->triggers[i];
+		Trigger *trigger = &triggers->triggers[i];
 
+		/* This is the executor's copy.  A foreign key's triggers stay as they are. */
+		if (fires_all && trigger->tgenabled == TRIGGER_FIRES_ON_ORIGIN && !trigger->tgisinternal)
+			trigger->tgenabled = TRIGGER_FIRES_ALWAYS;
 		target->trigger_states[i] = trigger->tgenabled;
 		if (!row_trigger_fires(trigger) || !TRIGGER_FOR_ROW(trigger->tgtype))
 			continue;

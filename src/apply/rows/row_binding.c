@@ -125,7 +125,7 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 
 	/* An owner's policies are not meant for the source's rows, which may be anyone's. */
 	binding->under_policies = OidIsValid(applier->run_as) && !refill &&
-							  !applier->link.filling.is_bare &&
+							  (!applier->link.filling.is_bare || binding->table->is_further) &&
 							  check_enable_rls(relid, applier->run_as, true) == RLS_ENABLED;
 }
 
@@ -154,18 +154,36 @@ row_bind(Applier *applier, RowTable *table, bool refill)
 	return binding;
 }
 
+static Projection *
+enter_projection(RowBinding *binding)
+{
+	if (binding->projection->varies)
+	{
+		row_settle(binding->applier);
+		binding->projection->circumstances = binding->applier->txn.circumstances;
+		binding->projection->circumstances.process = binding->applier->name;
+	}
+	row_role_enter(binding->applier, root_of(binding)->role);
+	return binding->projection;
+}
+
 Passage
 row_project(RowBinding *binding, const RowChange *change, RowChange *result)
 {
-	if (binding->projection == NULL)
-	{
-		*result = *change;
-		return PASSAGE_EXACT;
-	}
-	if (binding->projection->varies)
-		row_settle(binding->applier);
-	row_role_enter(binding->applier, root_of(binding)->role);
-	return passage_project(binding->projection, change, false, result);
+	if (binding->projection != NULL)
+		return passage_project(enter_projection(binding), change, false, result);
+	*result = *change;
+	return PASSAGE_EXACT;
+}
+
+const WireValue *
+row_project_record(RowBinding *binding, const RowChange *change, const WireValue *row)
+{
+	WireValue *whole = palloc(change->ncolumns * sizeof(WireValue));
+
+	for (int i = 0; i < change->ncolumns; i++)
+		whole[i] = row[i].kind == WIRE_VALUE_UNSENT ? (WireValue){WIRE_VALUE_NULL} : row[i];
+	return binding->projection ? passage_record(enter_projection(binding), change, whole) : whole;
 }
 
 void

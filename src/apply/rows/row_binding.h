@@ -42,6 +42,10 @@ extern RowBinding *row_bind(Applier *applier, RowTable *table, bool refill);
 /* Put a change through its projection, if it has one. */
 extern Passage row_project(RowBinding *binding, const RowChange *change, RowChange *result);
 
+/* The same for one of its rows that a history is to get.  A value that was not logged is null. */
+extern const WireValue *row_project_record(RowBinding *binding, const RowChange *change,
+										   const WireValue *row);
+
 /* Write what waits and close everything, leaving no role in effect and no snapshot active. */
 extern void row_bindings_close(Applier *applier);
 

@@ -132,7 +132,7 @@ row_change_apply(RowBinding *binding, const RowChange *change, bool is_loose)
 
 	if (change->action == ROW_INSERT)
 	{
-		if (handles_collisions)
+		if (handles_collisions || binding->rules->overrides_duplicates)
 			insert_or_update(binding, change->new_row);
 		else
 			row_change_insert(binding, change->new_row);
@@ -141,6 +141,7 @@ row_change_apply(RowBinding *binding, const RowChange *change, bool is_loose)
 	if (change_row(binding, row_read_key(binding, change->old_row, unchanged_key), change->new_row,
 				   !is_loose))
 		return true;
+	handles_collisions |= binding->rules->inserts_missing && change->action == ROW_UPDATE;
 	if (handles_collisions && change->action == ROW_UPDATE)
 		insert_or_update(binding, wire_whole_new_row(change));
 	return handles_collisions;

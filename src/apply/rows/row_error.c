@@ -74,9 +74,8 @@ show_value(const Applier *applier, const ShownColumn *shown, const WireValue *va
 	return text != NULL ? text : "...";
 }
 
-/* UPDATE of shop.orders, key (id)=(7) */
-static char *
-describe_change(const Applier *applier)
+char *
+row_label_text(const Applier *applier)
 {
 	const RowTable *table = applier->txn.label.table;
 	StringInfoData names;
@@ -100,8 +99,8 @@ describe_change(const Applier *applier)
 					values.data);
 }
 
-static char *
-error_text(const ErrorData *error)
+char *
+row_error_text(const ErrorData *error)
 {
 	return psprintf("%s (SQLSTATE %s)%s%s", error->message, unpack_sql_state(error->sqlerrcode),
 					error->detail != NULL ? ": " : "", error->detail != NULL ? error->detail : "");
@@ -120,8 +119,8 @@ history_entry(const Applier *applier, const ErrorData *error)
 		.objname = relation_label(rules->target),
 		.scope = scope_name(SCOPE_MAPPED),
 		.outcome = OUTCOME_FAILED,
-		.statement = describe_change(applier),
-		.error = error_text(error),
+		.statement = row_label_text(applier),
+		.error = row_error_text(error),
 	};
 }
 
@@ -154,17 +153,17 @@ take_blame(Applier *applier, const ErrorData *error)
 	HistoryEntry entry = {0};
 
 	/* A lock timeout delays a row whatever REPERROR says of errors in general. */
-	if (applier->txn.label.table != NULL && !error_is_passing(error->sqlerrcode) &&
-		error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+	if (applier->txn.label.table != NULL && !applier->link.halts &&
+		!error_is_passing(error->sqlerrcode) && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		entry = history_entry(applier, error);
 	applier->txn.label.table = NULL;
 	return entry;
 }
 
-static void
+static void __attribute__((noreturn))
 raise_again(Applier *applier, ErrorData *error, const HistoryEntry *entry)
 {
-	if (entry->process != NULL)
+	if (entry->process != NULL && applier == MyApplier)
 	{
 		error->hint = next_step(applier, error);
 		error->context =
@@ -199,21 +198,46 @@ row_run_labeled(Applier *applier, RowWork work, const void *argument)
 	applier->txn.label.table = NULL;
 }
 
-static void
-record_tolerated(const Applier *applier, HistoryEntry *entry, const ErrorRule *rule)
+void
+row_tolerate(Applier *applier, const RowFailure *failure)
 {
-	bool discarded = rule->response == RESPONSE_DISCARD;
+	HistoryEntry entry = failure->entry;
+	bool discarded = failure->rule.response == RESPONSE_DISCARD;
 
-	entry->outcome = discarded ? OUTCOME_DISCARDED : OUTCOME_IGNORED;
-	entry->rule = rule->text;
+	entry.outcome = discarded ? OUTCOME_DISCARDED : OUTCOME_IGNORED;
+	entry.rule = failure->rule.text;
 	if (discarded)
-		ereport(WARNING, (errmsg("replicat \"%s\" discarded %s", applier->name, entry->statement),
-						  errdetail_internal("%s", entry->error)));
+		ereport(WARNING, (errmsg("replicat \"%s\" discarded %s", applier->name, entry.statement),
+						  errdetail_internal("%s", entry.error)));
 	PushActiveSnapshot(GetTransactionSnapshot());
-	journal_history(entry);
+	journal_history(&entry);
 	PopActiveSnapshot();
-	stats_add(applier->name, COUNTER_ERRORS, 1);
+	stats_add(applier->name, COUNTER_ERRORS, failure->error != NULL);
 	stats_add(applier->name, discarded ? COUNTER_DISCARDED : COUNTER_IGNORED, 1);
+}
+
+void
+row_abend(Applier *applier, RowFailure *failure)
+{
+	ErrorResponse response = failure->rule.response;
+
+	/* A load has no transactions of the source's. */
+	if ((response == RESPONSE_TRANSDISCARD || response == RESPONSE_TRANSEXCEPTION) &&
+		!applier->link.loading)
+		applier_divert(applier, (Diversion){applier->txn.place.commit_lsn,
+											response == RESPONSE_TRANSDISCARD ? RESPONSE_DISCARD
+																			  : RESPONSE_EXCEPTION,
+											false, failure->error->sqlerrcode, failure->entry.error,
+											failure->rule.text});
+	failure->entry.rule = failure->rule.text;
+	raise_again(applier, failure->error, &failure->entry);
+}
+
+static bool
+is_tolerated(ErrorRule rule)
+{
+	return rule.response == RESPONSE_IGNORE || rule.response == RESPONSE_DISCARD ||
+		   rule.response == RESPONSE_EXCEPTION;
 }
 
 typedef struct Attempt
@@ -233,11 +257,12 @@ run_attempt(const void *argument)
 }
 
 void
-row_attempt(Applier *applier, RowWork work, const void *argument)
+row_attempt(Applier *applier, RowWork work, const void *argument, RowFailure *failure)
 {
 	for (int retries = 0;; retries++)
 	{
 		ErrorData *error = subtransaction_try(run_attempt, &(Attempt){applier, work, argument});
+		const RowTable *table = applier->txn.label.table;
 		HistoryEntry entry;
 		ErrorRule rule;
 
@@ -248,13 +273,12 @@ row_attempt(Applier *applier, RowWork work, const void *argument)
 		if (entry.process == NULL)
 			ReThrowError(error);
 
-		rule = rules_for_row_error(applier->rules, error->sqlerrcode);
+		rule = rules_for_row_error(applier->rules, row_table_line(table), error->sqlerrcode);
 		if (retries >= rule.max_retries)
 		{
-			entry.rule = rule.text;
-			if (rule.response == RESPONSE_ABEND)
-				raise_again(applier, error, &entry);
-			record_tolerated(applier, &entry, &rule);
+			*failure = (RowFailure){rule, entry, error};
+			if (!is_tolerated(rule))
+				row_abend(applier, failure);
 			return;
 		}
 		stats_add_now(applier->name, COUNTER_RETRIED, 1);
@@ -263,15 +287,28 @@ row_attempt(Applier *applier, RowWork work, const void *argument)
 }
 
 void
-row_not_found(Applier *applier, Relation relation)
+row_not_found(Applier *applier, Relation relation, RowFailure *failure)
 {
-	ErrorRule rule = rules_for_row_error(applier->rules, ERRCODE_NO_DATA_FOUND);
-	ErrorData error = {.sqlerrcode = ERRCODE_NO_DATA_FOUND};
-	HistoryEntry entry;
+	ErrorRule rule = rules_for_row_error(applier->rules, row_table_line(applier->txn.label.table),
+										 ERRCODE_NO_DATA_FOUND);
+	ErrorData *error = palloc0(sizeof(ErrorData));
 
-	error.message = psprintf("no such row in table %s", row_relation_name(relation));
-	if (rule.response == RESPONSE_ABEND || rule.max_retries > 0)
-		ereport(ERROR, (errcode(error.sqlerrcode), errmsg_internal("%s", error.message)));
-	entry = history_entry(applier, &error);
-	record_tolerated(applier, &entry, &rule);
+	*error =
+		(ErrorData){.elevel = ERROR,
+					.sqlerrcode = ERRCODE_NO_DATA_FOUND,
+					.message = psprintf("no such row in table %s", row_relation_name(relation))};
+	if (!is_tolerated(rule) || rule.max_retries > 0 || applier != MyApplier)
+		ereport(ERROR, (errcode(error->sqlerrcode), errmsg_internal("%s", error->message)));
+	*failure = (RowFailure){rule, history_entry(applier, error), error};
+}
+
+RowFailure
+row_event(const Applier *applier, ErrorResponse response)
+{
+	RowFailure event = {{response, .text = "EVENTACTIONS"},
+						history_entry(applier, &(ErrorData){.message = ""})};
+
+	event.entry.error =
+		response == RESPONSE_DISCARD ? "EVENTACTIONS (DISCARD)" : "EVENTACTIONS (IGNORE)";
+	return event;
 }

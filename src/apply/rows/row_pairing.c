@@ -70,7 +70,7 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 					"two columns of table %s are named \"%s\" once the target's encoding has shortened them",
 					table->name, name),
 				errhint("Rename one on the source, and reload the table."));
-		if (rows_map_for(rules, name) == NULL)
+		if (rows_map_for(rules, name) == NULL && !table->wire.columns[i].is_token)
 			pairs = lappend(pairs, new_pair(name, i, NULL));
 	}
 	foreach_ptr (const ColumnMap, map, rules->colmap)

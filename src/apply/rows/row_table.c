@@ -61,10 +61,11 @@ search(Applier *applier, Oid id, HASHACTION action)
 {
 	if (applier->tables == NULL)
 	{
-		HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(DescribedTable)};
+		HASHCTL control = {
+			.keysize = sizeof(Oid), .entrysize = sizeof(DescribedTable), .hcxt = applier->context};
 
-		applier->tables =
-			hash_create("ddlgate described tables", 64, &control, HASH_ELEM | HASH_BLOBS);
+		applier->tables = hash_create("ddlgate described tables", 64, &control,
+									  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 	}
 	return hash_search(applier->tables, &id, action, NULL);
 }
@@ -153,21 +154,36 @@ choose_shown_columns(RowTable *table)
 	}
 }
 
+static void
+take_rules(const Applier *applier, RowTable *table, List *rules)
+{
+	choose_shown_columns(table);
+	table->rules = rules;
+	if (rules != NIL && rows_are_computed(linitial(rules)))
+		table->wire = projection_widen(linitial(rules), &table->sent);
+	table->prepared_for = applier->rules_serial;
+}
+
 const TableRules *
 row_table_prepare(const Applier *applier, RowTable *table)
 {
-	if (table->prepared_for == 0)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(table->context);
+	MemoryContext caller;
 
-		choose_shown_columns(table);
-		table->rules = row_table_rules(applier, table->wire.source);
-		if (table->rules != NIL && rows_are_computed(linitial(table->rules)))
-			table->wire = projection_widen(linitial(table->rules), &table->sent);
-		table->prepared_for = applier->rules_serial;
-		MemoryContextSwitchTo(caller);
+	if (table->prepared_for != 0)
+		return row_table_line(table);
+	caller = MemoryContextSwitchTo(table->context);
+	table->further = NIL;
+	foreach_ptr (TableRules, rules, rules_further(applier->rules, table->wire.source))
+	{
+		RowTable *further = row_table_create(&table->sent, table->context);
+
+		further->is_further = true;
+		take_rules(applier, further, list_make1(rules));
+		table->further = lappend(table->further, further);
 	}
-	return table->rules != NIL ? linitial(table->rules) : NULL;
+	take_rules(applier, table, row_table_rules(applier, table->wire.source));
+	MemoryContextSwitchTo(caller);
+	return row_table_line(table);
 }
 
 Oid

@@ -43,6 +43,8 @@ typedef struct RowTable
 	/* set by row_table_prepare */
 	uint64 prepared_for; /* the applier's rules_serial at that time; else 0 */
 	List *rules;		 /* of TableRules: its own, then its ancestors'; NIL if it is not mapped */
+	List *further;		 /* of RowTable: the same table once more for each further MAP line */
+	bool is_further;
 	int nshown;
 	ShownColumn shown[ROW_SHOWN_COLUMNS];
 
@@ -65,6 +67,13 @@ static inline bool
 row_table_is_bound(const Applier *applier, const RowTable *table)
 {
 	return table->binding != NULL && table->bound_in == applier->txn.open.serial;
+}
+
+/* Those of its own line, once it is prepared; NULL if none covers it. */
+static inline const TableRules *
+row_table_line(const RowTable *table)
+{
+	return table->rules != NIL ? linitial(table->rules) : NULL;
 }
 
 /* The rules of its own line, or NULL if none covers it. */

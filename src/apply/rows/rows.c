@@ -5,54 +5,29 @@
  * A change is checked against its table's description and rules here, and then goes down:
  *
  *	row_table	 the source's tables, and the target that each has
+ *	row_line	 each MAP line that takes it, with that line's events and error rules
  *	row_binding	 its values as a row of the target's (row_projection, row_pairing, row_value)
  *	row_change	 what to do about it (row_rights for run_as)
  *	row_route	 which partition, and row_find which row
  *	row_write	 triggers, constraints, storage and indexes (row_triggers, row_recheck)
- *
- * Tables are left open from one change to the next.  A careful replay instead gives each change a
- * subtransaction, in which they are opened and closed.
  */
 #include "postgres.h"
 
-#include "catalog/partition.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
 #include "apply/heap/row_recheck.h"
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_triggers.h"
 #include "apply/heap/row_write.h"
+#include "apply/rows/discards.h"
 #include "apply/rows/refill_spool.h"
-#include "apply/rows/rerouted.h"
 #include "apply/rows/row_change.h"
 #include "apply/rows/row_error.h"
-#include "apply/rows/row_truncate.h"
+#include "apply/rows/row_line.h"
 #include "apply/rows/rows.h"
+#include "apply/state/events.h"
+#include "rules/row_rules.h"
 #include "shmem/stats.h"
-#include "store/catalog.h"
-
-/* Bounds the memory of a transaction that writes to very many. */
-#define MOST_OPEN_TABLES 500
-
-typedef struct TableChange
-{
-	RowTable *table;
-	const RowChange *change;
-} TableChange;
-
-typedef struct TablesTruncate
-{
-	List *tables; /* of RowTable */
-	bool restart_identity;
-} TablesTruncate;
-
-static const char *const optypes[] = {[ROW_INSERT] = "INSERT",
-									  [ROW_UPDATE] = "UPDATE",
-									  [ROW_DELETE] = "DELETE",
-									  [ROW_REWRITE] = "INSERT"};
-static const Counter counters[] = {
-	[ROW_INSERT] = COUNTER_INSERTS, [ROW_UPDATE] = COUNTER_UPDATES, [ROW_DELETE] = COUNTER_DELETES};
 
 /* Switch to memory that lasts for one change, and return the caller's. */
 static MemoryContext
@@ -80,7 +55,8 @@ finish_rows(Applier *applier, const void *argument)
 static void
 unbind(Applier *applier, const RowTable *table)
 {
-	if (table != NULL && row_table_is_bound(applier, table))
+	if (table != NULL && (row_table_is_bound(applier, table) ||
+						  (table->further != NIL && applier->txn.open.context != NULL)))
 		row_run_labeled(applier, close_tables, NULL);
 }
 
@@ -145,144 +121,187 @@ check_change(const RowTable *table, const RowChange *change)
 static bool
 takes_action(const Applier *applier, const TableRules *rules, RowAction action)
 {
-	if (rules == NULL)
-		return false;
 	if (action == ROW_UPDATE)
 		return rules->updates;
 	if (action == ROW_DELETE)
 		return rules->deletes;
-	return rules->inserts || applier->link.loading;
+	return rules->inserts || (applier->link.loading && !rules->has_only_history);
 }
 
-/* Have the table's changes routed from one level higher up, and close it to that end. */
-static void
-reroute(Applier *applier, const RowBinding *binding)
+static RowLines
+kind_of(const RowTable *line)
 {
-	Relation partition = binding->tree->root->target->relation;
-	Oid relid = RelationGetRelid(partition);
-	const char *name = row_relation_name(partition);
-	List *ancestors = get_partition_ancestors(relid);
-
-	row_bindings_close(applier);
-	if (ancestors != NIL && applier->link.filling.stays_put && catalog_is_current())
-		applier->link.filling.misplaced_under = linitial_oid(ancestors);
-	if (ancestors == NIL || applier->link.filling.stays_put ||
-		!rerouted_mark(linitial_oid(ancestors)))
-		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-				errmsg("the row does not belong in partition %s on the target", name),
-				ancestors != NIL ? errhint("%s", catalog_version_hint()) : 0);
+	if (!line->is_further)
+		return LINES_FIRST;
+	return row_table_line(line)->exceptions_only	 ? 0
+		   : rows_keep_history(row_table_line(line)) ? LINES_HISTORIES
+													 : LINES_COPIES;
 }
 
-/* Returns what to count it as, or COUNTER_COUNT for nothing more. */
-static Counter
-apply_change(Applier *applier, RowTable *table, const RowChange *change)
+/* The table, if some line covers it; else NULL. */
+static RowTable *
+covered_table(Applier *applier, Oid id, const RowChange *change)
 {
-	RowBinding *binding;
-	RowChange projected;
-	bool applied;
+	RowTable *table = described_table(applier, id);
 
-	row_label(applier, table, optypes[change->action],
-			  change->old_row != NULL ? change->old_row : change->new_row);
-	wire_raise_failure(change);
-	for (;;)
-	{
-		Passage passage;
+	if (change != NULL)
+		check_change(table, change);
+	return row_table_prepare(applier, table) != NULL ? table : NULL;
+}
 
-		binding = row_bind(applier, table, false);
-		if (binding->tree == NULL)
-			return COUNTER_IGNORED;
-		if ((passage = row_project(binding, change, &projected)) == PASSAGE_NONE)
-			return COUNTER_COUNT;
-		applied = row_change_apply(binding, &projected, passage == PASSAGE_LOOSE);
-		row_end_change(applier);
-		if (!binding->misplaced)
-			break;
-		reroute(applier, binding);
-	}
-	if (applied)
-		return counters[projected.action];
-	row_role_leave(applier);
-	row_not_found(applier, binding->tree->root->target->relation);
-	return COUNTER_COUNT;
+/* For events that are not a single line's.  change is NULL for a truncate. */
+static bool
+is_taken_by_event(Applier *applier, const RowTable *table, const RowChange *change,
+				  EventActions actions)
+{
+	ErrorResponse response =
+		events_fire(applier, actions, 0, line_describe(applier, table, change));
+	RowFailure event = row_event(applier, response);
+
+	applier->txn.label.table = NULL;
+	if (response == RESPONSE_ABEND)
+		return false;
+	row_run_labeled(applier, close_tables, NULL);
+	if (response == RESPONSE_DISCARD)
+		(void) discards_keep(applier, table, false, change, event.entry.error);
+	row_tolerate(applier, &event);
+	applier->txn.left_out = false;
+	return true;
 }
 
 static void
-apply_and_count(Applier *applier, const void *argument)
+apply_line(Applier *applier, const RowTable *table, RowTable *line, const RowChange *change)
 {
-	const TableChange *work = argument;
-	Counter counter;
-
-	if (!row_table_is_bound(applier, work->table) &&
-		list_length(applier->txn.open.bindings) >= MOST_OPEN_TABLES)
-		row_bindings_close(applier);
-	counter = apply_change(applier, work->table, work->change);
-	if (applier->txn.careful)
-		row_bindings_close(applier);
-	if (counter != COUNTER_COUNT)
-		applier->txn.counts[counter]++;
-}
-
-static void
-run(Applier *applier, RowWork work, const void *argument)
-{
-	if (applier->txn.careful)
-		row_attempt(applier, work, argument);
+	if (!takes_action(applier, row_table_line(line), change->action))
+		return;
+	applier->txn.left_out = false;
+	if (change->action != ROW_REWRITE || change->failure != NULL)
+		line_apply(applier, table, line, change);
 	else
-		row_run_labeled(applier, work, argument);
+		refill_spool_add(applier, line, change);
+}
+
+void
+rows_apply_to(Applier *applier, const RowChange *change, RowLines lines)
+{
+	MemoryContext caller = begin_change(applier);
+	RowTable *table = covered_table(applier, change->table, change);
+	bool is_rewritten = change->action == ROW_REWRITE;
+
+	applier->txn.circumstances.number += !is_rewritten;
+	if (table != NULL && (table->sent.actions == 0 || is_rewritten ||
+						  !is_taken_by_event(applier, table, change, table->sent.actions)))
+	{
+		if (lines & LINES_FIRST)
+			apply_line(applier, table, table, change);
+		foreach_ptr (RowTable, line, is_rewritten ? NIL : table->further)
+			if (lines & kind_of(line))
+				apply_line(applier, table, line, change);
+	}
+	MemoryContextSwitchTo(caller);
 }
 
 void
 rows_apply(Applier *applier, const RowChange *change)
 {
-	TableChange work = {described_table(applier, change->table), change};
-	MemoryContext caller = begin_change(applier);
+	RowLines copied = applier->link.filling.fills_copies ? LINES_FIRST | LINES_COPIES : LINES_FIRST;
 
-	check_change(work.table, change);
-	if (takes_action(applier, row_table_prepare(applier, work.table), change->action))
+	rows_apply_to(applier, change,
+				  applier->link.loading ? copied : LINES_FIRST | LINES_COPIES | LINES_HISTORIES);
+}
+
+/* Of RowTable: the table's lines that it empties. */
+static List *
+truncate_lines(Applier *applier, RowTable *table, const char *target)
+{
+	EventActions actions = table->sent.truncate_actions | row_table_line(table)->truncate_actions;
+	List *emptied = NIL;
+
+	applier->txn.circumstances.number++;
+	if (actions != 0 && is_taken_by_event(applier, table, NULL, actions))
+		return NIL;
+	foreach_ptr (RowTable, line, lcons(table, list_copy(table->further)))
 	{
+		if (!row_table_line(line)->truncates ||
+			(target != NULL && strcmp(target, relation_label(row_table_line(line)->target)) != 0))
+			continue;
 		applier->txn.left_out = false;
-
-		/* No error rule may drop a row of a rewrite: the table is about to be emptied. */
-		if (change->action != ROW_REWRITE)
-			run(applier, apply_and_count, &work);
-		else if (change->failure != NULL)
-			row_run_labeled(applier, apply_and_count, &work);
-		else
-			refill_spool_add(applier, work.table, change);
+		if (kind_of(line) == LINES_HISTORIES)
+			line_record_truncate(applier, table, line);
+		else if (kind_of(line) != 0)
+			emptied = lappend(emptied, line);
 	}
-	MemoryContextSwitchTo(caller);
+	return emptied;
 }
 
 static void
-truncate_and_count(Applier *applier, const void *argument)
+empty_lines(Applier *applier, List *lines, bool restart_identity)
 {
-	const TablesTruncate *work = argument;
-
-	row_truncate(applier, work->tables, work->restart_identity);
-	applier->txn.counts[COUNTER_TRUNCATES] += list_length(work->tables);
+	if (lines == NIL)
+		return;
+	row_run_labeled(applier, finish_rows, NULL);
+	line_truncate(applier, lines, restart_identity);
 }
 
 void
 rows_truncate(Applier *applier, const WireTruncate *truncate)
 {
-	TablesTruncate work = {NIL, truncate->restart_identity};
 	MemoryContext caller = begin_change(applier);
+	List *lines = NIL;
 
 	foreach_oid (relid, truncate->tables)
 	{
-		RowTable *table = described_table(applier, relid);
-		const TableRules *rules = row_table_prepare(applier, table);
+		RowTable *table = covered_table(applier, relid, NULL);
 
-		if (rules != NULL && rules->truncates)
-			work.tables = lappend(work.tables, table);
+		lines = table != NULL ? list_concat(lines, truncate_lines(applier, table, NULL)) : lines;
 	}
-	if (work.tables != NIL)
+	empty_lines(applier, lines, truncate->restart_identity);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+rows_divert(Applier *applier, Oid id, const RowChange *change, const Diversion *diversion)
+{
+	MemoryContext caller = begin_change(applier);
+	RowTable *table =
+		change == NULL || change->action != ROW_REWRITE ? covered_table(applier, id, change) : NULL;
+
+	applier->txn.circumstances.number++;
+	if (table != NULL && diversion->response != RESPONSE_IGNORE &&
+		(diversion->response == RESPONSE_DISCARD ||
+		 !line_except(applier, table, change, diversion->sqlstate, diversion->error)))
 	{
-		applier->txn.left_out = false;
-		row_run_labeled(applier, finish_rows, NULL);
-		run(applier, truncate_and_count, &work);
+		row_run_labeled(applier, close_tables, NULL);
+		(void) discards_keep(applier, table, false, change, diversion->error);
 	}
 	MemoryContextSwitchTo(caller);
+}
+
+void
+rows_reapply(Applier *applier, const WireTable *description, const RowChange *change,
+			 const char *target)
+{
+	bool is_taken = false;
+	RowTable *table;
+
+	row_table_store(applier, description);
+	table = covered_table(applier, description->id, change);
+	foreach_ptr (RowTable, line, table != NULL ? lcons(table, list_copy(table->further)) : NIL)
+	{
+		if (kind_of(line) == 0 || row_table_line(line)->has_only_history ||
+			(target != NULL && strcmp(target, relation_label(row_table_line(line)->target)) != 0))
+			continue;
+		is_taken = true;
+		if (change != NULL)
+			apply_line(applier, table, line, change);
+	}
+	if (!is_taken)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replicat \"%s\" no longer maps table %s%s%s", applier->name,
+					   relation_label(description->source->name), target ? " to " : "",
+					   target ? target : ""));
+	if (change == NULL)
+		empty_lines(applier, truncate_lines(applier, table, target), false);
 }
 
 void

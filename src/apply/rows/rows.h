@@ -24,8 +24,23 @@ extern const WireTable *rows_description(Applier *applier, Oid id);
 /* The table that a source table's rows go to; InvalidOid if there is none.  Takes no lock. */
 extern Oid rows_target_table(Applier *applier, const SourceTable *table);
 
+/* A table's MAP lines: its first, its further ones that make a copy, and those that keep a history.
+ */
+#define LINES_FIRST 0x01
+#define LINES_COPIES 0x02
+#define LINES_HISTORIES 0x04
+typedef int RowLines;
+
+/* The stream's changes go to all lines, and a copy's rows to those that it fills. */
 extern void rows_apply(Applier *applier, const RowChange *change);
+extern void rows_apply_to(Applier *applier, const RowChange *change, RowLines lines);
 extern void rows_truncate(Applier *applier, const WireTruncate *truncate);
+
+/* In these two, change is NULL for a truncate.  target is a line's, as a label, or NULL for all. */
+extern void rows_divert(Applier *applier, Oid id, const RowChange *change,
+						const Diversion *diversion);
+extern void rows_reapply(Applier *applier, const WireTable *description, const RowChange *change,
+						 const char *target);
 
 /* Before a commit, and after each source transaction: do what has been deferred. */
 extern void rows_end_transaction(Applier *applier);

@@ -275,6 +275,20 @@ applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement)
 	MemoryContextSwitchTo(caller);
 }
 
+void
+applier_divert(Applier *applier, Diversion diversion)
+{
+	if (applier->diversion.error != NULL)
+	{
+		pfree(unconstify(char *, applier->diversion.error));
+		pfree(unconstify(char *, applier->diversion.rule));
+	}
+	applier->diversion = diversion;
+	applier->diversion.error = MemoryContextStrdup(applier->context, diversion.error);
+	applier->diversion.rule = MemoryContextStrdup(applier->context, diversion.rule);
+	applier->link.wants_replay = true;
+}
+
 /* The server offers this only to a parallel worker, which takes its leader's clock. */
 void
 applier_set_clock(TimestampTz transaction_time, TimestampTz statement_time)

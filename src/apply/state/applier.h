@@ -11,6 +11,7 @@
 #include "replication/origin.h"
 #include "utils/hsearch.h"
 
+#include "project/circumstances.h"
 #include "remote/source.h"
 #include "shmem/stats.h"
 #include "store/journal.h"
@@ -42,6 +43,7 @@ typedef struct Filling
 {
 	bool is_bare;		 /* its triggers and policies came with it, and are not for these rows */
 	bool skips_indexes;	 /* they are rebuilt afterwards */
+	bool fills_copies;	 /* its rows also go to the targets of its further MAP lines */
 	bool stays_put;		 /* a row that belongs in another partition is an error */
 	Oid misplaced_under; /* the parent of that partition, after that error */
 } Filling;
@@ -62,6 +64,10 @@ typedef struct ApplyLink
 	HistoryEntry *failure;
 	int failed_statement; /* the number that skip_ddl would skip, or 0 */
 	bool wants_replay;	  /* the error is to be judged when it comes again */
+	bool halts;			  /* it is an event's, which no error rule may pass */
+
+	int64 discarded_bytes; /* in ddlgate.discards, as far as is known */
+	TimestampTz discards_counted_at;
 } ApplyLink;
 
 /* The role that a table's code runs as; see row_role.c. */
@@ -107,8 +113,11 @@ typedef struct ApplyTransaction
 	TransactionId xid; /* of the same */
 	bool careful;	   /* it failed once and is being replayed alone, row by row */
 	bool has_changes;
-	bool left_out;			  /* so far it has only rows, and the rules took none of them */
-	TransactionId marked_xid; /* the local transaction whose provenance is in WAL */
+	bool stops;					 /* an event ends the replicat after it */
+	Circumstances circumstances; /* of the change in hand */
+	int64 unkept;				 /* changes for which ddlgate.discards had no room */
+	bool left_out;				 /* so far it has only rows, and the rules took none of them */
+	TransactionId marked_xid;	 /* the local transaction whose provenance is in WAL */
 
 	/* rows */
 	OpenTables open;
@@ -129,6 +138,17 @@ typedef struct ApplyTransaction
 	bool has_excluded_ddl;
 } ApplyTransaction;
 
+/* A source transaction that is replayed only to put its changes somewhere else. */
+typedef struct Diversion
+{
+	XLogRecPtr commit_lsn;
+	ErrorResponse response; /* IGNORE, DISCARD or EXCEPTION */
+	bool stops;
+	int sqlstate; /* 0 for an event */
+	const char *error;
+	const char *rule;
+} Diversion;
+
 typedef struct Applier
 {
 	const char *name; /* of the replicat */
@@ -147,6 +167,7 @@ typedef struct Applier
 
 	/* Of StreamPlace: statements that failed with no subtransaction, and get one when replayed. */
 	List *replayed_statements;
+	Diversion diversion;
 	bool careful_load; /* a copy has failed, and is repeated row by row */
 	int reload_tries;  /* of copying beside the stream, since one last succeeded */
 
@@ -199,6 +220,9 @@ extern bool places_hold(List *places, StreamPlace place);
 
 /* Keep a copy of the history row for the error in flight. */
 extern void applier_note_failure(Applier *applier, const HistoryEntry *entry, int statement);
+
+/* Have the transaction that committed there replayed and diverted.  The caller ends the attempt. */
+extern void applier_divert(Applier *applier, Diversion diversion);
 
 /* Set what now() and statement_timestamp() return. */
 extern void applier_set_clock(TimestampTz transaction_time, TimestampTz statement_time);

@@ -13,11 +13,13 @@
 #include "utils/timestamp.h"
 
 #include "apply/ddl/ddl_apply.h"
+#include "apply/rows/discards.h"
 #include "apply/rows/refill_spool.h"
 #include "apply/rows/rows.h"
 #include "apply/txn/dispatch.h"
 #include "apply/txn/position.h"
 #include "shmem/live.h"
+#include "store/catalog.h"
 
 /* However few its operations, a group keeps its work unseen and its locks no longer than this. */
 #define GROUP_MILLISECONDS 100
@@ -53,13 +55,30 @@ open_group(Dispatcher *dispatcher, const WireTransaction *transaction)
 }
 
 static void
-record_skip(Applier *applier)
+record_transaction(Applier *applier, Outcome outcome, const char *rule, const char *error)
 {
 	applier->txn.left_out = false;
 	journal_history(&(HistoryEntry){.process = applier->name,
 									.source_lsn = applier->txn.place.commit_lsn,
-									.outcome = OUTCOME_SKIPPED,
-									.rule = "skip_transaction"});
+									.outcome = outcome,
+									.rule = rule,
+									.error = error});
+}
+
+static void
+record_diversion(Applier *applier)
+{
+	const Diversion *diversion = &applier->diversion;
+	bool discards = diversion->response == RESPONSE_DISCARD;
+
+	if (discards)
+		ereport(WARNING, errmsg("replicat \"%s\" discarded a transaction", applier->name),
+				errdetail_internal("%s", diversion->error));
+	record_transaction(applier, discards ? OUTCOME_DISCARDED : OUTCOME_IGNORED, diversion->rule,
+					   diversion->error);
+	stats_add(applier->name, COUNTER_ERRORS, diversion->sqlstate != 0);
+	stats_add(applier->name, discards ? COUNTER_DISCARDED : COUNTER_IGNORED, 1);
+	applier->txn.stops = diversion->stops;
 }
 
 /* A skip names a position, where a restored source may have another transaction. */
@@ -79,8 +98,9 @@ dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode
 	const WireTransaction *transaction = &batch->transaction;
 	Applier *applier = dispatcher->applier;
 	bool skipping = is_skipped(applier, transaction);
-	bool alone =
-		mode != DISPATCH_GROUPED || skipping || batch->has_ddl || transaction->changes_catalog;
+	bool is_diverted = !skipping && transaction->commit_lsn == applier->diversion.commit_lsn;
+	bool alone = mode != DISPATCH_GROUPED || skipping || is_diverted || batch->has_ddl ||
+				 transaction->changes_catalog;
 
 	if (alone || !applier_has_path(applier, transaction->path) || applier_rules_are_stale(applier))
 		end_group(dispatcher);
@@ -98,9 +118,13 @@ dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode
 	applier->txn.place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
 	applier->txn.xid = transaction->xid;
 	applier->txn.careful = mode == DISPATCH_CAREFUL;
+	applier->txn.circumstances = (Circumstances){applier->name, transaction->xid,
+												 transaction->commit_lsn, transaction->commit_time};
 
 	if (skipping)
-		record_skip(applier);
+		record_transaction(applier, OUTCOME_SKIPPED, "skip_transaction", NULL);
+	if ((dispatcher->is_diverted = is_diverted))
+		record_diversion(applier);
 }
 
 static void
@@ -122,11 +146,83 @@ dispatch_ddl(Dispatcher *dispatcher, const WireMessage *message)
 	MemoryContextSwitchTo(caller);
 }
 
+static void
+divert_rows(Applier *applier, const WireMessage *message, const Diversion *diversion)
+{
+	if (message->kind == WIRE_CHANGE)
+		rows_divert(applier, message->change.table, &message->change, diversion);
+	foreach_oid (table, message->kind == WIRE_TRUNCATE ? message->truncate->tables : NIL)
+		rows_divert(applier, table, NULL, diversion);
+}
+
+/* Later transactions would need what a statement does, and no rule on rows knows that. */
+static void
+divert(Applier *applier, const WireMessage *message)
+{
+	if (message->kind == WIRE_RECORD)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("%s cannot take a transaction that has DDL", applier->diversion.rule),
+				errdetail_internal("%s", applier->diversion.error));
+	divert_rows(applier, message, &applier->diversion);
+}
+
+typedef struct Reading
+{
+	WireReader *messages;
+	WireMessage *message;
+} Reading;
+
+static void
+read_message(const void *argument)
+{
+	(void) wire_get_message(((const Reading *) argument)->messages,
+							((const Reading *) argument)->message);
+}
+
+/* It may have been skipped for a name or text that this database's encoding cannot hold. */
+void
+dispatch_skipped(Dispatcher *dispatcher, WireReader *messages)
+{
+	Applier *applier = dispatcher->applier;
+	Diversion skip = {.response = RESPONSE_DISCARD, .error = "skip_transaction"};
+	WireMessage message;
+
+	while (!dispatcher->is_unreadable && messages->next < messages->end)
+	{
+		const ErrorData *error = NULL;
+
+		CHECK_FOR_INTERRUPTS();
+		if (*messages->next == WIRE_CHANGE)
+			read_message(&(Reading){messages, &message});
+		else
+			error = subtransaction_try(read_message, &(Reading){messages, &message});
+		if (error != NULL && error_is_passing(error->sqlerrcode))
+			ReThrowError(unconstify(ErrorData *, error));
+		if ((dispatcher->is_unreadable = error != NULL))
+			discards_note(
+				applier,
+				psprintf(
+					"the rest of a skipped transaction was not kept, since it cannot be read: %s",
+					error->message));
+		else if (message.kind == WIRE_TABLE)
+			rows_describe_table(applier, message.table);
+		else if (message.kind == WIRE_RECORD)
+			(void) discards_keep_statement(applier, message.record->statement.text, skip.error);
+		else
+			divert_rows(applier, &message, &skip);
+	}
+}
+
 void
 dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 {
 	Applier *applier = dispatcher->applier;
 
+	if (dispatcher->is_diverted && message->kind != WIRE_TABLE && message->kind != WIRE_TABLE_GONE)
+	{
+		divert(applier, message);
+		return;
+	}
 	switch (message->kind)
 	{
 		case WIRE_TABLE:
@@ -150,6 +246,37 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 	dispatcher->operations++;
 }
 
+static void
+report_unkept(Applier *applier)
+{
+	const char *text = psprintf(
+		"%lld changes of the transaction at %X/%X were not kept, since ddlgate.discards has no room for them",
+		(long long) applier->txn.unkept, LSN_FORMAT_ARGS(applier->txn.place.commit_lsn));
+
+	rows_release(applier);
+	ereport(WARNING, errmsg("replicat \"%s\": %s", applier->name, text),
+			errhint("Delete rows of it, or raise ddlgate.discards_size."));
+	discards_note(applier, text);
+	applier->txn.unkept = 0;
+}
+
+/* The stop commits with the transaction. */
+static void
+stop_after(Dispatcher *dispatcher)
+{
+	Applier *applier = dispatcher->applier;
+
+	rows_release(applier);
+	applier->txn.left_out = false;
+	replicat_set_started(applier->name, false);
+	ereport(LOG, errmsg("ddlgate replicat \"%s\" stops for EVENTACTIONS (STOP)", applier->name));
+	end_group(dispatcher);
+	catalog_begin();
+	replicat_save_position(applier->name);
+	catalog_commit();
+	dispatcher->has_stopped = true;
+}
+
 void
 dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
 {
@@ -159,6 +286,10 @@ dispatch_commit(Dispatcher *dispatcher, TimestampTz now)
 		wire_corrupt("a transaction ends while a statement awaits its facts");
 	refill_spool_discard(applier);
 	rows_end_transaction(applier);
+	if (applier->txn.unkept > 0)
+		report_unkept(applier);
+	if (applier->txn.stops)
+		stop_after(dispatcher);
 	if (dispatcher->alone || dispatcher->operations >= applier->rules->options.group_operations ||
 		TimestampDifferenceExceeds(dispatcher->opened, now, GROUP_MILLISECONDS))
 		end_group(dispatcher);

@@ -21,10 +21,13 @@ typedef enum DispatchMode
 typedef struct Dispatcher
 {
 	Applier *applier;
-	bool in_hand;	   /* a source transaction has begun and is not yet complete */
-	bool alone;		   /* its group ends with it */
-	bool skipping;	   /* skip_transaction named it: pass in none of its messages */
-	SourceCommit last; /* the one in hand, or else the one before */
+	bool in_hand;		/* a source transaction has begun and is not yet complete */
+	bool alone;			/* its group ends with it */
+	bool skipping;		/* skip_transaction named it: its messages go to dispatch_skipped() */
+	bool is_unreadable; /* one of those was */
+	bool is_diverted;	/* the applier's diversion is for it */
+	bool has_stopped;	/* an event has stopped the replicat */
+	SourceCommit last;	/* the one in hand, or else the one before */
 	XLogRecPtr source_end;
 
 	/* of the group */
@@ -36,6 +39,7 @@ typedef struct Dispatcher
 extern void dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode,
 						   TimestampTz now);
 extern void dispatch_message(Dispatcher *dispatcher, const WireMessage *message);
+extern void dispatch_skipped(Dispatcher *dispatcher, WireReader *messages);
 extern void dispatch_commit(Dispatcher *dispatcher, TimestampTz now);
 
 /* Between source transactions: end the group, and note that the stream has come this far. */

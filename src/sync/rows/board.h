@@ -32,6 +32,7 @@ typedef struct CopyTask
 	Oid target;			 /* InvalidOid if there is none */
 	bool created;		 /* see MARK_CREATED */
 	bool alone;			 /* no other table's rows go to its target */
+	bool fills_copies;	 /* see Filling.  That takes one job, and one commit */
 	bool defers_indexes; /* and nothing needs the indexes until all rows are in */
 	int64 rows_estimated;
 	int64 bytes_estimated;

@@ -87,6 +87,7 @@ copy_job_turn_to(CopyJob *job, const CopyTask *task)
 	job->table = table;
 	job->applier->link.filling = (Filling){.is_bare = task->created,
 										   .skips_indexes = task->defers_indexes,
+										   .fills_copies = task->fills_copies,
 										   .stays_put = !job->board->replaces};
 }
 
