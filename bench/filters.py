@@ -24,7 +24,8 @@ def against_none(stage: Stage, setup: Step, work: Step, rules: Rules) -> Times:
 
 
 def of_inserts(stage: Stage, rules: Rules) -> Times:
-    return against_none(stage, script(EVENTS), script(insert_events(stage.scaled(1_000_000))), rules)
+    work = script(insert_events(stage.scaled(1_000_000)))
+    return against_none(stage, script(EVENTS), work, rules)
 
 
 def on_table(stage: Stage) -> Times:

@@ -24,6 +24,8 @@ $pair->target_is($kept,
 	q{public.a:INSERT:{"v": "bad", "id": "2"} public.a:UPDATE:{"v": "it's", "id": "2"}},
 	'DISCARD keeps each change whole');
 like(sql_error($pair->{target}, $reapply), qr/violates check constraint/, 'reapply fails as the replicat did');
+like(sql_error($pair->{target}, "BEGIN; ALTER TABLE a RENAME v TO w; $reapply"), qr/no column "v"/,
+	'or if it would lose a value');
 $pair->target("ALTER TABLE a DROP CONSTRAINT picky; $reapply");
 $pair->agree('a', 'and works once the cause is gone');
 $pair->target_is($kept, q{}, 'which removes them');

@@ -34,6 +34,7 @@ stands('suspended', 'DROP TABLE t1', 'SUSPEND stops before the statement');
 is($pair->target('TABLE t6'), 1, 'and its transaction, with all earlier ones applied');
 $pair->{target}->restart;
 stands('suspended', 'DROP TABLE t1', 'across a restart');
+like(sql_error($pair->{target}, q{CALL ddlgate.resync('rep')}), qr/suspended/, 'a resync does not pass it');
 $pair->resume;
 stands('suspended', 'DROP TABLE t2', 'each statement needs its own approval');
 $pair->target(q{SELECT ddlgate.skip_ddl('rep')});
@@ -74,9 +75,11 @@ $pair->rules('MAP public.t4, TARGET public.t4, EVENTACTIONS (IGNORE TRANSACTION)
 $pair->source(sprintf $both, 8);
 $pair->target_is('TABLE t4 UNION ALL TABLE t5', '1 1 2 7', 'IGNORE drops the row, or its transaction');
 
-$pair->rules(q{DDL INCLUDE ALL INCLUDE OBJNAME t5 EVENTACTIONS (IGNORE)});
+$pair->rules(q{DDL INCLUDE ALL INCLUDE OBJNAME t5 EVENTACTIONS (DISCARD)});
 $pair->source('DROP TABLE t4; DROP TABLE t5');
-$pair->target_is($tables, 't2 t5 t6', 'or a statement');
+$pair->target_is($tables, 't2 t5 t6', 'DISCARD drops a statement');
+$pair->target_is(q{SELECT new_row ->> 'statement' FROM ddlgate.discards WHERE operation = 'DDL'},
+	'DROP TABLE t5', 'and keeps it');
 
 $pair->rules('DEFERAPPLYINTERVAL 1 HOUR');
 $pair->source('INSERT INTO t6 VALUES (9)');

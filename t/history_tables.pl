@@ -81,6 +81,24 @@ $pair->agree('wide', 'a partitioned table under wildcards');
 past_is('past.wide', 'side, n, length(body)',
 	'AFTER:1:9000 BEFORE:1:9000 AFTER:2:9000', 'GETUPDATEBEFORES gives both rows of an update, whole');
 
+$pair->source(<<'SQL');
+ALTER TABLE wide DETACH PARTITION wide_1;
+INSERT INTO wide_1 VALUES (2, 2, 'free');
+CREATE TABLE w (id int PRIMARY KEY, v varchar(3), op text);
+ALTER TABLE w RENAME op TO act;
+INSERT INTO w VALUES (1, 'a', 'b');
+CREATE TABLE w_next (id int PRIMARY KEY, v text, more int);
+DROP TABLE w;
+ALTER TABLE w_next RENAME TO w;
+INSERT INTO w VALUES (2, 'longer', 4);
+CREATE TABLE late (id int PRIMARY KEY);
+SQL
+past_is('past.wide_1', 'op, body', 'INSERT:free', 'a detached partition gets a history of its own');
+past_is('past.w', 'op, v, act, more', 'INSERT:a:b INSERT:longer:4', "a table that takes another's name");
+$pair->rules("MAP public.late, TARGET fresh.late, INSERTALLRECORDS, COLMAP (USEDEFAULTS, $stamp);");
+$pair->source('INSERT INTO late VALUES (1); DELETE FROM late');
+past_is('fresh.late', 'op, id', 'INSERT:1 DELETE:1', 'a line that is added later');
+
 $pair->rules("MAP public.one, TARGET public.one;\nMAP public.one, TARGET twin.one, KEYCOLS (id);");
 $pair->source('CREATE TABLE one (id int PRIMARY KEY); INSERT INTO one VALUES (1)');
 $pair->target_is(q{SELECT id, to_regclass('twin.one') FROM one}, '1|', 'a plain second MAP does not count');

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xlog.h"
+#include "access/xlogrecovery.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
@@ -17,6 +18,7 @@
 #include "store/origin.h"
 #include "store/process.h"
 #include "store/slots.h"
+#include "util/wal_commits.h"
 
 enum
 {
@@ -174,4 +176,27 @@ Datum
 ddlgate_library_version(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TEXT_P(cstring_to_text(CATALOG_VERSION));
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_slot_lag);
+
+/* NULL if the search gave up. */
+Datum
+ddlgate_slot_lag(PG_FUNCTION_ARGS)
+{
+	XLogRecPtr start = PG_GETARG_LSN(0);
+	XLogRecPtr end = RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
+	WalCommit first;
+	TimestampTz now;
+	WalSearch search;
+
+	if (start < (XLogRecPtr) wal_segment_size)
+		PG_RETURN_NULL();
+	search = wal_find_commit(start, Min(end, start + WAL_SEARCH_LIMIT), DT_NOBEGIN, &first);
+	if (search != WAL_FOUND && (search == WAL_REMOVED || end > start + WAL_SEARCH_LIMIT))
+		PG_RETURN_NULL();
+	now = GetCurrentTimestamp();
+	return DirectFunctionCall2(
+		timestamp_mi, TimestampTzGetDatum(now),
+		TimestampTzGetDatum(search == WAL_FOUND ? Min(first.time, now) : now));
 }

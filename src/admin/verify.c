@@ -141,6 +141,18 @@ choose_slot(Replicat *replicat, const ReplicatState *state, Source *source, bool
 		slot_warn_left(state->slot_name, state->source);
 }
 
+/* A repair would do to the target what the suspension keeps from it. */
+static void
+refuse_if_suspended(const char *name)
+{
+	const ReplicatState *state = replicat_state(name);
+
+	if (state != NULL && state->error != NULL && is_suspension(state->error))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replicat \"%s\" is suspended", name),
+				errhint("Let the change through with ddlgate.start_replicat(), or skip it."));
+}
+
 /* The worker makes the slot, so that it goes on by itself if this call is cut short. */
 static void
 start_over(const void *argument)
@@ -202,6 +214,7 @@ ddlgate_resync(PG_FUNCTION_ARGS)
 {
 	log_hide_statement();
 	call_require_manager();
+	refuse_if_suspended(call_text(fcinfo, 0, "name"));
 	return run(fcinfo, "resync", resync, &(Request){.conninfo = call_optional_text(fcinfo, 1)});
 }
 

@@ -74,6 +74,14 @@ add_line(Reader *reader, NameIndex *index, NameLine *line)
 		reader_tell(reader, WARNING, &reader->keyword,
 					"this line has no effect, since an earlier one names the same table: %s",
 					earlier->text);
+	else if (earlier != NULL && reader->rules->kind == PROCESS_REPLICAT &&
+			 index == reader->rules->compiled->tables && earlier->rows.filters == NIL &&
+			 rows_count_beside(&line->rows) && pattern_is_exact(&line->source) &&
+			 strcmp(pattern_text(&earlier->target), pattern_text(&line->target)) == 0)
+		reader_tell(
+			reader, WARNING, &reader->keyword,
+			"rows will be applied twice, since an earlier line sends them all to the same table: %s",
+			earlier->text);
 }
 
 static void

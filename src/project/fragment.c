@@ -94,27 +94,19 @@ fragment_as(const Fragment *fragment, char kind)
 	return unconstify(Fragment *, fragment);
 }
 
-/* A string as written takes the other side's type.  Text is ordered by bytes, alike on every
- * server. */
+/* A string as written takes the other side's type.  Text is ordered by bytes on every server. */
 Fragment *
 fragment_compare(const Fragment *left, const char *symbol, const Fragment *right)
 {
+	bool are_typed = left->type != UNKNOWNOID && right->type != UNKNOWNOID;
 	const char *collation = "";
 
-	if (is_text(left) && is_text(right))
-	{
-		left = fragment_as(left, ARGUMENT_TEXT);
-		collation = " COLLATE \"C\"";
-		right = fragment_as(right, ARGUMENT_TEXT);
-	}
-	else if (is_number(left) != is_number(right) && left->type != UNKNOWNOID &&
-			 right->type != UNKNOWNOID)
+	if (is_number(left) != is_number(right) && are_typed)
 	{
 		left = fragment_as(left, ARGUMENT_NUMBER);
 		right = fragment_as(right, ARGUMENT_NUMBER);
 	}
-	else if (is_text(left) != is_text(right) && left->type != UNKNOWNOID &&
-			 right->type != UNKNOWNOID)
+	else if (is_text(left) == is_text(right) ? is_text(left) : are_typed)
 	{
 		left = fragment_as(left, ARGUMENT_TEXT);
 		collation = " COLLATE \"C\"";

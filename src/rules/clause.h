@@ -5,7 +5,7 @@
 #ifndef DDLGATE_RULES_CLAUSE_H
 #define DDLGATE_RULES_CLAUSE_H
 
-#include "rules/events.h"
+#include "rules/event_actions.h"
 #include "rules/pattern.h"
 
 typedef enum Scope

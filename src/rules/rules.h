@@ -6,7 +6,7 @@
 #define DDLGATE_RULES_RULES_H
 
 #include "ddl/statement.h"
-#include "rules/events.h"
+#include "rules/event_actions.h"
 #include "rules/term.h"
 
 typedef enum ProcessKind

@@ -31,7 +31,7 @@ typedef struct DdlRecord
 	const char *renamed_schema; /* one of its own, that was renamed before it committed; or NULL */
 	List *renamed_labels;		/* of char *: any enum's that were, by their old names */
 	const char *altered_type;	/* a composite type within its reach that was altered; or NULL */
-	uint32 actions;				/* the extract's EVENTACTIONS; see rules/events.h */
+	uint32 actions;				/* the extract's EVENTACTIONS; see rules/event_actions.h */
 	bool begins_detach;			/* it only marks its partition as pending detach */
 	bool detach_adds_check;		/* that step gave the partition its bound as a constraint */
 	bool reaches_pending;		/* it also acted on a partition whose detach is pending */

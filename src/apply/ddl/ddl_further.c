@@ -2,16 +2,16 @@
  * ddl_further.c
  *		What a statement means for the targets of further MAP lines.
  *
- * They follow their source's name, owner and columns, and nothing else.  A history gets no key and
- *no NOT NULL, keeps a column that is dropped, and changes a type only to one that holds its past
- *too. All of it runs as the statement's own role.
+ * They follow their source's name, owner and columns, and nothing else. A history gets no key
+ * and no NOT NULL, keeps a column that is dropped, and changes a type only to one that holds its
+ * past too.  All of it runs as the statement's own role.
  */
 #include "postgres.h"
 
+#include "apply/rows/history_table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
-#include "parser/parse_coerce.h"
 #include "parser/parse_type.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -24,7 +24,6 @@
 #include "ddl/clauses.h"
 #include "ddl/tokens.h"
 #include "rules/compiled.h"
-#include "rules/environment.h"
 #include "rules/row_rules.h"
 
 typedef struct Follower
@@ -84,27 +83,15 @@ history_type(TypeName *written)
 static void
 widen(const Follower *follower, const char *column, const char *wanted)
 {
-	Oid old;
-	int32 old_typmod;
-	Oid collation;
-	Oid new;
-	int32 new_typmod;
+	Oid type;
+	int32 typmod;
+	const char *command;
 
-	get_atttypetypmodcoll(follower->relid, get_attnum(follower->relid, column), &old, &old_typmod,
-						  &collation);
 	typenameTypeIdAndMod(
-		NULL, ((const TypeCast *) term_parse_sql(psprintf("NULL::%s", wanted)))->typeName, &new,
-		&new_typmod);
-	if (old == TEXTOID || (old == new && (old_typmod < 0 || old_typmod == new_typmod)))
-		return;
-	if (old != new && (new == FLOAT4OID || new == FLOAT8OID ||
-					   !can_coerce_type(1, &old, &new, COERCION_IMPLICIT)))
-		new = old_typmod < 0 && TypeCategory(old) == TYPCATEGORY_NUMERIC &&can_coerce_type(
-														 1, &new, &old, COERCION_IMPLICIT)
-				  ? old
-				  : TEXTOID;
-	alter(follower, psprintf("ALTER %s TYPE %s", quote_identifier(column),
-							 format_type_extended(new, -1, FORMAT_TYPE_TYPEMOD_GIVEN)));
+		NULL, ((const TypeCast *) term_parse_sql(psprintf("NULL::%s", wanted)))->typeName, &type,
+		&typmod);
+	if ((command = history_widening(follower->relid, column, type, typmod)) != NULL)
+		alter(follower, command);
 }
 
 static void
@@ -272,20 +259,6 @@ add_written_columns(const Follower *follower, const CreateStmt *tree)
 	}
 }
 
-static const char *
-stamp_type(const Term *term)
-{
-	EnvironmentKey key =
-		term_is(term, TERM_CALL, "GETENV") ? environment_key(term->arguments) : ENVIRONMENT_NONE;
-
-	if (key == ENVIRONMENT_COMMIT_TIME || term_is(term, TERM_CALL, "DATENOW"))
-		return "pg_catalog.timestamptz";
-	return key == ENVIRONMENT_COMMIT_LSN || key == ENVIRONMENT_CHANGE_NUMBER ||
-				   key == ENVIRONMENT_XID || key == ENVIRONMENT_ERROR_NUMBER
-			   ? "pg_catalog.int8"
-			   : "pg_catalog.text";
-}
-
 /* first is the table that the statement has made, or InvalidOid. */
 static void
 follow_create(Follower *follower, Oid first)
@@ -294,6 +267,10 @@ follow_create(Follower *follower, Oid first)
 
 	if (!OidIsValid(follower->relid))
 	{
+		if (!OidIsValid(get_namespace_oid(follower->rules->target.schema, true)))
+			follower->run(follower->job,
+						  ddl_parse(psprintf("CREATE SCHEMA %s",
+											 quote_identifier(follower->rules->target.schema))));
 		follower->run(
 			follower->job,
 			ddl_parse(psprintf("CREATE TABLE %s (%s)", relation_label(follower->rules->target),
@@ -302,6 +279,7 @@ follow_create(Follower *follower, Oid first)
 											  relation_label(ddl_source_table(first)->name))
 								   : "")));
 		follower->relid = relation_named(follower->rules->target);
+		history_note_made(follower->relid);
 	}
 	if (!is_copy && OidIsValid(first))
 		add_columns_of(follower, first);
@@ -309,14 +287,15 @@ follow_create(Follower *follower, Oid first)
 		add_written_columns(follower, (const CreateStmt *) follower->job->tree);
 	foreach_ptr (const ColumnMap, map, follower->rules->colmap)
 		if (!has_column(follower, map->target))
-			alter(follower,
-				  psprintf("ADD %s %s", quote_identifier(map->target), stamp_type(map->term)));
+			alter(follower, psprintf("ADD %s %s", quote_identifier(map->target),
+									 history_stamp_type(map->term)));
 }
 
 static void
 follow_column_rename(const Follower *follower, const RenameStmt *tree)
 {
-	if (!has_column(follower, tree->subname))
+	if (!has_column(follower, tree->subname) ||
+		rows_map_for(follower->rules, tree->subname) != NULL)
 		return;
 	if (!has_column(follower, tree->newname))
 		alter(follower, psprintf("RENAME %s TO %s", quote_identifier(tree->subname),

@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "apply/rows/discards.h"
 #include "apply/state/events.h"
 #include "secrets/secrets.h"
 #include "shmem/stats.h"
@@ -299,6 +300,9 @@ is_taken_by_event(const DdlJob *job)
 	if (response != RESPONSE_ABEND)
 		journal(job, response == RESPONSE_DISCARD ? OUTCOME_DISCARDED : OUTCOME_IGNORED,
 				"EVENTACTIONS", NULL);
+	if (response == RESPONSE_DISCARD)
+		(void) discards_keep_statement(job->applier, job->verdict->final_text,
+									   "EVENTACTIONS (DISCARD)");
 	return response != RESPONSE_ABEND;
 }
 

@@ -13,6 +13,7 @@
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_write.h"
 #include "apply/rows/discards.h"
+#include "apply/rows/history_table.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_change.h"
 #include "apply/rows/row_error.h"
@@ -260,10 +261,21 @@ pass_over(Applier *applier, const RowTable *table, List *lines, const RowChange 
 	row_tolerate(applier, failure);
 }
 
+static void
+fit_history(Applier *applier, const void *argument)
+{
+	const RowTable *const *tables = argument;
+
+	history_fit(applier, tables[0], tables[1]);
+}
+
 void
 line_apply(Applier *applier, const RowTable *table, RowTable *line, const RowChange *change)
 {
 	RowFailure failure;
+
+	if (line->is_further && !row_table_is_bound(applier, line))
+		row_run_labeled(applier, fit_history, (const RowTable *[]){table, line});
 
 	/* No error rule may drop a row of a rewrite: the table is about to be emptied. */
 	failure.entry.process = NULL;

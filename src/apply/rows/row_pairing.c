@@ -137,7 +137,8 @@ pairs_afresh(const Applier *applier, const PairingMemory *memory, Relation relat
 }
 
 static void
-warn_of_missing(const TableRules *rules, Relation relation, List *pairs, const Bitmapset *newly)
+warn_of_missing(int level, const TableRules *rules, Relation relation, List *pairs,
+				const Bitmapset *newly)
 {
 	int position = -1;
 
@@ -148,9 +149,10 @@ warn_of_missing(const TableRules *rules, Relation relation, List *pairs, const B
 		/* One that COLMAP sends elsewhere is not lost. */
 		if (rows_map_for(rules, pair->name) != NULL ||
 			!text_is_listed(rows_read(rules), pair->name))
-			ereport(WARNING, (errcode(ERRCODE_UNDEFINED_COLUMN),
-							  errmsg("table %s has no column \"%s\", so its values are left out",
-									 row_relation_name(relation), pair->name)));
+			ereport(level, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("table %s has no column \"%s\", so its values %s left out",
+						   row_relation_name(relation), pair->name,
+						   level == ERROR ? "would be" : "are"));
 	}
 }
 
@@ -177,7 +179,9 @@ review_pairing(const Applier *applier, RowTable *table, Relation relation, List 
 
 	if (pairs_afresh(applier, memory, relation, missing))
 	{
-		warn_of_missing(memory->rules, relation, pairs, bms_difference(missing, memory->left_out));
+		/* A discard is the last copy of its values. */
+		warn_of_missing(applier == MyApplier ? WARNING : ERROR, memory->rules, relation, pairs,
+						bms_difference(missing, memory->left_out));
 		remember(table, &memory->left_out, missing);
 		memory->fixed_at = GetCurrentTimestamp();
 		memory->fixed_in = applier->ddl_serial;

@@ -168,6 +168,7 @@ divert(Applier *applier, const WireMessage *message)
 
 typedef struct Reading
 {
+	Applier *applier;
 	WireReader *messages;
 	WireMessage *message;
 } Reading;
@@ -175,8 +176,13 @@ typedef struct Reading
 static void
 read_message(const void *argument)
 {
-	(void) wire_get_message(((const Reading *) argument)->messages,
-							((const Reading *) argument)->message);
+	const Reading *reading = argument;
+
+	(void) wire_get_message(reading->messages, reading->message);
+
+	/* This fails for a table whose name cannot be mapped. */
+	if (reading->message->kind == WIRE_TABLE)
+		(void) rows_target_table(reading->applier, reading->message->table->source);
 }
 
 /* It may have been skipped for a name or text that this database's encoding cannot hold. */
@@ -193,9 +199,9 @@ dispatch_skipped(Dispatcher *dispatcher, WireReader *messages)
 
 		CHECK_FOR_INTERRUPTS();
 		if (*messages->next == WIRE_CHANGE)
-			read_message(&(Reading){messages, &message});
+			read_message(&(Reading){applier, messages, &message});
 		else
-			error = subtransaction_try(read_message, &(Reading){messages, &message});
+			error = subtransaction_try(read_message, &(Reading){applier, messages, &message});
 		if (error != NULL && error_is_passing(error->sqlerrcode))
 			ReThrowError(unconstify(ErrorData *, error));
 		if ((dispatcher->is_unreadable = error != NULL))

@@ -18,6 +18,9 @@ RETURNS TABLE (line integer, level text, message text, hint text)
 LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_check_params';
 COMMENT ON FUNCTION ddlgate.check_params IS 'list every problem and ignored line of a parameter text';
 
+CREATE TABLE ddlgate.made_table (relid oid PRIMARY KEY);
+COMMENT ON TABLE ddlgate.made_table IS 'the tables that were made for further MAP lines';
+
 CREATE TABLE ddlgate.discard (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     process name NOT NULL REFERENCES ddlgate.process ON DELETE CASCADE,

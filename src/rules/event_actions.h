@@ -1,9 +1,9 @@
 /*
- * events.h
+ * event_actions.h
  *		EVENTACTIONS.
  */
-#ifndef DDLGATE_RULES_EVENTS_H
-#define DDLGATE_RULES_EVENTS_H
+#ifndef DDLGATE_RULES_EVENT_ACTIONS_H
+#define DDLGATE_RULES_EVENT_ACTIONS_H
 
 /* They travel in WAL and in the stream: never renumber. */
 typedef enum EventAction
