@@ -7,7 +7,6 @@
  */
 #include "postgres.h"
 
-#include "apply/rows/discards.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
@@ -16,6 +15,7 @@
 #include "admin/pending.h"
 #include "admin/removal.h"
 #include "apply/ddl/ddl_apply.h"
+#include "apply/rows/discards.h"
 #include "capture/capture.h"
 #include "capture/fence.h"
 #include "crypto/enckeys.h"
@@ -25,11 +25,13 @@
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/excluded_users.h"
+#include "publish/stamping.h"
 #include "secrets/log_mask.h"
 #include "shmem/shared.h"
 #include "shmem/stats.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/versions.h"
 #include "sync/job/created.h"
 #include "sync/schema/owner_rights.h"
 #include "sync/schema/pg_dump.h"
@@ -64,6 +66,8 @@ _PG_init(void)
 	launcher_init();
 	fence_init();
 	excluded_users_init();
+	versions_init();
+	stamping_init();
 	capture_init();
 	apply_init();
 	tables_init();

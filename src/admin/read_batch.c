@@ -7,6 +7,7 @@
 #include "funcapi.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "utils/timestamp.h"
 
 #include "secrets/secrets.h"
 #include "wire/stream.h"
@@ -53,6 +54,9 @@ add_message(ReturnSetInfo *result, const WireMessage *message)
 			break;
 		case WIRE_TABLE_GONE:
 			add_line(result, "table gone", message->gone, NULL);
+			break;
+		case WIRE_STAMP:
+			add_line(result, "stamp", InvalidOid, timestamptz_to_str(message->stamp.time));
 			break;
 		case WIRE_CHANGE:
 			add_line(result, actions[message->change.action], message->change.table, NULL);

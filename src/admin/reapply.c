@@ -15,6 +15,7 @@
 #include "admin/call.h"
 #include "apply/rows/discards.h"
 #include "apply/rows/rows.h"
+#include "publish/stamping.h"
 #include "publish/wal_message.h"
 #include "util/value_text.h"
 
@@ -50,9 +51,18 @@ ddlgate_reapply(PG_FUNCTION_ARGS)
 
 	nest_level = setting_override("session_replication_role", "replica");
 	mark(&(Provenance){discard.path, applier->rules->options.tag});
-	rows_reapply(applier, discard.table, discard.change, discard.target);
-	rows_release(applier);
-	rows_end_transaction(applier);
+	stamping_exempt(true);
+	PG_TRY();
+	{
+		rows_reapply(applier, discard.table, discard.change, discard.target);
+		rows_release(applier);
+		rows_end_transaction(applier);
+	}
+	PG_FINALLY();
+	{
+		stamping_exempt(false);
+	}
+	PG_END_TRY();
 	mark(&(Provenance){NIL, ""});
 	AtEOXact_GUC(false, nest_level);
 	CommandCounterIncrement();

@@ -17,6 +17,7 @@
 #include "crypto/key.h"
 #include "ddl/lookup.h"
 #include "publish/rule_fit.h"
+#include "publish/two_way.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"
@@ -334,6 +335,8 @@ ddlgate_check_setup(PG_FUNCTION_ARGS)
 		add_source_items(result);
 	if (is_target || !is_source)
 		add_target_items(result);
+	foreach_ptr (const TwoWayProblem, problem, is_source && is_target ? two_way_problems() : NIL)
+		add_item(result, psprintf("conflicts in %s", problem->table), problem->hint);
 	add_slot_items(result);
 	if (is_source && catalog_is_current())
 		add_items(result, "TABLE ddlgate.source_failover_checks");

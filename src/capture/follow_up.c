@@ -73,5 +73,13 @@ follow_up_identities(const Frame *frame)
 		touched = lappend_oid(touched, relid);
 	}
 
+	if (ddl_subcommand(frame->tree, AT_DisableTrigAll) ||
+		ddl_subcommand(frame->tree, AT_EnableTrigAll))
+	{
+		Oid relid = RangeVarGetRelid(((AlterTableStmt *) frame->tree)->relation, NoLock, true);
+
+		touched = list_concat(touched,
+							  OidIsValid(relid) ? find_all_inheritors(relid, NoLock, NULL) : NIL);
+	}
 	identity_review(tables_behind(frame, touched));
 }

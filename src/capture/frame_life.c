@@ -41,6 +41,7 @@
 #include "publish/chosen.h"
 #include "publish/key_indexes.h"
 #include "publish/session.h"
+#include "publish/two_way.h"
 #include "publish/wal_message.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
@@ -444,6 +445,8 @@ frame_finish(Frame *frame)
 	indexes_finish(frame);
 	renames_finish(frame);
 	misfits_warn(frame);
+	if (frame->recorded && frame->changed && frame->tree != NULL)
+		two_way_note_columns(frame->tree);
 	follow_up_identities(frame);
 	MemoryContextSwitchTo(caller);
 	if (own_snapshot)

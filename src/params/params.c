@@ -73,6 +73,8 @@ static const Keyword parameters[] = {
 	ROWS("NOOVERRIDEDUPS", SIDE_BOTH, overrides_duplicates, false),
 	ROWS("GETUPDATEBEFORES", SIDE_BOTH, befores, true),
 	ROWS("IGNOREUPDATEBEFORES", SIDE_BOTH, befores, false),
+	ROWS("AUTOCDR", SIDE_BOTH, autocdr, true),
+	ROWS("NOAUTOCDR", SIDE_BOTH, autocdr, false),
 	{"ALLOWDUPTARGETMAP", read_duplicate_maps, SIDE_REPLICAT},
 	{"DEFERAPPLYINTERVAL", read_deferral, SIDE_REPLICAT},
 	{"EXCLUDEUSER", read_excludeuser, SIDE_EXTRACT},
@@ -117,7 +119,8 @@ reader_at_next_parameter(const Reader *reader)
 {
 	static const char *const also_options[] = {"HANDLECOLLISIONS", "NOHANDLECOLLISIONS",
 											   "INSERTALLRECORDS", "NOINSERTALLRECORDS",
-											   "REPERROR",		   NULL};
+											   "REPERROR",		   "AUTOCDR",
+											   "NOAUTOCDR",		   NULL};
 	const Token *token = &reader->lexer.token;
 
 	if (reader->lexer.extent == EXTENT_SEMICOLON &&

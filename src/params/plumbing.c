@@ -90,12 +90,12 @@ const char *const refused_tranlogoptions[] = {
 /* Of TABLE and MAP. */
 const char *const ignored_line_options[] = {
 	"COORDINATED", "DEF", "FETCHBEFOREFILTER", "FETCHCOLS", "FETCHCOLSEXCEPT", "FETCHMODCOLS",
-	"FETCHMODCOLSEXCEPT", "GETBEFORECOLS", "INSERTAPPEND", "NOINSERTAPPEND", "NOTRIMSPACES",
+	"FETCHMODCOLSEXCEPT", "INSERTAPPEND", "NOINSERTAPPEND", "NOTRIMSPACES",
 	"NOTRIMVARSPACES", "TARGETDEF", "THREAD", "THREADRANGE", NULL};
 
 const char *const refused_line_options[] = {
-	"COMPARECOLS", "EXITPARAM", "MAPINVISIBLECOLUMNS", "RESOLVECONFLICT", "SQLEXEC", "SQLPREDICATE",
-	"TARGET", "TRIMSPACES", "TRIMVARSPACES", NULL};
+	"EXITPARAM", "MAPINVISIBLECOLUMNS", "SQLEXEC", "SQLPREDICATE", "TARGET", "TRIMSPACES",
+	"TRIMVARSPACES", NULL};
 
 /* Keywords that are arguments of an ignored option, and keywords that any one word may follow. */
 static const char *const option_words[] = {

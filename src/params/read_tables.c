@@ -114,22 +114,28 @@ static void read_exception_map(Reader *reader, NameLine *line);
 static void
 read_line_option(Reader *reader, NameLine *line)
 {
-	static const Keyword options[] = {{"KEYCOLS", NULL, SIDE_BOTH},
-									  {"COLS", NULL, SIDE_EXTRACT},
-									  {"COLSEXCEPT", NULL, SIDE_EXTRACT},
-									  {"COLMAP", NULL, SIDE_BOTH},
-									  {"FILTER", NULL, SIDE_BOTH},
-									  {"WHERE", NULL, SIDE_BOTH, .value = true},
-									  {"TOKENS", NULL, SIDE_EXTRACT},
-									  {"EVENTACTIONS", NULL, SIDE_BOTH},
-									  {"REPERROR", NULL, SIDE_REPLICAT},
-									  {"MAPEXCEPTION", NULL, SIDE_REPLICAT},
-									  SWITCH("HANDLECOLLISIONS", handle_collisions, true),
-									  SWITCH("NOHANDLECOLLISIONS", handle_collisions, false),
-									  SWITCH("INSERTALLRECORDS", inserts_all, true),
-									  SWITCH("NOINSERTALLRECORDS", inserts_all, false),
-									  SWITCH("EXCEPTIONSONLY", exceptions_only, true),
-									  {NULL}};
+	static const Keyword options[] = {
+		{"KEYCOLS", NULL, SIDE_BOTH},
+		{"COLS", NULL, SIDE_EXTRACT},
+		{"COLSEXCEPT", NULL, SIDE_EXTRACT},
+		{"COLMAP", NULL, SIDE_BOTH},
+		{"FILTER", NULL, SIDE_BOTH},
+		{"WHERE", NULL, SIDE_BOTH, .value = true},
+		{"TOKENS", NULL, SIDE_EXTRACT},
+		{"EVENTACTIONS", NULL, SIDE_BOTH},
+		{"REPERROR", NULL, SIDE_REPLICAT},
+		{"MAPEXCEPTION", NULL, SIDE_REPLICAT},
+		{"GETBEFORECOLS", NULL, SIDE_BOTH},
+		{"COMPARECOLS", NULL, SIDE_REPLICAT},
+		{"RESOLVECONFLICT", NULL, SIDE_REPLICAT},
+		{"AUTOCDR", NULL, SIDE_BOTH, .flag = offsetof(TableRules, autocdr), .value = true},
+		{"NOAUTOCDR", NULL, SIDE_BOTH, .flag = offsetof(TableRules, autocdr)},
+		SWITCH("HANDLECOLLISIONS", handle_collisions, true),
+		SWITCH("NOHANDLECOLLISIONS", handle_collisions, false),
+		SWITCH("INSERTALLRECORDS", inserts_all, true),
+		SWITCH("NOINSERTALLRECORDS", inserts_all, false),
+		SWITCH("EXCEPTIONSONLY", exceptions_only, true),
+		{NULL}};
 	Vocabulary vocabulary = {reader->rules->kind == PROCESS_EXTRACT ? "TABLE option" : "MAP option",
 							 options, ignored_line_options, refused_line_options};
 	const Keyword *option = reader_look_up(reader, &vocabulary);
@@ -165,6 +171,12 @@ read_line_option(Reader *reader, NameLine *line)
 	}
 	else if (reader_accept(reader, "REPERROR"))
 		read_own_reperror(reader, rows);
+	else if (reader_accept(reader, "GETBEFORECOLS"))
+		read_getbeforecols(reader, rows);
+	else if (reader_accept(reader, "COMPARECOLS"))
+		read_comparecols(reader, rows);
+	else if (reader_accept(reader, "RESOLVECONFLICT"))
+		read_resolveconflict(reader, rows);
 	else if (reader_accept(reader, "MAPEXCEPTION"))
 		read_exception_map(reader, line);
 	else
@@ -184,6 +196,15 @@ read_line_options(Reader *reader, NameLine *line)
 	while (token->kind == TOKEN_WORD && !reader_at_next_parameter(reader))
 		read_line_option(reader, line);
 	reader->idle.line = 0;
+
+	/* A line's own conflict rules beat an AUTOCDR that governs it. */
+	if (line->rows.autocdr && line->rows.conflicts != NULL &&
+		!reader->rules->compiled->next_rows.autocdr)
+		reader_fail(reader, &reader->keyword, NULL,
+					"a line cannot have both AUTOCDR and conflict rules of its own");
+	line->rows.autocdr &= line->rows.conflicts == NULL;
+	reader->rules->options.has_autocdr |= line->rows.autocdr;
+	reader->rules->options.passes_stamps |= line->rows.autocdr && line->rows.replicates;
 }
 
 void

@@ -139,6 +139,11 @@ extern EventActions read_actions(Reader *reader, bool is_of_ddl);
 extern const char *actions_text(EventActions actions);
 extern void read_deferral(Reader *reader, const Keyword *keyword);
 
+/* read_conflicts.c: options of a line, with the keyword taken */
+extern void read_getbeforecols(Reader *reader, TableRules *rows);
+extern void read_comparecols(Reader *reader, TableRules *rows);
+extern void read_resolveconflict(Reader *reader, TableRules *rows);
+
 /* read_tables.c */
 extern void read_table(Reader *reader, const Keyword *keyword);
 extern void read_map(Reader *reader, const Keyword *keyword);

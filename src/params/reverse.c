@@ -104,6 +104,8 @@ options_of(Reverser *reverser, const NameLine *line)
 		object_to(reverser, line->text, "the two ends do not have the same values");
 	else if (!(rows->inserts && rows->updates && rows->deletes && rows->truncates))
 		object_to(reverser, line->text, "not all of its changes are replicated");
+	if (rows->conflicts != NULL || rows->autocdr)
+		object_to(reverser, line->text, "it is for a link that runs both ways already");
 	foreach_ptr (const char, column, rows->keycols)
 		appendStringInfo(text, "%s%s", text->len ? ", " : ", KEYCOLS (", identifier_text(column));
 	if (rows->keycols != NIL)

@@ -141,7 +141,9 @@ params_table_line(NamePattern tables, const TableRules *rows)
 		appendStringInfoString(out, tokens_text(rows));
 	if (rows->actions != 0)
 		appendStringInfo(out, ", %s", actions_text(rows->actions));
-	appendStringInfoChar(out, ';');
+	appendStringInfoString(out,
+						   rows->befores ? ", GETBEFORECOLS (ON UPDATE ALL, ON DELETE ALL)" : "");
+	appendStringInfoString(out, rows->autocdr ? ", AUTOCDR;" : ";");
 	return out->data;
 }
 
@@ -165,6 +167,8 @@ switches_text(const TableRules *from, const TableRules *to)
 	for (size_t i = 0; i < lengthof(switches); i++)
 		if (switches[i].from != switches[i].to)
 			appendStringInfo(out, "%s%s\n", switches[i].to ? "GET" : "IGNORE", switches[i].name);
+	if (from->autocdr != to->autocdr)
+		appendStringInfoString(out, to->autocdr ? "AUTOCDR\n" : "NOAUTOCDR\n");
 	return out->data;
 }
 

@@ -21,6 +21,7 @@
 #include "plugin/overtaken.h"
 #include "plugin/reused_tids.h"
 #include "plugin/slot_start.h"
+#include "plugin/stamps.h"
 #include "plugin/standby_wait.h"
 #include "plugin/table_cache.h"
 #include "publish/publish.h"
@@ -42,6 +43,9 @@ typedef struct DecodedTransaction
 	CommitView view;
 	bool is_excluded; /* it is the work of a role that EXCLUDEUSER names */
 	int64 rows;
+	Stamp own_stamp;
+	Stamp stamp; /* of the changes in hand: that, or a replicat's */
+	Stamp sent_stamp;
 	bool in_script;		 /* an extension's script is running */
 	bool sent_statement; /* since the last rewrite ended */
 	List *rewritten;	 /* of OIDs */
@@ -55,6 +59,7 @@ typedef struct Plugin
 	DecodedTransaction transaction;
 	MemoryContext transaction_context;
 	MemoryContext change_context;
+	Stamps stamps;
 	uint32 changes;
 	XLogRecPtr catalog_commit;	/* no earlier transaction changed the catalogs later than this */
 	TransactionId ended_before; /* see slot_start.c */
@@ -133,6 +138,8 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	plugin->transaction =
 		(DecodedTransaction){.view = {decoding, txn, plugin->transaction_context}};
 	plugin->transaction.dropped = plugin->output.commits_only;
+	plugin->transaction.stamp = plugin->transaction.own_stamp =
+		stamps_take(&plugin->stamps, txn->xid);
 	output_begin(&plugin->output, txn);
 	commit_view_enter(&plugin->transaction.view);
 	tables_begin(txn, plugin->extract.rules, rules_changed);
@@ -156,6 +163,8 @@ static void
 note_provenance(Plugin *plugin, Provenance *provenance)
 {
 	plugin->transaction.provenance = provenance->path != NIL ? provenance : NULL;
+	plugin->transaction.stamp =
+		provenance->path != NIL ? (Stamp){0} : plugin->transaction.own_stamp;
 	plugin->transaction.dropped = text_is_listed(provenance->path, plugin->destination);
 	if (!plugin->transaction.dropped && provenance->path != NIL)
 		plugin->output.batch.transaction.path = provenance->path;
@@ -241,6 +250,9 @@ follow_message(Plugin *plugin, const ReorderBufferTXN *txn, XLogRecPtr lsn, WalM
 			MemoryContextSwitchTo(plugin->transaction_context);
 			note_provenance(plugin, wire_get_provenance(&message->payload));
 			break;
+		case WAL_MESSAGE_STAMP:
+			transaction->stamp = wire_get_stamp(&message->payload);
+			break;
 		case WAL_MESSAGE_EXCLUDED_USER:
 			transaction->is_excluded = true;
 			break;
@@ -308,6 +320,19 @@ find_sent_table(const Plugin *plugin, Relation relation)
 																							: NULL;
 }
 
+/* A table that is not under AUTOCDR here has no versions, so a stamp would promise too much. */
+static void
+introduce(Plugin *plugin, const CapturedTable *table)
+{
+	Stamp stamp = table->rules->autocdr ? plugin->transaction.stamp : (Stamp){0};
+
+	tables_introduce(table);
+	if (!stamp_equals(stamp, plugin->transaction.sent_stamp) &&
+		(plugin->output.format.capabilities & WIRE_STAMPS))
+		output_add(&plugin->output, &(WireMessage){.kind = WIRE_STAMP, .stamp = stamp});
+	plugin->transaction.sent_stamp = stamp;
+}
+
 static void
 send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowAction action,
 		 ReorderBufferChange *change)
@@ -327,7 +352,7 @@ send_row(Plugin *plugin, const CapturedTable *table, Relation relation, RowActio
 		wire_require(plugin->output.format, WIRE_UNSENT_ROWS,
 					 psprintf("skipping a row of table \"%s\" that cannot be sent",
 							  table->sending->description->source->name.name));
-	tables_introduce(table);
+	introduce(plugin, table);
 	output_add(&plugin->output, &message);
 }
 
@@ -391,7 +416,10 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 		if (table == NULL || !table->rules->truncates ||
 			table->rules->truncate_actions == EVENT_IGNORE)
 			continue;
-		tables_introduce(table);
+		if (table->rules->autocdr)
+			introduce(plugin, table);
+		else
+			tables_introduce(table);
 		truncate.tables = lappend_oid(truncate.tables, RelationGetRelid(relations[i]));
 	}
 	commit_view_leave(&plugin->transaction.view);
@@ -407,7 +435,10 @@ on_origin(LogicalDecodingContext *decoding, RepOriginId origin)
 	Plugin *plugin = decoding->output_plugin_private;
 
 	if (plugin != NULL)
+	{
 		slot_start_note(decoding, &plugin->ended_before);
+		stamps_note(&plugin->stamps, decoding);
+	}
 	reused_tids_mend(decoding);
 	return backlog_decode(decoding);
 }

@@ -11,6 +11,7 @@
 #include "rules/environment.h"
 #include "rules/rules.h"
 #include "wire/changes.h"
+#include "wire/stamp.h"
 
 typedef struct Circumstances
 {
@@ -23,6 +24,7 @@ typedef struct Circumstances
 	bool is_before;
 	int sqlstate; /* of the error that made it an exception, or 0 */
 	const char *error;
+	Stamp stamp;
 } Circumstances;
 
 /* As GoldenGate spells it. */

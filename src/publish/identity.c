@@ -30,6 +30,7 @@
 #include "publish/captured.h"
 #include "publish/identity.h"
 #include "publish/publish.h"
+#include "publish/stamping.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
 #include "util/catalog_rows.h"
@@ -154,7 +155,7 @@ rules_need_more(Oid relid, const Bitmapset *key, const TableRules *rules)
 		(!key_suffices(relid, key, rows_filtered_by(rules)) ||
 		 OidIsValid(GetSysCacheOid1(RELOID, Anum_pg_class_reltoastrelid, ObjectIdGetDatum(relid)))))
 		return true;
-	return rows_map_needs_whole(rules) || rules->befores ||
+	return rows_map_needs_whole(rules) || rules->befores || rules->autocdr ||
 		   (rules->tokens != NIL && !key_suffices(relid, key, rows_read(rules)));
 }
 
@@ -269,14 +270,17 @@ identity_review(const List *tables)
 	{
 		char wanted = wanted_identity(relid, &current);
 
-		if (wanted != current)
+		if (wanted != current || stamping_is_amiss(relid))
 			wrong = lappend_oid(wrong, relid);
 	}
 
 	/* Wait for those who are writing under the old identities, and look again. */
 	lock_tables_giving_way(wrong, ShareRowExclusiveLock);
 	foreach_oid (relid, wrong)
+	{
 		review_locked(relid);
+		stamping_review(relid);
+	}
 }
 
 void

@@ -12,7 +12,7 @@
 /* Give or take it back for every table, after an extract or its rules came, changed or went. */
 extern void identity_review_all(void);
 
-/* The same for a list of tables' OIDs.  Some may be gone. */
+/* The same for a list of tables' OIDs.  Some may be gone.  Both see to AUTOCDR's triggers too. */
 extern void identity_review(const List *tables);
 
 /* Write pg_class.relreplident.  The caller has locked the table. */

@@ -43,7 +43,8 @@ wal_message_write(WalMessageKind kind, const char *extract, const StringInfoData
 		appendBinaryStringInfo(&out, payload->data, payload->len);
 
 	key_sign(out.data + KEY_MAC_LENGTH, out.len - KEY_MAC_LENGTH, (uint8 *) out.data);
-	compat_log_message(WAL_MESSAGE_PREFIX, out.data, out.len);
+	compat_log_message(kind == WAL_MESSAGE_OWN_STAMP ? WAL_STAMP_PREFIX : WAL_MESSAGE_PREFIX,
+					   out.data, out.len);
 	pfree(out.data);
 }
 

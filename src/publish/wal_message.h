@@ -9,6 +9,9 @@
 
 #define WAL_MESSAGE_PREFIX "ddlgate"
 
+/* Of WAL_MESSAGE_OWN_STAMP, which is read out of turn. */
+#define WAL_STAMP_PREFIX "ddlgate stamp"
+
 /* Stored in WAL: never renumber. */
 typedef enum WalMessageKind
 {
@@ -18,6 +21,8 @@ typedef enum WalMessageKind
 	WAL_MESSAGE_REWRITE_END = 'E', /* empty: forget those OIDs */
 	WAL_MESSAGE_SCRIPT = 'X', /* a byte: whether an extension's script is running from here on */
 	WAL_MESSAGE_EXCLUDED_USER = 'U', /* empty: the extract takes no more rows of this transaction */
+	WAL_MESSAGE_OWN_STAMP = 'O',	 /* a Stamp: that of all the changes before it */
+	WAL_MESSAGE_STAMP = 'V',		 /* a Stamp: that of a replicat's changes after it */
 	WAL_MESSAGE_PROVENANCE = 'P'	 /* a Provenance: this transaction is a replicat's work */
 } WalMessageKind;
 

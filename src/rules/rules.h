@@ -6,6 +6,7 @@
 #define DDLGATE_RULES_RULES_H
 
 #include "ddl/statement.h"
+#include "rules/conflict_rules.h"
 #include "rules/event_actions.h"
 #include "rules/term.h"
 
@@ -48,6 +49,8 @@ typedef struct RuleOptions
 	bool replicate_password;
 	Cipher password_cipher;
 	List *excluded_users; /* of char * */
+	bool has_autocdr;	  /* some line has */
+	bool passes_stamps;	  /* and takes a replicat's work too */
 	bool prunes;
 	bool protects; /* some line sends less than whole rows, other values, or tokens */
 
@@ -125,6 +128,7 @@ typedef struct TableRules
 	List *filters; /* of RowFilter: a row must pass all */
 	List *tokens;  /* of ColumnMap */
 	bool befores;  /* GETUPDATEBEFORES */
+	bool autocdr;
 	EventActions actions;
 	EventActions truncate_actions; /* those of DDL clauses */
 
@@ -136,10 +140,11 @@ typedef struct TableRules
 	bool inserts_missing;
 	bool overrides_duplicates;
 	bool exceptions_only;
-	List *errors;		   /* of ErrorLine: its own REPERROR */
-	bool has_only_history; /* only lines that keep a history cover it, so these take no change */
-	bool is_of_ancestor;   /* a further line that names a table above it */
-	bool shares_target;	   /* a further line that sends many tables to one */
+	ConflictRules *conflicts; /* or NULL */
+	List *errors;			  /* of ErrorLine: its own REPERROR */
+	bool has_only_history;	  /* only lines that keep a history cover it, so these take no change */
+	bool is_of_ancestor;	  /* a further line that names a table above it */
+	bool shares_target;		  /* a further line that sends many tables to one */
 } TableRules;
 
 /* NULL if no line covers the name, or an exclusion does.  Serves any object in a schema. */

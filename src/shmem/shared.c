@@ -58,6 +58,7 @@ attach_shared(void)
 		ConditionVariableInit(&shared->changed);
 		random_hex(shared->server_identity, IDENTITY_BYTES);
 		pg_atomic_init_u64(&shared->last_journal_id, 0);
+		pg_atomic_init_u64(&shared->latest_stamp, 0);
 	}
 	LWLockRelease(AddinShmemInitLock);
 }
@@ -279,4 +280,15 @@ random_hex(char *out, size_t bytes)
 	if (bytes > sizeof(random) || !pg_strong_random(random, bytes))
 		elog(ERROR, "could not generate %zu random bytes", bytes);
 	out[hex_encode(random, bytes, out)] = '\0';
+}
+
+TimestampTz
+shared_raise_clock(TimestampTz time)
+{
+	uint64 latest = pg_atomic_fetch_add_u64(&shared->latest_stamp, 0);
+
+	while (latest < (uint64) time &&
+		   !pg_atomic_compare_exchange_u64(&shared->latest_stamp, &latest, (uint64) time))
+		continue;
+	return Max((TimestampTz) latest, time);
 }

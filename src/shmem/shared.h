@@ -23,6 +23,9 @@ extern char *server_identity(void);
 /* The first of count new ids for the history and the report, which no other process is given. */
 extern uint64 shared_reserve_ids(int count);
 
+/* Note a stamp's time, and return the latest that this server has noted.  It is a barrier. */
+extern TimestampTz shared_raise_clock(TimestampTz time);
+
 /* A copy of the entry of a process of this database; all zero if it has none. */
 extern SharedProcess shared_copy(const char *name);
 

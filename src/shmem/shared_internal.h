@@ -17,6 +17,7 @@ typedef struct Shared
 {
 	char server_identity[IDENTITY_BYTES * 2 + 1];
 	pg_atomic_uint64 last_journal_id;
+	pg_atomic_uint64 latest_stamp;
 	ConditionVariable changed;
 
 	LWLock *lock; /* guards all that follows */

@@ -15,6 +15,7 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_sequence.h"
 #include "common/hashfn.h"
+#include "common/int.h"
 #include "common/int128.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -23,10 +24,12 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "ddl/lookup.h"
 #include "ddl/shape.h"
 #include "remote/ask.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
+#include "store/rule_store.h"
 #include "sync/sequences.h"
 #include "wire/answers.h"
 
@@ -170,6 +173,53 @@ open_if_behind(Oid relid, const SequencePosition *wanted, LOCKMODE lock)
 }
 
 static bool
+is_sent_on(Oid relid)
+{
+	Oid table = lookup_owning_table(relid);
+
+	foreach_ptr (const RuleSet, extract, rule_store_extracts())
+		if (rules_cover_sequence(extract, ddl_source_table(relid)) ||
+			(OidIsValid(table) && rules_for_table(extract, ddl_source_table(table)) != NULL))
+			return true;
+	return false;
+}
+
+/*
+ * Each end may have values of its own, such as the odd ones, so a sequence keeps to its
+ * progression.  One that is polled in turn stays short of the other's, or they would leapfrog.
+ */
+static SequenceValue
+within_progression(Oid relid, const SequenceValue *value)
+{
+	Relation sequence = open_if_behind(relid, &value->position, AccessShareLock);
+	SequenceValue near = *value;
+	SequencePosition *wanted = &near.position;
+	SequencePosition own;
+	FormData_pg_sequence options;
+	int64 excess;
+	int64 further;
+
+	if (sequence == NULL)
+		return near;
+	options = read_options(relid);
+	own = sequence_position(sequence);
+	relation_close(sequence, AccessShareLock);
+	if (options.seqincrement == -1)
+		return near;
+	excess = (wanted->last_value % options.seqincrement - own.last_value % options.seqincrement) %
+			 options.seqincrement;
+	if (excess == 0)
+		return near;
+	excess += (excess > 0) == (options.seqincrement > 0) ? 0 : options.seqincrement;
+	*wanted = (SequencePosition){wanted->last_value - excess, true};
+	if (value->position.is_called && !is_sent_on(relid) &&
+		!pg_add_s64_overflow(wanted->last_value, options.seqincrement, &further) &&
+		further >= options.seqmin && further <= options.seqmax)
+		wanted->last_value = further;
+	return near;
+}
+
+static bool
 has_room(Relation sequence, const SequenceValue *value)
 {
 	FormData_pg_sequence options = read_options(RelationGetRelid(sequence));
@@ -214,14 +264,23 @@ set_position(const Applier *applier, Relation sequence, SequencePosition positio
 						Int64GetDatum(position.last_value), BoolGetDatum(position.is_called));
 }
 
+/* A load that brings definitions has made the sequence, so it has no values of its own. */
+static bool
+is_copy(const Applier *applier)
+{
+	return applier->link.replicat->pending_load == LOAD_ALL;
+}
+
 /*
  * It is checked again under a lock that blocks nextval().  Otherwise nextval() could pass the new
  * position meanwhile, and the sequence would be set back.
  */
 static void
-advance(const Applier *applier, const SequenceValue *value)
+advance(const Applier *applier, const SequenceValue *polled)
 {
-	Oid relid = find_counterpart(applier->rules, value);
+	Oid relid = find_counterpart(applier->rules, polled);
+	SequenceValue near = is_copy(applier) ? *polled : within_progression(relid, polled);
+	const SequenceValue *value = &near;
 	Relation sequence = open_if_behind(relid, &value->position, AccessShareLock);
 
 	if (sequence == NULL)
@@ -257,8 +316,10 @@ sequences_advance(Applier *applier, List *values)
 Relation
 sequence_open_if_behind(const Applier *applier, const SequenceValue *value)
 {
-	return open_if_behind(find_counterpart(applier->rules, value), &value->position,
-						  AccessShareLock);
+	Oid relid = find_counterpart(applier->rules, value);
+	SequenceValue near = within_progression(relid, value);
+
+	return open_if_behind(relid, &near.position, AccessShareLock);
 }
 
 bool

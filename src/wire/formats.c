@@ -2,7 +2,7 @@
  * formats.c
  *		Which formats this release speaks, and how they can change.
  *
- * A source shows "1-2 pending-detach unsent-rows": its range of versions, then its capabilities. It
+ * A source shows "1-2 pending-detach stamps": its range of versions, then its capabilities.  It
  * does so in a setting, which is there as soon as the library is, whatever the catalog's version.
  */
 #include "postgres.h"
@@ -15,7 +15,9 @@ static const struct
 {
 	WireCapability capability;
 	const char *name;
-} named[] = {{WIRE_PENDING_DETACH, "pending-detach"}, {WIRE_UNSENT_ROWS, "unsent-rows"}};
+} named[] = {{WIRE_PENDING_DETACH, "pending-detach"},
+			 {WIRE_UNSENT_ROWS, "unsent-rows"},
+			 {WIRE_STAMPS, "stamps"}};
 
 char *
 wire_capability_names(uint32 capabilities)

@@ -19,7 +19,8 @@
 typedef enum WireCapability
 {
 	WIRE_PENDING_DETACH = 0x01, /* a concurrent detach travels in its two steps */
-	WIRE_UNSENT_ROWS = 0x02		/* a row that cannot be sent gives way to its key and the reason */
+	WIRE_UNSENT_ROWS = 0x02,	/* a row that cannot be sent gives way to its key and the reason */
+	WIRE_STAMPS = 0x04			/* changes under AUTOCDR come with their stamps */
 } WireCapability;
 
 /* What both ends of a link can do. */

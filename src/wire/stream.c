@@ -118,6 +118,9 @@ wire_put_message(StringInfo out, const WireMessage *message)
 		case WIRE_TABLE_GONE:
 			wire_put_number(out, message->gone);
 			break;
+		case WIRE_STAMP:
+			wire_put_stamp(out, message->stamp);
+			break;
 		case WIRE_CHANGE:
 			wire_put_change(out, &message->change);
 			break;
@@ -157,6 +160,9 @@ wire_get_message(WireReader *in, WireMessage *message)
 			break;
 		case WIRE_TABLE_GONE:
 			message->gone = (Oid) wire_get_number(in);
+			break;
+		case WIRE_STAMP:
+			message->stamp = wire_get_stamp(in);
 			break;
 		case WIRE_CHANGE:
 			wire_get_change(in, &message->change);

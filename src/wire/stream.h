@@ -13,6 +13,7 @@
 #include "wire/changes.h"
 
 #include "wire/formats.h"
+#include "wire/stamp.h"
 
 /* The output plugin, and the options that it needs. */
 #define WIRE_PLUGIN "ddlgate"
@@ -53,6 +54,7 @@ typedef enum WireMessageKind
 	WIRE_TABLE_GONE = 'G',
 	WIRE_CHANGE = 'C',
 	WIRE_TRUNCATE = 'E',
+	WIRE_STAMP = 'V', /* of the changes that follow in its transaction */
 	WIRE_RECORD = 'S',
 	WIRE_FACTS = 'F'
 } WireMessageKind;
@@ -64,6 +66,7 @@ typedef struct WireMessage
 	{
 		const WireTable *table;
 		Oid gone;
+		Stamp stamp;
 		RowChange change;
 		const WireTruncate *truncate;
 		WireReader encoded; /* a record or facts, written as they stand in WAL */

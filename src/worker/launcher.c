@@ -24,6 +24,7 @@
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/journal.h"
+#include "store/versions.h"
 #include "worker/launcher.h"
 #include "worker/workers.h"
 
@@ -99,6 +100,7 @@ next_round(const Round *round)
 
 	if (journal_retention > 0)
 		seconds = Min(seconds, Max(journal_retention / 10, 1));
+	seconds = Min(seconds, Max(versions_retention / 10, 1));
 	return round->began + seconds * USECS_PER_SEC;
 }
 

@@ -21,6 +21,7 @@
 #include "store/catalog.h"
 #include "store/journal.h"
 #include "store/process.h"
+#include "store/versions.h"
 #include "sync/rows/job_loop.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"
@@ -178,6 +179,7 @@ ddlgate_maintenance_main(Datum database)
 		enrol_extracts();
 		process_note_key();
 		journal_expire();
+		versions_expire();
 	}
 	CommitTransactionCommand();
 	maintenance_succeed();

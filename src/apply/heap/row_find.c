@@ -22,6 +22,7 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
@@ -71,6 +72,9 @@ struct RowFinder
 	RowHash *hash;		 /* or NULL */
 	int64 passed_over;	 /* rows that searches have looked at in vain */
 	int64 worth_a_hash;	 /* when passed_over gets here, a hash is considered */
+
+	bool waits;
+	SnapshotData dirty;
 
 	TupleTableSlot *found;
 	IndexScanDesc index_scan; /* at most one of these is open */
@@ -167,6 +171,8 @@ row_finder_create(RowTarget *target, const RowKey *key, CommandId spent_since)
 	finder->target = target;
 	finder->context = CurrentMemoryContext;
 	finder->spent_since = spent_since;
+	finder->waits = key->waits;
+	InitDirtySnapshot(finder->dirty);
 
 	finder->worth_a_hash = ROWS_WORTH_A_HASH;
 	finder->found =
@@ -200,6 +206,12 @@ bool
 row_finder_identifies(const RowFinder *finder)
 {
 	return finder->fit.identifies;
+}
+
+const char *
+row_finder_index_name(const RowFinder *finder)
+{
+	return finder->fit.index != NULL ? RelationGetRelationName(finder->fit.index) : NULL;
 }
 
 static void
@@ -500,8 +512,26 @@ search_hash(RowFinder *finder, TupleTableSlot *wanted)
 }
 
 static bool
+search_waiting(RowFinder *finder, TupleTableSlot *wanted)
+{
+	while (search(finder, wanted, &finder->dirty, SAME_BYTES))
+	{
+		TransactionId writer =
+			TransactionIdIsValid(finder->dirty.xmin) ? finder->dirty.xmin : finder->dirty.xmax;
+
+		if (!TransactionIdIsValid(writer))
+			return true;
+		ExecClearTuple(finder->found);
+		XactLockTableWait(writer, NULL, NULL, XLTW_None);
+	}
+	return false;
+}
+
+static bool
 search_quickly(RowFinder *finder, TupleTableSlot *wanted)
 {
+	if (finder->waits && finder->fit.identifies)
+		return search_waiting(finder, wanted);
 	if (finder->hash == NULL && !finder->fit.identifies)
 		consider_hash(finder);
 	if (finder->hash != NULL)

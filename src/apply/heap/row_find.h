@@ -13,6 +13,7 @@ typedef struct RowKey
 	Bitmapset *columns;
 	Bitmapset *literals; /* filled by COLMAP: they count unless the columns alone are unique */
 	bool whole_row;		 /* there is no key, so rows may be identical */
+	bool waits;			 /* for a transaction that is writing a row with the key */
 	const char *lacks;	 /* a key column that the target does not get, so no search can be made */
 } RowKey;
 
@@ -27,6 +28,9 @@ extern void row_finder_close(RowFinder *finder);
 
 /* Whether it searches by an index in which no two rows can be alike. */
 extern bool row_finder_identifies(const RowFinder *finder);
+
+/* That index's name; NULL if it has none. */
+extern const char *row_finder_index_name(const RowFinder *finder);
 
 /*
  * The stored row whose key is wanted's, or NULL.  A quick search can miss a row, so a thorough one

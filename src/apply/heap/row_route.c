@@ -203,8 +203,8 @@ own_columns(const RowRoute *route, const Bitmapset *columns)
 	return own;
 }
 
-static RowFinder *
-finder_of(RowRoute *leaf)
+RowFinder *
+row_route_finder(RowRoute *leaf)
 {
 	if (leaf->finder == NULL)
 	{
@@ -230,7 +230,7 @@ row_tree_has_key(RowTree *tree)
 		return tree->key.lacks == NULL;
 	while (route->partitions != NULL && route->partitions->nparts > 0)
 		route = child_of(route, 0);
-	return route->partitions == NULL && row_finder_identifies(finder_of(route));
+	return route->partitions == NULL && row_finder_identifies(row_route_finder(route));
 }
 
 /* used is in the form that pull_varattnos() gives, and in the route's columns. */
@@ -299,7 +299,7 @@ row_route_find(RowRoute *route, TupleTableSlot *wanted, bool thorough, RowRoute 
 		return NULL;
 	*holder = route;
 	if (route->partitions == NULL)
-		return row_find(finder_of(route), row_route_convert(route, wanted), thorough);
+		return row_find(row_route_finder(route), row_route_convert(route, wanted), thorough);
 
 	route->key_decides = route->key_decides || key_includes_partition_key(route);
 	if (route->key_decides)

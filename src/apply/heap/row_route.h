@@ -55,6 +55,9 @@ extern bool row_tree_excludes(RowTree *tree, TupleTableSlot *row, bool only_key)
 extern TupleTableSlot *row_route_find(RowRoute *route, TupleTableSlot *wanted, bool thorough,
 									  RowRoute **holder);
 
+/* Of a route that holds rows. */
+extern RowFinder *row_route_finder(RowRoute *leaf);
+
 /* Whether a new row can be known for one that is already there. */
 extern bool row_tree_has_key(RowTree *tree);
 

@@ -28,7 +28,9 @@
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
 #include "publish/checks.h"
+#include "publish/stamping.h"
 #include "store/catalog.h"
+#include "store/versions.h"
 #include "util/catalog_rows.h"
 #include "util/compat.h"
 #include "util/text.h"
@@ -153,8 +155,9 @@ prepare_checks(RowTarget *target, RowPurpose purpose)
 bool
 row_trigger_fires(const Trigger *trigger)
 {
-	return trigger->tgenabled == TRIGGER_FIRES_ALWAYS ||
-		   trigger->tgenabled == TRIGGER_FIRES_ON_REPLICA;
+	return (trigger->tgenabled == TRIGGER_FIRES_ALWAYS ||
+			trigger->tgenabled == TRIGGER_FIRES_ON_REPLICA) &&
+		   !stamping_owns(trigger);
 }
 
 /* Leaves ri_TrigDesc set only if a row trigger fires. */
@@ -319,6 +322,8 @@ row_targets_close(Applier *applier)
 		hash_seq_init(&scan, open->targets);
 		while ((entry = hash_seq_search(&scan)) != NULL)
 			close_target(&entry->target);
+		if (open->versions != NULL)
+			versions_close(open->versions);
 		PopActiveSnapshot();
 		CommandCounterIncrement();
 		MemoryContextDelete(open->context);

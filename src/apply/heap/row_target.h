@@ -27,6 +27,9 @@ typedef struct RowTarget
 	bool defers_constraints;	/* it has a deferrable unique or exclusion constraint */
 	char *trigger_states;		/* each trigger's tgenabled */
 	bool checked_identity[2];
+	bool knows_versions; /* the next two, which AUTOCDR needs */
+	Bitmapset *primary_key;
+	Stamp truncated;
 	List *waiting; /* inserts in the buffer */
 	List *hashes;  /* of RowHash: each is told of every row that is written */
 } RowTarget;

@@ -138,6 +138,7 @@ encode(const Applier *applier, const RowTable *table, const char *target, const 
 	wire_put_number(out, known->commit_lsn);
 	wire_put_number(out, (uint64) known->commit_time);
 	wire_put_number(out, (uint64) known->number);
+	wire_put_stamp(out, known->stamp);
 	wire_put_description(out, &table->sent);
 	if (change != NULL)
 		wire_put_change(out, change);
@@ -238,6 +239,7 @@ discards_take(int64 id)
 	discard.circumstances.commit_lsn = wire_get_number(&in);
 	discard.circumstances.commit_time = (TimestampTz) wire_get_number(&in);
 	discard.circumstances.number = (int64) wire_get_number(&in);
+	discard.circumstances.stamp = wire_get_stamp(&in);
 	discard.table = wire_get_description(&in);
 	if (in.next < in.end)
 		wire_get_change(&in, discard.change = palloc(sizeof(RowChange)));

@@ -7,10 +7,13 @@
  */
 #include "postgres.h"
 
+#include "access/commit_ts.h"
 #include "access/table.h"
 #include "access/tupconvert.h"
+#include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rls.h"
 
 #include "apply/heap/row_role.h"
@@ -18,6 +21,8 @@
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_binding.h"
 #include "apply/rows/row_projection.h"
+#include "publish/two_way.h"
+#include "store/versions.h"
 #include "util/compat.h"
 #include "util/value_text.h"
 
@@ -48,8 +53,40 @@ check_domains(const RowBinding *binding, List *unchecked)
 		type_check_domains(unchecked, GetPerTupleExprContext(root_of(binding)->estate));
 }
 
+/* Its default may be another by now, and may have read the clock. */
 static void
-prepare_columns(const Applier *applier, RowBinding *binding)
+prepare_unknown(RowBinding *binding, const RecentColumn *recent, const bool *paired)
+{
+	RowTarget *root = root_of(binding);
+	AttrNumber number = get_attnum(RelationGetRelid(root->relation), recent->name);
+	Form_pg_attribute column;
+	bool isnull;
+	Datum value;
+
+	if (recent->former_name != NULL || number <= 0 || paired[number - 1] ||
+		root->relation->rd_rel->relkind != RELKIND_RELATION)
+		return;
+	if (recent->was_computed)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"the source wrote table %s before it had column \"%s\", whose value for that row cannot be known",
+				row_relation_name(root->relation), recent->name),
+			errhint(
+				"To take the column's default, run DELETE FROM ddlgate.recent_column, and afterwards repair the table from one end."));
+	column = TupleDescAttr(root->columns, number - 1);
+	value = getmissingattr(root->columns, number, &isnull);
+	if (binding->defaults == NULL)
+		binding->defaults = palloc0(root->columns->natts * sizeof(ExprState *));
+	binding->defaults[number - 1] =
+		ExecPrepareExpr((Expr *) makeConst(column->atttypid, -1, column->attcollation,
+										   column->attlen, value, isnull, column->attbyval),
+						root->estate);
+	binding->unknown = bms_add_member(binding->unknown, number);
+}
+
+static void
+prepare_columns(const Applier *applier, RowBinding *binding, List *recent)
 {
 	TupleDesc columns = root_of(binding)->columns;
 	DomainPolicy policy = {binding->table->wire.checks,
@@ -81,6 +118,8 @@ prepare_columns(const Applier *applier, RowBinding *binding)
 			!attribute->attisdropped && !attribute->attgenerated)
 			prepare_default(binding, attribute->attnum);
 	}
+	foreach_ptr (const RecentColumn, column, recent)
+		prepare_unknown(binding, column, paired);
 }
 
 /* The key, and which columns vary, are known only once the expressions are compiled. */
@@ -98,18 +137,36 @@ bind_projection(Applier *applier, RowBinding *binding)
 	}
 }
 
+/* Old rows come whole and may differ from the target's, so they are found by its primary key. */
+static void
+prepare_for_conflicts(RowBinding *binding)
+{
+	RowKey *key = &binding->tree->key;
+	Bitmapset *primary = versions_key_columns(root_of(binding)->relation);
+	Bitmapset *unpaired = bms_copy(primary);
+
+	foreach_ptr (const ColumnPair, pair, binding->pairs)
+		unpaired = bms_del_member(unpaired, pair->column);
+	if (primary != NULL && bms_is_empty(unpaired) && (binding->rules->autocdr || key->whole_row))
+		*key = (RowKey){.columns = primary};
+	else if (binding->rules->autocdr)
+		key->whole_row = true;
+	key->waits = true;
+}
+
 static void
 open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 {
 	Oid relid = binding->table->wire.source->ancestors != NIL ? rerouted_ancestor(named) : named;
 	Relation relation;
 	TupleDesc columns;
+	List *recent;
 
 	if (relid != named)
 		LockRelationOid(relid, RowExclusiveLock);
 	relation = row_open_relation(relid);
 
-	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation);
+	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation, &recent);
 	table_close(relation, NoLock);
 
 	binding->tree =
@@ -121,7 +178,11 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 		row_choose_key(binding->table, binding->rules, binding->pairs, columns, NULL);
 	binding->wanted = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
 	binding->row = MakeSingleTupleTableSlot(columns, &TTSOpsVirtual);
-	prepare_columns(applier, binding);
+	prepare_columns(applier, binding, recent);
+	if (binding->rules->autocdr || binding->rules->conflicts != NULL)
+		prepare_for_conflicts(binding);
+	binding->is_two_way = (binding->rules->conflicts != NULL || track_commit_timestamp) &&
+						  two_way_table(relid, binding->rules->conflicts != NULL);
 
 	/* An owner's policies are not meant for the source's rows, which may be anyone's. */
 	binding->under_policies = OidIsValid(applier->run_as) && !refill &&
@@ -327,6 +388,31 @@ row_read_new(RowBinding *binding, const WireValue *new_row)
 	if (binding->defaults != NULL)
 		fill_defaults(binding, slot, given);
 	return ExecStoreVirtualTuple(slot);
+}
+
+TupleTableSlot *
+row_read_image(RowBinding *binding, const WireValue *row, Bitmapset **unsent)
+{
+	TupleTableSlot *slot = MakeSingleTupleTableSlot(root_of(binding)->columns, &TTSOpsVirtual);
+	List *unchecked = NIL;
+	int nest_level;
+
+	begin_row(binding, slot);
+	nest_level = pin_settings(binding);
+	for (int i = 0; i < binding->nreaders; i++)
+		if (!row_read_value(&binding->readers[i], row, slot, &unchecked))
+			*unsent = bms_add_member(*unsent, binding->readers[i].pair.column);
+	unpin_settings(nest_level);
+	return ExecStoreVirtualTuple(slot);
+}
+
+void
+row_reset_unknown(const RowBinding *binding, TupleTableSlot *row)
+{
+	for (int column = -1; (column = bms_next_member(binding->unknown, column)) >= 0;)
+		row->tts_values[column - 1] = ExecEvalExpr(binding->defaults[column - 1],
+												   GetPerTupleExprContext(root_of(binding)->estate),
+												   &row->tts_isnull[column - 1]);
 }
 
 void

@@ -27,6 +27,9 @@ typedef struct RowBinding
 	bool runs_code;		  /* a user's, in a default or a domain */
 	Bitmapset *kept;	  /* columns that an update leaves as they are, though they are paired */
 
+	Bitmapset *unknown; /* columns that were added here, of which the source does not know yet */
+	bool is_two_way;
+
 	bool misplaced;		 /* the change in hand was not made: it belongs in another partition */
 	AclMode rights;		 /* of run_as, as far as they have been checked */
 	bool under_policies; /* row security applies to run_as */
@@ -61,6 +64,13 @@ extern TupleTableSlot *row_read_key(RowBinding *binding, const WireValue *old_ro
 extern TupleTableSlot *row_read_new(RowBinding *binding, const WireValue *new_row);
 extern TupleTableSlot *row_read_over(RowBinding *binding, const WireValue *new_row,
 									 const RowRoute *holder, TupleTableSlot *stored);
+
+/* A new slot with whatever a row has, unchecked.  unsent gets the columns that it lacks. */
+extern TupleTableSlot *row_read_image(RowBinding *binding, const WireValue *row,
+									  Bitmapset **unsent);
+
+/* Give a row's unknown columns the values that they will get on the source. */
+extern void row_reset_unknown(const RowBinding *binding, TupleTableSlot *row);
 
 /* Point a slot in the root's columns at the values of a row that is stored in holder. */
 extern void row_copy_as_root(const RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *slot);

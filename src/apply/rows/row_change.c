@@ -12,6 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_write.h"
+#include "apply/rows/conflict.h"
 #include "apply/rows/row_change.h"
 #include "apply/rows/row_rights.h"
 
@@ -34,7 +35,7 @@ row_change_insert(RowBinding *binding, const WireValue *new_row)
 	(void) row_write(leaf->target, NULL, row_route_convert(leaf, row));
 }
 
-/* These three return false if the row must be found again. */
+/* These return false if the row must be found again. */
 static bool
 update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
 {
@@ -44,8 +45,8 @@ update_in_place(RowRoute *holder, TupleTableSlot *stored, TupleTableSlot *row)
 	return true;
 }
 
-static bool
-delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
+bool
+row_change_delete(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
 {
 	row_require_right_once(binding, ACL_DELETE);
 	if (!binding->under_policies)
@@ -54,15 +55,13 @@ delete_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored)
 	return true;
 }
 
-static bool
-update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
-			  const WireValue *new_row)
+bool
+row_change_update(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
+				  TupleTableSlot *row)
 {
-	TupleTableSlot *row;
 	RowRoute *leaf;
 
 	row_require_right_once(binding, ACL_UPDATE);
-	row = row_read_over(binding, new_row, holder, stored);
 	if (row_is_misplaced(binding, row, false))
 		return true;
 	if (binding->under_policies)
@@ -82,32 +81,80 @@ update_stored(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
 	return true;
 }
 
-/*
- * Update the row whose key is wanted's, or delete it if new_row is NULL.  False if there is none.
- */
+TupleTableSlot *
+row_change_find(RowBinding *binding, TupleTableSlot *wanted, bool expected, RowRoute **holder)
+{
+	TupleTableSlot *stored;
+
+	row_require_right_once(binding, ACL_SELECT);
+	stored = row_route_find(binding->tree->root, wanted, false, holder);
+	if (stored == NULL && !row_is_misplaced(binding, wanted, true) && expected)
+		stored = row_route_find(binding->tree->root, wanted, true, holder);
+	return stored;
+}
+
+/* Update the row whose key is wanted's, or delete it if new_row is NULL.  False if it has none. */
 static bool
 change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row, bool expected)
 {
-	row_require_right_once(binding, ACL_SELECT);
 	for (;;)
 	{
 		RowRoute *holder;
-		TupleTableSlot *stored = row_route_find(binding->tree->root, wanted, false, &holder);
+		TupleTableSlot *stored = row_change_find(binding, wanted, expected, &holder);
+		List *crossed = NIL;
 		bool done;
 
-		if (stored == NULL && row_is_misplaced(binding, wanted, true))
-			return true;
-		if (stored == NULL && expected)
-			stored = row_route_find(binding->tree->root, wanted, true, &holder);
 		if (stored == NULL)
-			return false;
-		done = new_row != NULL ? update_stored(binding, holder, stored, new_row)
-							   : delete_stored(binding, holder, stored);
+			return binding->misplaced;
+		if (binding->is_two_way && row_was_written_later(binding, stored))
+			crossed = conflict_describe(binding, holder, stored, new_row);
+		done = new_row != NULL ? row_change_update(binding, holder, stored,
+												   row_read_over(binding, new_row, holder, stored))
+							   : row_change_delete(binding, holder, stored);
 		ExecClearTuple(stored);
+		if (done && crossed != NIL)
+			conflict_record(binding, new_row ? CONFLICT_UPDATE_EXISTS : CONFLICT_DELETE_EXISTS,
+							"OVERWRITE", crossed);
 		if (done)
 			return true;
 		CHECK_FOR_INTERRUPTS();
 	}
+}
+
+/* What was seen of the key no longer holds, and the transaction is to be applied anew. */
+void
+row_change_retry(const RowBinding *binding)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("another transaction wrote the same key of table %s meanwhile",
+				   row_relation_name(binding->tree->root->target->relation)));
+}
+
+void
+row_change_insert_now(RowBinding *binding, const WireValue *new_row)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	RowRoute *leaf = row_route_for(binding->tree, row_read_key(binding, new_row, NULL));
+	const char *index = row_finder_index_name(row_route_finder(leaf));
+
+	PG_TRY();
+	{
+		row_change_insert(binding, new_row);
+		row_flush_all(binding->applier);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		if (error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION && index != NULL &&
+			error->constraint_name != NULL && strcmp(error->constraint_name, index) == 0)
+			error->sqlerrcode = ERRCODE_T_R_SERIALIZATION_FAILURE;
+		ReThrowError(error);
+	}
+	PG_END_TRY();
 }
 
 bool

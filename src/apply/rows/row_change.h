@@ -19,4 +19,17 @@ extern bool row_change_apply(RowBinding *binding, const RowChange *change, bool 
 extern void row_change_insert(RowBinding *binding, const WireValue *new_row);
 extern bool row_change_overwrite(RowBinding *binding, const WireValue *new_row);
 
+/* The steps of a change, for those that have conflict rules.  The caller clears what it found. */
+extern TupleTableSlot *row_change_find(RowBinding *binding, TupleTableSlot *wanted, bool expected,
+									   RowRoute **holder);
+
+/* False if someone changed the row first. */
+extern bool row_change_update(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored,
+							  TupleTableSlot *row);
+extern bool row_change_delete(RowBinding *binding, RowRoute *holder, TupleTableSlot *stored);
+
+/* Insert a row that was not found.  If someone is quicker, that is a passing fault. */
+extern void row_change_insert_now(RowBinding *binding, const WireValue *new_row);
+extern void row_change_retry(const RowBinding *binding) __attribute__((noreturn));
+
 #endif

@@ -303,12 +303,12 @@ row_not_found(Applier *applier, Relation relation, RowFailure *failure)
 }
 
 RowFailure
-row_event(const Applier *applier, ErrorResponse response)
+row_event(const Applier *applier, ErrorResponse response, const char *option)
 {
-	RowFailure event = {{response, .text = "EVENTACTIONS"},
+	RowFailure event = {{response, .text = option},
 						history_entry(applier, &(ErrorData){.message = ""})};
 
 	event.entry.error =
-		response == RESPONSE_DISCARD ? "EVENTACTIONS (DISCARD)" : "EVENTACTIONS (IGNORE)";
+		psprintf("%s (%s)", option, response == RESPONSE_DISCARD ? "DISCARD" : "IGNORE");
 	return event;
 }

@@ -30,8 +30,8 @@ extern void row_attempt(Applier *applier, RowWork work, const void *argument, Ro
 /* The change in hand found no row: raise an error, or leave it in *failure if it may pass. */
 extern void row_not_found(Applier *applier, Relation relation, RowFailure *failure);
 
-/* What EVENTACTIONS (IGNORE) or (DISCARD) makes of the change in hand. */
-extern RowFailure row_event(const Applier *applier, ErrorResponse response);
+/* The change in hand, which that option of its line says to ignore or discard. */
+extern RowFailure row_event(const Applier *applier, ErrorResponse response, const char *option);
 
 /* Record a failure and go on, or stop at it. */
 extern void row_tolerate(Applier *applier, const RowFailure *failure);

@@ -12,6 +12,8 @@
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_write.h"
+#include "apply/rows/conflict_latest.h"
+#include "apply/rows/conflict_resolve.h"
 #include "apply/rows/discards.h"
 #include "apply/rows/history_table.h"
 #include "apply/rows/rerouted.h"
@@ -90,7 +92,7 @@ is_taken_by_event(Applier *applier, const LineChange *work)
 		actions != 0 ? events_fire(applier, actions, 0, row_label_text(applier)) : RESPONSE_ABEND;
 
 	if (response != RESPONSE_ABEND)
-		*work->failure = row_event(applier, response);
+		*work->failure = row_event(applier, response, "EVENTACTIONS");
 	return response != RESPONSE_ABEND;
 }
 
@@ -159,7 +161,13 @@ apply_to(RowBinding *binding, const LineChange *work)
 	else if ((passage = project_change(binding, work->change, &projected)) != PASSAGE_NONE &&
 			 !is_taken_by_event(applier, work))
 	{
-		is_missing = !row_change_apply(binding, &projected, passage == PASSAGE_LOOSE);
+		if (applier->link.loading ||
+			(!binding->rules->autocdr && binding->rules->conflicts == NULL))
+			is_missing = !row_change_apply(binding, &projected, passage == PASSAGE_LOOSE);
+		else if (binding->rules->autocdr)
+			latest_apply(binding, &projected);
+		else if (!resolve_apply(binding, &projected) && !binding->misplaced)
+			*work->failure = row_event(applier, RESPONSE_DISCARD, "RESOLVECONFLICT");
 		counter = counters[projected.action];
 		count = !is_missing;
 	}

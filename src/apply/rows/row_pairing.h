@@ -20,9 +20,12 @@ typedef struct ColumnPair
 /* A list of ColumnPair: what the rules ask for, whatever the target has.  No column is set. */
 extern List *row_wanted_pairs(const RowTable *table, const TableRules *rules);
 
-/* Those that the table can take.  May run ddlgate's own SQL, so no role may be in effect. */
+/*
+ * Those that the table can take, and in *recent its RecentColumns if some column gets no value. May
+ * run ddlgate's own SQL, so no role may be in effect.
+ */
 extern List *row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
-							  Relation relation);
+							  Relation relation, List **recent);
 
 /* unusable holds the target's columns whose values cannot tell rows apart. */
 extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *pairs,

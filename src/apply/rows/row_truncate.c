@@ -17,10 +17,12 @@
 #include "commands/sequence.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
+#include "apply/rows/conflict_latest.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_error.h"
 #include "apply/rows/row_rights.h"
@@ -223,6 +225,19 @@ empty_tables(Applier *applier, const Truncation *truncation, bool restart_identi
 		restart_sequences(truncation);
 }
 
+static void
+check_for_writes(Applier *applier, const RowTable *table)
+{
+	const TableRules *used;
+	Oid relid = row_table_line(table)->autocdr && !applier->link.loading
+					? row_table_locate(table->rules, NoLock, &used)
+					: InvalidOid;
+
+	foreach_oid (member, OidIsValid(relid) ? find_all_inheritors(relid, NoLock, NULL) : NIL)
+		if (member == relid || get_rel_relispartition(member))
+			latest_truncate(applier, member);
+}
+
 void
 row_truncate(Applier *applier, List *tables, bool restart_identity)
 {
@@ -232,6 +247,8 @@ row_truncate(Applier *applier, List *tables, bool restart_identity)
 	PushActiveSnapshot(GetTransactionSnapshot());
 	add_targets(applier, &truncation, tables);
 	row_label(applier, linitial(tables), "TRUNCATE", NULL);
+	foreach_ptr (const RowTable, table, tables)
+		check_for_writes(applier, table);
 	add_referrers(applier, &truncation);
 	rerouted_check_truncate(truncation.relids);
 	if (truncation.relations != NIL)

@@ -156,7 +156,7 @@ is_taken_by_event(Applier *applier, const RowTable *table, const RowChange *chan
 {
 	ErrorResponse response =
 		events_fire(applier, actions, 0, line_describe(applier, table, change));
-	RowFailure event = row_event(applier, response);
+	RowFailure event = row_event(applier, response, "EVENTACTIONS");
 
 	applier->txn.label.table = NULL;
 	if (response == RESPONSE_ABEND)

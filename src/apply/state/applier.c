@@ -18,6 +18,7 @@
 
 #include "apply/state/applier.h"
 #include "capture/fence.h"
+#include "publish/stamping.h"
 #include "publish/wal_message.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
@@ -106,6 +107,7 @@ applier_create(const Replicat *replicat)
 	if (GetConfigOption("transaction_timeout", true, false))
 		SetConfigOption("transaction_timeout", "0", PGC_SUSET, PGC_S_OVERRIDE);
 	fence_exempt(true);
+	stamping_exempt(true);
 	return MyApplier = applier_create_aside(replicat);
 }
 

@@ -86,9 +86,11 @@ typedef struct OpenTables
 	MemoryContext context;
 	uint64 serial; /* tells this opening from earlier ones */
 	HTAB *targets;
-	List *bindings;	   /* of RowBinding */
-	List *buffered;	   /* of RowTarget: those with inserts in the buffer */
-	bool code_has_run; /* a user's, for the change in hand */
+	List *bindings;			   /* of RowBinding */
+	List *buffered;			   /* of RowTarget: those with inserts in the buffer */
+	struct Versions *versions; /* or NULL */
+	Stamp passed_on;		   /* the last that was written to WAL for a cascade */
+	bool code_has_run;		   /* a user's, for the change in hand */
 } OpenTables;
 
 /* For the inserts of all tables together; see row_write.c. */

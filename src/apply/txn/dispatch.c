@@ -212,6 +212,8 @@ dispatch_skipped(Dispatcher *dispatcher, WireReader *messages)
 					error->message));
 		else if (message.kind == WIRE_TABLE)
 			rows_describe_table(applier, message.table);
+		else if (message.kind == WIRE_STAMP)
+			applier->txn.circumstances.stamp = message.stamp;
 		else if (message.kind == WIRE_RECORD)
 			(void) discards_keep_statement(applier, message.record->statement.text, skip.error);
 		else
@@ -224,7 +226,8 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 {
 	Applier *applier = dispatcher->applier;
 
-	if (dispatcher->is_diverted && message->kind != WIRE_TABLE && message->kind != WIRE_TABLE_GONE)
+	if (dispatcher->is_diverted && message->kind != WIRE_TABLE &&
+		message->kind != WIRE_TABLE_GONE && message->kind != WIRE_STAMP)
 	{
 		divert(applier, message);
 		return;
@@ -233,6 +236,9 @@ dispatch_message(Dispatcher *dispatcher, const WireMessage *message)
 	{
 		case WIRE_TABLE:
 			rows_describe_table(applier, message->table);
+			return;
+		case WIRE_STAMP:
+			applier->txn.circumstances.stamp = message->stamp;
 			return;
 		case WIRE_TABLE_GONE:
 			rows_forget_table(applier, message->gone);

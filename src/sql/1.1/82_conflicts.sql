@@ -1,0 +1,71 @@
+
+-- Conflicts
+
+CREATE TABLE ddlgate.row_version (
+    key bigint NOT NULL,
+    at timestamptz NOT NULL,
+    node bigint NOT NULL,
+    relid oid NOT NULL
+) USING heap;
+CREATE INDEX row_version_key ON ddlgate.row_version (relid, key);
+COMMENT ON TABLE ddlgate.row_version IS 'the stamp of the latest change of each key under AUTOCDR, deleted ones too';
+
+CREATE FUNCTION ddlgate.stamp_change() RETURNS trigger
+LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_stamp_change';
+COMMENT ON FUNCTION ddlgate.stamp_change IS 'internal: the trigger on tables under AUTOCDR';
+
+CREATE TABLE ddlgate.recent_column (
+    relid oid NOT NULL,
+    name name NOT NULL,
+    former_name name,  -- NULL if it was added
+    storage oid,  -- while the table has this, its earlier rows all have one value in the column
+    at timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+CREATE INDEX ON ddlgate.recent_column (relid);
+COMMENT ON TABLE ddlgate.recent_column IS 'columns of two-way tables that the other end may not know by this name yet';
+
+CREATE TABLE ddlgate.conflict (
+    process name NOT NULL REFERENCES ddlgate.process ON DELETE CASCADE,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    table_name text NOT NULL,
+    type text NOT NULL,
+    resolution text NOT NULL,
+    local_row jsonb,
+    remote_row jsonb
+);
+COMMENT ON TABLE ddlgate.conflict IS 'the rows of ddlgate.conflicts';
+ALTER TABLE ddlgate.conflict ENABLE ROW LEVEL SECURITY;
+
+CREATE VIEW ddlgate.conflicts WITH (security_barrier) AS
+SELECT process::text COLLATE "default" AS process, at, table_name, type, resolution, local_row, remote_row
+FROM ddlgate.conflict WHERE ddlgate.require_grant('ddlgate.conflicts'::text::regclass)
+ORDER BY at;
+COMMENT ON VIEW ddlgate.conflicts IS 'each change that met another end''s, and what came of it';
+
+CREATE FUNCTION ddlgate.all_counters(
+    process name, OUT operations bigint, OUT mapped bigint, OUT unmapped bigint, OUT other bigint,
+    OUT excluded bigint, OUT errors bigint, OUT retried bigint, OUT discarded bigint,
+    OUT ignored bigint, OUT inserts bigint, OUT updates bigint, OUT deletes bigint,
+    OUT truncates bigint, OUT conflicts bigint)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_process_counters';
+COMMENT ON FUNCTION ddlgate.all_counters IS 'one process''s row of ddlgate.stats';
+
+CREATE OR REPLACE VIEW ddlgate.stats AS
+SELECT p.name::text COLLATE "default" AS process, c.*
+FROM ddlgate.process p, ddlgate.all_counters(p.name) c;
+
+REVOKE ALL ON FUNCTION ddlgate.stamp_change, ddlgate.all_counters FROM PUBLIC;
+
+-- Whoever could read the view before still can.
+DO $$
+DECLARE
+    reader text;
+BEGIN
+    FOR reader IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_proc, aclexplode(proacl) WHERE oid = 'ddlgate.process_counters'::regproc
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION ddlgate.all_counters TO %s', reader);
+    END LOOP;
+END
+$$;
