@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import comparing
+import conflicts
 import filters
 import loads
 import memory
@@ -55,6 +56,10 @@ ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
     "filter-table": (filters.on_table, Goal("no filter", at_most=1.25)),
     "filter-map": (filters.on_map, Goal("no filter", at_most=1.25)),
     "filter-pgbench": (filters.on_pgbench, Goal("no filter", at_most=1.25)),
+    "autocdr-pgbench": (conflicts.on_pgbench, Goal("subscription", at_least=1)),
+    "autocdr-insert": (conflicts.on_insert, Goal("subscription", at_least=1)),
+    "autocdr-update": (conflicts.on_update, Goal("subscription", at_least=1)),
+    "autocdr-source": (conflicts.on_source, Goal("no extension")),
     "verify": (comparing.verify, Goal("two hashes", at_most=2)),
 }
 

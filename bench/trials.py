@@ -154,14 +154,14 @@ def ddl_on_source(stage: Stage) -> Times:
     return with_and_without(stage, script("SELECT"), lambda database: database.timed(work))
 
 
-def pgbench_on_source(stage: Stage) -> Times:
+def pgbench_time(stage: Stage, database: Database) -> float:
     count = stage.scaled(10_000)
+    report = database.pgbench("--no-vacuum", "--client=2", f"--transactions={count}")
+    return 2 * count / float(re.findall(r"tps = ([\d.]+)", report)[0])
 
-    def measure(database: Database) -> float:
-        report = database.pgbench("--no-vacuum", "--client=2", f"--transactions={count}")
-        return 2 * count / float(re.findall(r"tps = ([\d.]+)", report)[0])
 
-    return with_and_without(stage, pgbench_tables, measure)
+def pgbench_on_source(stage: Stage) -> Times:
+    return with_and_without(stage, pgbench_tables, lambda database: pgbench_time(stage, database))
 
 
 def ddl_catch_up(stage: Stage) -> Times:

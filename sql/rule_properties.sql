@@ -38,10 +38,13 @@ RETURN CASE
     WHEN random() < 0.2 THEN E'MACRO #m PARAMS (#a)\nBEGIN\nSCHEMAEXCLUDE #a -- c\nEND;\n#m (b)'
     WHEN process = 'ext' THEN pick('TABLE x.' || pick('t1', 'u*') || ', TOKENS (tk-1 = ' || a_term() || ')' ||
                                        maybe('FILTER (ON UPDATE, a <> 0)') || maybe('EVENTACTIONS (STOP)') || ';',
-                                   'TRANLOGOPTIONS EXCLUDEUSER "Joe"')
+                                   'TRANLOGOPTIONS EXCLUDEUSER "Joe"', 'AUTOCDR',
+                                   'TABLE y.*, GETBEFORECOLS (ON UPDATE KEYINCLUDING (a, "B"), ON DELETE KEY);')
     ELSE pick('MAP ' || a_name() || ', TARGET h.*, INSERTALLRECORDS, COLMAP (t = @TOKEN (''tk-1''), u = ' || a_term() || ')' ||
                   maybe('REPERROR (1, TRANSDISCARD)') || maybe('WHERE (a = @PRESENT)') || ';',
               'MAP a.*, TARGET *.*, MAPEXCEPTION (TARGET e.e, INSERTALLRECORDS, COLMAP (e = ' || a_term() || '));',
+              'MAP y.*, TARGET *.*, COMPARECOLS (ON DELETE ALLEXCLUDING (a)), RESOLVECONFLICT (UPDATEROWEXISTS, ' ||
+                  '(sums, USEDELTA, COLS (a)), (DEFAULT, USEMAXEQ ("B")));', 'AUTOCDR',
               'UPDATEDELETES', 'NOINSERTUPDATES', 'GETUPDATEBEFORES', 'OVERRIDEDUPS', 'ALLOWDUPTARGETMAP',
               'REPERROR (DEFAULT2, DISCARD)', 'DEFERAPPLYINTERVAL 2 MINS', 'DBOPTIONS NOSUPPRESSTRIGGERS')
 END;

@@ -107,6 +107,12 @@ both_have('SELECT v FROM auto WHERE id = 1', 'slow', 'a write beats the row that
 $mesh->on($_ => 'DELETE FROM ddlgate.row_version') for qw(a b);
 $mesh->node($_)->restart for qw(a b);
 
+$mesh->pause;
+$mesh->on(b => q{INSERT INTO auto VALUES (8, 'old'); DELETE FROM ddlgate.row_version});
+$mesh->on(a => q{INSERT INTO auto VALUES (8, 'new')});
+$mesh->resume;
+both_have('SELECT v FROM auto WHERE id = 8', 'new', 'an insert beats a row that has no version');
+
 cross(<<'A', q{UPDATE auto SET v = 'b' WHERE id = 1; INSERT INTO auto (id, v) VALUES (7, 'b')});
 ALTER TABLE auto ADD seen timestamptz DEFAULT now(), DROP body;
 ALTER TABLE auto RENAME v TO w;

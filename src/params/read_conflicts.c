@@ -40,18 +40,20 @@ read_comparisons(Reader *reader, const char *option, ConflictRules *rules)
 	do
 	{
 		ComparedColumns compared = {0};
-		int operation;
+		int operation = reader_accept(reader, "ON")
+							? reader_choose(reader, operations, "UPDATE or DELETE")
+							: -1;
 
-		reader_expect(reader, "ON");
-		operation = reader_choose(reader, operations, "UPDATE or DELETE");
 		compared.kind = (Compared) reader_choose(
 			reader, kinds, "ALL, KEY, KEYANDMOD, KEYINCLUDING or ALLEXCLUDING");
 		if (compared.kind >= COMPARED_INCLUDING)
 			read_columns(reader, kinds[compared.kind], &compared.columns);
-		appendStringInfo(&reader->out, "%sON %s %s", before, operations[operation],
+		appendStringInfo(&reader->out, "%s%s%s", before,
+						 operation < 0 ? "" : psprintf("ON %s ", operations[operation]),
 						 compared.columns ? list_text(kinds[compared.kind], compared.columns)
 										  : kinds[compared.kind]);
-		*(operation == 0 ? &rules->on_update : &rules->on_delete) = compared;
+		rules->on_update = operation != 1 ? compared : rules->on_update;
+		rules->on_delete = operation != 0 ? compared : rules->on_delete;
 		needs_values |= compared.kind != COMPARED_KEY;
 		before = ", ";
 	} while (!reader_accept_token(reader, TOKEN_CLOSE));

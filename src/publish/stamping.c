@@ -55,6 +55,7 @@ static struct
 } changed;
 
 static bool is_exempt;
+static bool is_stamping;
 
 void
 stamping_exempt(bool exempt)
@@ -146,6 +147,8 @@ stamp_transaction(void)
 	StringInfo payload = makeStringInfo();
 	TimestampTz now = GetCurrentTimestamp();
 
+	(void) shared_count_stampings(true, 1);
+	is_stamping = true;
 	qsort(changed.keys, changed.count, sizeof(ChangedKey), compare_keys);
 	changed.count = qunique(changed.keys, changed.count, sizeof(ChangedKey), compare_keys);
 	stamp.time = shared_raise_clock(drop_earlier_versions(versions)) + 1;
@@ -166,6 +169,12 @@ end_transaction(XactEvent event, void *argument)
 	if ((event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) && changed.count > 0 &&
 		catalog_is_current())
 		stamp_transaction();
+	else if (is_stamping)
+	{
+		/* Nothing tells when a prepared transaction ends, so it never counts as ended. */
+		(void) shared_count_stampings(false, event != XACT_EVENT_PREPARE);
+		is_stamping = false;
+	}
 	memset(&changed, 0, sizeof(changed));
 }
 

@@ -59,6 +59,8 @@ attach_shared(void)
 		random_hex(shared->server_identity, IDENTITY_BYTES);
 		pg_atomic_init_u64(&shared->last_journal_id, 0);
 		pg_atomic_init_u64(&shared->latest_stamp, 0);
+		pg_atomic_init_u64(&shared->stampings[false], 0);
+		pg_atomic_init_u64(&shared->stampings[true], 0);
 	}
 	LWLockRelease(AddinShmemInitLock);
 }
@@ -291,4 +293,10 @@ shared_raise_clock(TimestampTz time)
 		   !pg_atomic_compare_exchange_u64(&shared->latest_stamp, &latest, (uint64) time))
 		continue;
 	return Max((TimestampTz) latest, time);
+}
+
+uint64
+shared_count_stampings(bool begun, int more)
+{
+	return pg_atomic_add_fetch_u64(&shared->stampings[begun], more);
 }

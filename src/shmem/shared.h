@@ -26,6 +26,9 @@ extern uint64 shared_reserve_ids(int count);
 /* Note a stamp's time, and return the latest that this server has noted.  It is a barrier. */
 extern TimestampTz shared_raise_clock(TimestampTz time);
 
+/* Add to the number of transactions that have begun to write stamps, or have ended since. */
+extern uint64 shared_count_stampings(bool begun, int more);
+
 /* A copy of the entry of a process of this database; all zero if it has none. */
 extern SharedProcess shared_copy(const char *name);
 

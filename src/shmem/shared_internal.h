@@ -18,6 +18,7 @@ typedef struct Shared
 	char server_identity[IDENTITY_BYTES * 2 + 1];
 	pg_atomic_uint64 last_journal_id;
 	pg_atomic_uint64 latest_stamp;
+	pg_atomic_uint64 stampings[2]; /* ended, and begun */
 	ConditionVariable changed;
 
 	LWLock *lock; /* guards all that follows */

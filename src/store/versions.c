@@ -155,19 +155,25 @@ versions_close(Versions *versions)
 	table_close(versions->table, NoLock);
 }
 
+static void
+start_search(Versions *versions, VersionKey key, StrategyNumber strategy, RegProcedure test)
+{
+	ScanKeyData keys[2];
+
+	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(key.relid));
+	ScanKeyInit(&keys[1], 2, strategy, test, Int64GetDatum(key.key));
+	index_rescan(versions->scan, keys, 2, NULL, 0);
+	versions_forget_found(versions);
+}
+
 static Stamp
 search(Versions *versions, VersionKey key, StrategyNumber strategy, RegProcedure test)
 {
 	MemoryContext caller = MemoryContextSwitchTo(versions->context);
 	TupleTableSlot *slot = versions->slot;
 	Stamp latest = {0};
-	ScanKeyData keys[2];
 
-	ScanKeyInit(&keys[0], 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(key.relid));
-	ScanKeyInit(&keys[1], 2, strategy, test, Int64GetDatum(key.key));
-	index_rescan(versions->scan, keys, 2, NULL, 0);
-	versions->nfound = 0;
-	versions->found_own = false;
+	start_search(versions, key, strategy, test);
 	while (index_getnext_slot(versions->scan, ForwardScanDirection, slot))
 	{
 		Stamp stamp;
@@ -198,8 +204,28 @@ versions_latest(Versions *versions, Oid relid)
 	Stamp latest =
 		search(versions, (VersionKey){relid, VERSION_OF_TABLE}, BTGreaterStrategyNumber, F_INT8GT);
 
-	versions->nfound = 0;
+	versions_forget_found(versions);
 	return latest;
+}
+
+VersionKey
+versions_highest(Versions *versions, Oid relid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(versions->context);
+	VersionKey highest = {relid, VERSION_OF_TABLE};
+
+	start_search(versions, highest, BTGreaterStrategyNumber, F_INT8GT);
+	if (index_getnext_slot(versions->scan, BackwardScanDirection, versions->slot))
+		highest.key = DatumGetInt64(slot_getattr(versions->slot, COLUMN_KEY + 1, &(bool){false}));
+	MemoryContextSwitchTo(caller);
+	return highest;
+}
+
+void
+versions_forget_found(Versions *versions)
+{
+	versions->nfound = 0;
+	versions->found_own = false;
 }
 
 void
@@ -212,7 +238,7 @@ versions_drop_found(Versions *versions)
 	for (int i = 0; i < versions->nfound; i++)
 		(void) heap_delete(versions->table, &versions->found[i], GetCurrentCommandId(true),
 						   InvalidSnapshot, false, &failure, false);
-	versions->nfound = 0;
+	versions_forget_found(versions);
 }
 
 /* Logical decoding is not told of it. */

@@ -40,8 +40,12 @@ extern Stamp versions_find(Versions *versions, VersionKey key);
 /* The latest of any row of a table. */
 extern Stamp versions_latest(Versions *versions, Oid relid);
 
+/* No key of the table above this has a version. */
+extern VersionKey versions_highest(Versions *versions, Oid relid);
+
 /* Delete what versions_find() last found, which a later stamp is to replace.  It never waits. */
 extern void versions_drop_found(Versions *versions);
+extern void versions_forget_found(Versions *versions);
 extern void versions_add(Versions *versions, VersionKey key, Stamp stamp);
 
 /* Delete old versions, conflicts and recent columns. */

@@ -27,10 +27,10 @@
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
+#include "apply/heap/row_versions.h"
 #include "publish/checks.h"
 #include "publish/stamping.h"
 #include "store/catalog.h"
-#include "store/versions.h"
 #include "util/catalog_rows.h"
 #include "util/compat.h"
 #include "util/text.h"
@@ -323,7 +323,7 @@ row_targets_close(Applier *applier)
 		while ((entry = hash_seq_search(&scan)) != NULL)
 			close_target(&entry->target);
 		if (open->versions != NULL)
-			versions_close(open->versions);
+			row_versions_close(open->versions);
 		PopActiveSnapshot();
 		CommandCounterIncrement();
 		MemoryContextDelete(open->context);

@@ -11,21 +11,18 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
-#include "catalog/pg_class.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
+#include "apply/heap/row_versions.h"
 #include "apply/heap/row_write.h"
 #include "apply/rows/conflict.h"
 #include "apply/rows/conflict_latest.h"
 #include "apply/rows/row_change.h"
 #include "publish/wal_message.h"
 #include "shmem/shared.h"
-#include "store/catalog.h"
 #include "store/rule_store.h"
-#include "store/versions.h"
 
 /* What a change does to one key. */
 typedef struct Step
@@ -33,17 +30,6 @@ typedef struct Step
 	const WireValue *old_row; /* NULL if the source had no row with the key */
 	const WireValue *new_row; /* NULL if it has none now */
 } Step;
-
-static Versions *
-open_versions(Applier *applier)
-{
-	if (!catalog_is_current())
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("AUTOCDR needs catalog version %s", CATALOG_VERSION),
-				errhint("%s", catalog_version_hint()));
-	LockDatabaseObject(RelationRelationId, catalog_table("row_version"), 0, ExclusiveLock);
-	return versions_open();
-}
 
 static bool
 has_cascade(void)
@@ -55,15 +41,16 @@ has_cascade(void)
 }
 
 static void
-pass_on(Stamp stamp)
+pass_on(Applier *applier, Stamp stamp)
 {
 	StringInfo payload = makeStringInfo();
 
+	row_flush_all(applier);
 	wire_put_stamp(payload, stamp);
 	wal_message_write(WAL_MESSAGE_STAMP, NULL, payload);
 }
 
-static Versions *
+static RowVersions *
 begin_change(Applier *applier)
 {
 	OpenTables *open = &applier->txn.open;
@@ -73,7 +60,7 @@ begin_change(Applier *applier)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(open->context);
 
-		open->versions = open_versions(applier);
+		open->versions = row_versions_open(applier);
 		open->passed_on = (Stamp){-1};
 		MemoryContextSwitchTo(caller);
 	}
@@ -81,7 +68,7 @@ begin_change(Applier *applier)
 	{
 		(void) shared_raise_clock(stamp.time);
 		if (has_cascade())
-			pass_on(stamp);
+			pass_on(applier, stamp);
 		open->passed_on = stamp;
 	}
 	return open->versions;
@@ -101,21 +88,11 @@ key_of(RowBinding *binding, TupleTableSlot *wanted, Stamp *truncated)
 		MemoryContextSwitchTo(caller);
 		target->knows_versions = true;
 		target->truncated =
-			versions_find(binding->applier->txn.open.versions,
-						  (VersionKey){RelationGetRelid(target->relation), VERSION_OF_TABLE});
+			row_versions_find(binding->applier->txn.open.versions,
+							  (VersionKey){RelationGetRelid(target->relation), VERSION_OF_TABLE});
 	}
 	*truncated = target->truncated;
 	return versions_key(target->relation, target->primary_key, row_route_convert(leaf, wanted));
-}
-
-/* known is what the last search found. */
-static void
-advance(Versions *versions, VersionKey key, Stamp known, Stamp stamp)
-{
-	if (!stamp_is_later(stamp, known))
-		return;
-	versions_drop_found(versions);
-	versions_add(versions, key, stamp);
 }
 
 static ConflictType
@@ -180,7 +157,7 @@ fill_absence(RowBinding *binding, Step step)
 }
 
 static bool
-try_step(RowBinding *binding, Versions *versions, Step step)
+try_step(RowBinding *binding, RowVersions *versions, Step step)
 {
 	Stamp stamp = binding->applier->txn.circumstances.stamp;
 	const WireValue *named = step.new_row != NULL ? step.new_row : step.old_row;
@@ -198,7 +175,7 @@ try_step(RowBinding *binding, Versions *versions, Step step)
 	if (binding->misplaced)
 		return true;
 	key = key_of(binding, wanted, &truncated);
-	known = versions_find(versions, key);
+	known = row_versions_find(versions, key);
 	wins = stamp.time == 0 || !(stamp_is_later(known, stamp) || stamp_is_later(truncated, stamp));
 	if (!wins || differs_from_source(binding, step, holder, stored))
 	{
@@ -214,21 +191,46 @@ try_step(RowBinding *binding, Versions *versions, Step step)
 		ExecClearTuple(stored);
 	if (!done || binding->misplaced)
 		return done;
-
-	/* Someone may have inserted and deleted it since the search. */
-	if (wins && stored == NULL && step.new_row != NULL && stamp.time != 0 &&
-		stamp_is_later(versions_find(versions, key), stamp))
-		row_change_retry(binding);
-	if (wins)
-		advance(versions, key, known, stamp);
+	if (wins && stamp_is_later(stamp, known))
+		row_versions_advance(versions, key, stamp,
+							 stored != NULL			? KEY_LOCKED
+							 : step.new_row != NULL ? KEY_INSERTED
+													: KEY_FREE);
 	if (rows != NIL)
 		conflict_record(binding, type, wins ? "OVERWRITE" : "IGNORE", rows);
 	return true;
 }
 
-static void
-apply_step(RowBinding *binding, Versions *versions, Step step)
+/* A key with no version is nearly always new, so it can wait in the buffer.  A clash is retried. */
+static bool
+insert_on_trust(RowBinding *binding, RowVersions *versions, const WireValue *row)
 {
+	Applier *applier = binding->applier;
+	Stamp stamp = applier->txn.circumstances.stamp;
+	TupleTableSlot *wanted;
+	Stamp truncated;
+	VersionKey key;
+
+	if (stamp.time == 0 || applier != MyApplier || applier->distrusts_inserts ||
+		applier->txn.careful || !row_versions_are_quiet(versions))
+		return false;
+	wanted = row_read_key(binding, row, NULL);
+	if (row_is_misplaced(binding, wanted, true))
+		return true;
+	key = key_of(binding, wanted, &truncated);
+	if (row_versions_find(versions, key).time != 0 || stamp_is_later(truncated, stamp))
+		return false;
+	applier->txn.has_trusted_insert = true;
+	row_change_insert(binding, row);
+	row_versions_advance(versions, key, stamp, KEY_INSERTED);
+	return true;
+}
+
+static void
+apply_step(RowBinding *binding, RowVersions *versions, Step step)
+{
+	if (step.old_row == NULL && insert_on_trust(binding, versions, step.new_row))
+		return;
 	while (!try_step(binding, versions, step))
 		CHECK_FOR_INTERRUPTS();
 }
@@ -252,7 +254,7 @@ changes_key(const RowBinding *binding, const WireValue *old_row, const WireValue
 
 /* Rows that are only inserted come out the same.  They share a version, which a truncate needs. */
 static void
-insert_keyless(RowBinding *binding, Versions *versions, const WireValue *row)
+insert_keyless(RowBinding *binding, RowVersions *versions, const WireValue *row)
 {
 	Stamp stamp = binding->applier->txn.circumstances.stamp;
 	Bitmapset *unsent = NULL;
@@ -270,9 +272,8 @@ insert_keyless(RowBinding *binding, Versions *versions, const WireValue *row)
 		return;
 	}
 	row_change_insert(binding, row);
-	if (has_cascade())
-		row_flush_all(binding->applier);
-	advance(versions, key, versions_find(versions, key), stamp);
+	if (stamp_is_later(stamp, row_versions_find(versions, key)))
+		row_versions_advance(versions, key, stamp, KEY_LOCKED);
 }
 
 /* The old row of an update that was logged before the table had REPLICA IDENTITY FULL. */
@@ -292,7 +293,7 @@ latest_apply(RowBinding *binding, const RowChange *change)
 	const WireValue *new_row =
 		change->action == ROW_UPDATE ? wire_whole_new_row(change) : change->new_row;
 	const WireValue *old_row = change->old_row;
-	Versions *versions = begin_change(binding->applier);
+	RowVersions *versions = begin_change(binding->applier);
 
 	if (binding->tree->key.whole_row && change->action != ROW_INSERT)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -320,16 +321,17 @@ latest_truncate(Applier *applier, Oid relid)
 {
 	Stamp stamp = applier->txn.circumstances.stamp;
 	VersionKey key = {relid, VERSION_OF_TABLE};
-	Versions *versions = open_versions(applier);
+	RowVersions *versions = row_versions_open(applier);
 
 	(void) shared_raise_clock(stamp.time);
-	if (stamp_is_later(versions_latest(versions, relid), stamp))
+	if (stamp_is_later(row_versions_latest(versions, relid), stamp))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("table %s has been written since the source truncated it",
 					   relation_label(ddl_source_table(relid)->name)),
 				errhint("Skip it, and then repair the table from the end whose rows are right."));
-	advance(versions, key, versions_find(versions, key), stamp);
-	versions_close(versions);
+	if (stamp_is_later(stamp, row_versions_find(versions, key)))
+		row_versions_advance(versions, key, stamp, KEY_LOCKED);
+	row_versions_close(versions);
 	if (has_cascade())
-		pass_on(stamp);
+		pass_on(applier, stamp);
 }

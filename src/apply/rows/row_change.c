@@ -121,15 +121,6 @@ change_row(RowBinding *binding, TupleTableSlot *wanted, const WireValue *new_row
 	}
 }
 
-/* What was seen of the key no longer holds, and the transaction is to be applied anew. */
-void
-row_change_retry(const RowBinding *binding)
-{
-	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("another transaction wrote the same key of table %s meanwhile",
-				   row_relation_name(binding->tree->root->target->relation)));
-}
-
 void
 row_change_insert_now(RowBinding *binding, const WireValue *new_row)
 {

@@ -30,6 +30,5 @@ extern bool row_change_delete(RowBinding *binding, RowRoute *holder, TupleTableS
 
 /* Insert a row that was not found.  If someone is quicker, that is a passing fault. */
 extern void row_change_insert_now(RowBinding *binding, const WireValue *new_row);
-extern void row_change_retry(const RowBinding *binding) __attribute__((noreturn));
 
 #endif

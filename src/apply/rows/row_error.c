@@ -148,9 +148,15 @@ next_step(const Applier *applier, const ErrorData *error)
 
 /* The history row of an error, whose process is NULL if it gets none. */
 static HistoryEntry
-take_blame(Applier *applier, const ErrorData *error)
+take_blame(Applier *applier, ErrorData *error)
 {
 	HistoryEntry entry = {0};
+
+	if (applier->txn.has_trusted_insert && error->sqlerrcode == ERRCODE_UNIQUE_VIOLATION)
+	{
+		applier->distrusts_inserts = true;
+		error->sqlerrcode = ERRCODE_T_R_SERIALIZATION_FAILURE;
+	}
 
 	/* A lock timeout delays a row whatever REPERROR says of errors in general. */
 	if (applier->txn.label.table != NULL && !applier->link.halts &&

@@ -86,11 +86,11 @@ typedef struct OpenTables
 	MemoryContext context;
 	uint64 serial; /* tells this opening from earlier ones */
 	HTAB *targets;
-	List *bindings;			   /* of RowBinding */
-	List *buffered;			   /* of RowTarget: those with inserts in the buffer */
-	struct Versions *versions; /* or NULL */
-	Stamp passed_on;		   /* the last that was written to WAL for a cascade */
-	bool code_has_run;		   /* a user's, for the change in hand */
+	List *bindings;				  /* of RowBinding */
+	List *buffered;				  /* of RowTarget: those with inserts in the buffer */
+	struct RowVersions *versions; /* or NULL */
+	Stamp passed_on;			  /* the last that was written to WAL for a cascade */
+	bool code_has_run;			  /* a user's, for the change in hand */
 } OpenTables;
 
 /* For the inserts of all tables together; see row_write.c. */
@@ -125,6 +125,7 @@ typedef struct ApplyTransaction
 	OpenTables open;
 	RowRole role;
 	RowLabel label;				 /* the change that an error would be blamed on */
+	bool has_trusted_insert;	 /* AUTOCDR has made one with no search */
 	Oid deferring_role;			 /* whose deferred triggers may be in the server's queue */
 	List *suspects;				 /* rows to check against deferrable constraints */
 	int64 counts[COUNTER_COUNT]; /* not yet added to the stats */
@@ -170,8 +171,9 @@ typedef struct Applier
 	/* Of StreamPlace: statements that failed with no subtransaction, and get one when replayed. */
 	List *replayed_statements;
 	Diversion diversion;
-	bool careful_load; /* a copy has failed, and is repeated row by row */
-	int reload_tries;  /* of copying beside the stream, since one last succeeded */
+	bool distrusts_inserts; /* one that AUTOCDR made with no search has clashed */
+	bool careful_load;		/* a copy has failed, and is repeated row by row */
+	int reload_tries;		/* of copying beside the stream, since one last succeeded */
 
 	/* Each is emptied before its next use. */
 	MemoryContext change_context;
