@@ -15,7 +15,7 @@
 #include "admin/pending.h"
 #include "admin/removal.h"
 #include "apply/ddl/ddl_apply.h"
-#include "apply/rows/discards.h"
+#include "apply/lines/discards.h"
 #include "capture/capture.h"
 #include "capture/fence.h"
 #include "crypto/enckeys.h"
@@ -29,8 +29,10 @@
 #include "secrets/log_mask.h"
 #include "shmem/shared.h"
 #include "shmem/stats.h"
+#include "shmem/table_stats.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/own_tables.h"
 #include "store/versions.h"
 #include "sync/job/created.h"
 #include "sync/schema/owner_rights.h"
@@ -48,6 +50,7 @@ void
 _PG_init(void)
 {
 	catalog_init();
+	own_tables_init();
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 
@@ -77,6 +80,7 @@ _PG_init(void)
 	/* The later is called first: a dropped process is forgotten after its last counts are added. */
 	pending_init();
 	stats_init();
+	table_stats_init();
 
 	/* Each of these hooks must run outside those before it. */
 	in_flight_init();

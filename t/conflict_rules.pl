@@ -100,6 +100,12 @@ cross(q{UPDATE auto_parts SET s = 'y'; INSERT INTO auto_parts VALUES (-2.0, 'x',
 both_have('TABLE auto_parts ORDER BY s, k; TABLE auto_log ORDER BY 1', '2|x|b 1|y|b a b',
 	'in partitions, with keys that are equal but spelt otherwise, and for inserts with no key');
 
+$mesh->on(a => 'CREATE TABLE auto_spelt (i interval, f float8, a numeric[], v int, PRIMARY KEY (i, f, a))');
+cross(q{INSERT INTO auto_spelt VALUES ('1 day', '-0', '{1.0}', 1)}, q{INSERT INTO auto_spelt VALUES ('24:00', 0, '{1.00}', 2)});
+both_have('SELECT v FROM auto_spelt', 2, 'and so for other types');
+cross('ALTER TABLE auto_spelt ALTER v TYPE bigint USING v * 100', 'UPDATE auto_spelt SET v = 3');
+like($mesh->abend('a'), qr/before column "v" was computed/, 'a row that misses a conversion abends');
+
 # As if a's clock had been a day ahead when it wrote the row.
 $mesh->on($_ => q{UPDATE ddlgate.row_version SET at = at + interval '1 day' WHERE key = 1}) for qw(a b);
 $mesh->on(b => q{UPDATE auto SET v = 'slow' WHERE id = 1});
@@ -116,6 +122,7 @@ both_have('SELECT v FROM auto WHERE id = 8', 'new', 'an insert beats a row that 
 cross(<<'A', q{UPDATE auto SET v = 'b' WHERE id = 1; INSERT INTO auto (id, v) VALUES (7, 'b')});
 ALTER TABLE auto ADD seen timestamptz DEFAULT now(), DROP body;
 ALTER TABLE auto RENAME v TO w;
+VACUUM FULL auto;
 UPDATE auto SET seen = NULL WHERE id = 1;
 A
 both_have('SELECT id, w FROM auto WHERE id IN (1, 7) AND seen = (SELECT seen FROM auto WHERE id = 2) ORDER BY 1',

@@ -70,6 +70,20 @@ sub storm
 	return;
 }
 
+sub overtake
+{
+	my ($mesh) = @_;
+
+	$mesh->on(d => q{SELECT ddlgate.stop_replicat('c')});
+	$mesh->on(c => 'ALTER TABLE item ADD late int');
+	sync($mesh->node('e'), 'c');
+	$mesh->on(e => 'INSERT INTO item (id, late) VALUES (99, 4)');
+	wait_until($mesh->node('d'), q{SELECT last_error ~ 'no column "late" yet' FROM ddlgate.status WHERE name = 'e'}, 't');
+	$mesh->resume;
+	$mesh->settle;
+	return is($mesh->on(d => 'SELECT late FROM item WHERE id = 99'), 4, 'a row waits for its column');
+}
+
 for my $shape ([ [qw(a b)], 0 ], [ [qw(c d e)], 0 ], [ [qw(f g h)], 1 ])
 {
 	my ($ends, $ring) = @$shape;
@@ -90,6 +104,7 @@ for my $shape ([ [qw(a b)], 0 ], [ [qw(c d e)], 0 ], [ [qw(f g h)], 1 ])
 		is($mesh->on($ends->[0] => 'SELECT sum(n) = (SELECT sum(n) FROM added) FROM counter'), 't', 'and the counters add up');
 	}
 	cmp_ok($mesh->on($ends->[0] => 'SELECT count(DISTINCT type) FROM ddlgate.conflicts'), '>=', 3, 'there were conflicts');
+	overtake($mesh) if $ends->[0] eq 'c';
 	$mesh->node($_)->stop('immediate') for @$ends;
 }
 

@@ -25,6 +25,7 @@ ROWS = """
     sync/job compare
     apply/txn
     apply/ddl
+    apply/lines
     apply/rows
     apply/heap
     apply/state

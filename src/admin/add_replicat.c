@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/pg_lsn.h"
 
 #include "admin/add_replicat.h"
 #include "admin/call.h"
@@ -31,6 +32,7 @@
 #include "store/slots.h"
 #include "sync/initial.h"
 #include "util/subtransaction.h"
+#include "wire/stream.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_add_replicat);
 PG_FUNCTION_INFO_V1(ddlgate_alter_replicat);
@@ -112,6 +114,46 @@ create_slot(Source *source, const Replicat *replicat)
 	return start;
 }
 
+/* A copy of a slot that has not yet let go of that position, whatever its plugin. */
+static XLogRecPtr
+inherit_slot(Source *source, const Replicat *replicat, Midstream from, XLogRecPtr source_end)
+{
+	const char *lsn = quote_literal_cstr(psprintf("%X/%X", LSN_FORMAT_ARGS(from.lsn)));
+	const char *original =
+		from.slot
+			? from.slot
+			: single_value(source_query(
+				  source,
+				  psprintf(
+					  "SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"
+					  " AND NOT temporary AND wal_status <> 'lost' AND confirmed_flush_lsn <= %s"
+					  " ORDER BY active, confirmed_flush_lsn DESC",
+					  lsn)));
+
+	if (from.lsn > source_end)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the source's WAL ends before %s", lsn));
+	if (original == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("no logical slot of the source still has the changes after %s", lsn),
+			errhint(
+				"Make one after the extract and before the backup, with pg_create_logical_replication_slot()."));
+	if (slot_is_named(replicat->slot_name))
+		(void) claim_slot(source, replicat);
+	source_execute(source,
+				   psprintf("SELECT pg_copy_logical_replication_slot(%s, %s, false, '" WIRE_PLUGIN
+							"')",
+							quote_literal_cstr(original), quote_literal_cstr(replicat->slot_name)));
+	pending_slot(source, replicat->slot_name);
+	if (source_slot_position(source, replicat->slot_name) > from.lsn)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("slot \"%s\" has moved past %s meanwhile", original, lsn));
+	(void) source_query_patiently(source, psprintf("SELECT pg_replication_slot_advance(%s, %s)",
+												   quote_literal_cstr(replicat->slot_name), lsn));
+	return from.lsn;
+}
+
 /* The function of catalog 1.0 lacks the argument. */
 static const char *
 given_slot_name(FunctionCallInfo fcinfo)
@@ -152,28 +194,18 @@ replicat_from_arguments(FunctionCallInfo fcinfo)
 	return replicat;
 }
 
-Datum
-ddlgate_add_replicat(PG_FUNCTION_ARGS)
+void
+replicat_add(Replicat replicat, const char *params, bool starts, Midstream from)
 {
-	Replicat replicat;
-	const char *params;
-	const char *slot;
-	const char *logging;
-	RuleSet *rules;
+	RuleSet *rules = rule_store_check(replicat.name, PROCESS_REPLICAT, params);
+	const char *logging = logging_wanted(rules);
+	const char *slot = replicat.slot_name;
 	Source *source;
 	SourceHistory history;
 	XLogRecPtr start;
 
-	log_hide_statement();
-	call_require_manager();
-	replicat = replicat_from_arguments(fcinfo);
-	params = call_text(fcinfo, 3, "params");
-	call_require_argument(fcinfo, 5, "start");
-	slot = given_slot_name(fcinfo);
-	rules = rule_store_check(replicat.name, PROCESS_REPLICAT, params);
-	logging = logging_wanted(rules);
 	MemoryContextDelete(rules->context);
-	setup_require_target(PG_GETARG_BOOL(5));
+	setup_require_target(starts);
 
 	source = connect_source(&replicat);
 	if (replicat.pending_load != LOAD_NONE)
@@ -185,7 +217,8 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 		(void) ask_for_logging(source, replicat.extract, replicat.slot_name, logging);
 	in_flight_await(source);
 	history = history_read(source);
-	start = create_slot(source, &replicat);
+	start = XLogRecPtrIsInvalid(from.lsn) ? create_slot(source, &replicat)
+										  : inherit_slot(source, &replicat, from, history.end);
 	pending_origin(replicat.name, start);
 
 	/* Equal identities mean that one server is a physical clone of the other. */
@@ -195,10 +228,26 @@ ddlgate_add_replicat(PG_FUNCTION_ARGS)
 	process_insert(replicat.name, PROCESS_REPLICAT);
 	replicat_insert(&replicat);
 	saved_position_begin(replicat.name, &history, start);
-	replicat_set_started(replicat.name, PG_GETARG_BOOL(5));
+	replicat_set_started(replicat.name, starts);
 	rule_store_replace(replicat.name, PROCESS_REPLICAT, params);
 	pending_enter(replicat.name);
 	pending_restart(replicat.name);
+}
+
+Datum
+ddlgate_add_replicat(PG_FUNCTION_ARGS)
+{
+	Midstream from = {PG_NARGS() > 9 && !PG_ARGISNULL(9) ? PG_GETARG_LSN(9) : InvalidXLogRecPtr};
+	Replicat replicat;
+
+	log_hide_statement();
+	call_require_manager();
+	replicat = replicat_from_arguments(fcinfo);
+	call_require_argument(fcinfo, 5, "start");
+	replicat.slot_name = given_slot_name(fcinfo);
+	if (!XLogRecPtrIsInvalid(from.lsn))
+		replicat.pending_load = LOAD_NONE;
+	replicat_add(replicat, call_text(fcinfo, 3, "params"), PG_GETARG_BOOL(5), from);
 	PG_RETURN_VOID();
 }
 
@@ -238,6 +287,7 @@ ddlgate_alter_replicat(PG_FUNCTION_ARGS)
 	const ReplicatState *state;
 
 	log_hide_statement();
+	call_require_manager();
 	state = call_lock_replicat(fcinfo);
 	if (run_as != NULL)
 	{
@@ -328,9 +378,11 @@ warn_of_parts(const char *name)
 Datum
 ddlgate_drop_replicat(PG_FUNCTION_ARGS)
 {
-	const ReplicatState *state = call_lock_replicat(fcinfo);
+	const ReplicatState *state;
 	ErrorData *error = NULL;
 
+	call_require_manager();
+	state = call_lock_replicat(fcinfo);
 	call_require_argument(fcinfo, 1, "force");
 	PreventInTransactionBlock(true, "drop_replicat");
 	pending_drop(MyDatabaseId, state->name);

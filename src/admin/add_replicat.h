@@ -18,4 +18,14 @@ extern void replicat_adopt(const ReplicatState *state);
 /* A name for its slot on that source, which no other slot has. */
 extern char *replicat_new_slot_name(Source *source, const Replicat *replicat);
 
+/* Where a target that already has the source's rows stands. */
+typedef struct Midstream
+{
+	XLogRecPtr lsn;	  /* invalid for a replicat that starts from now, or with a load */
+	const char *slot; /* to copy; NULL for any that will do */
+} Midstream;
+
+/* The caller has claimed its name.  Its slot_name may be NULL. */
+extern void replicat_add(Replicat replicat, const char *params, bool starts, Midstream from);
+
 #endif

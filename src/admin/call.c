@@ -30,6 +30,13 @@ call_require_manager(void)
 }
 
 void
+call_require_operator(void)
+{
+	catalog_require();
+	PreventCommandIfReadOnly("a change to ddlgate's processes");
+}
+
+void
 call_require_argument(FunctionCallInfo fcinfo, int number, const char *name)
 {
 	if (PG_ARGISNULL(number))
@@ -93,7 +100,7 @@ call_lock_replicat(FunctionCallInfo fcinfo)
 	const char *name;
 	ReplicatState *state;
 
-	call_require_manager();
+	call_require_operator();
 	name = call_text(fcinfo, 0, "name");
 	process_lock(name, ExclusiveLock);
 	call_require_kind(name, PROCESS_REPLICAT);

@@ -15,6 +15,9 @@ extern void call_require_superuser(void);
 /* The same, and unless the transaction may write. */
 extern void call_require_manager(void);
 
+/* For the calls that GRANT EXECUTE opens, which the server has checked. */
+extern void call_require_operator(void);
+
 /* Raises an error, giving the argument's name, if it is NULL. */
 extern void call_require_argument(FunctionCallInfo fcinfo, int number, const char *name);
 extern char *call_text(FunctionCallInfo fcinfo, int number, const char *name);

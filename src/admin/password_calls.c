@@ -7,6 +7,7 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
+#include "admin/call.h"
 #include "secrets/log_mask.h"
 #include "store/credential.h"
 
@@ -32,6 +33,7 @@ ddlgate_add_credential(PG_FUNCTION_ARGS)
 	const char *password;
 
 	log_hide_statement();
+	call_require_superuser();
 	alias = filled_argument(fcinfo, 0, "alias");
 	password = filled_argument(fcinfo, 1, "password");
 	credential_store(filled_argument(fcinfo, 2, "domain"), alias, password);
@@ -43,6 +45,7 @@ ddlgate_drop_credential(PG_FUNCTION_ARGS)
 {
 	const char *alias = filled_argument(fcinfo, 0, "alias");
 
+	call_require_superuser();
 	credential_delete(filled_argument(fcinfo, 1, "domain"), alias);
 	PG_RETURN_VOID();
 }
@@ -69,6 +72,7 @@ ddlgate_encrypt_password(PG_FUNCTION_ARGS)
 	Cipher cipher;
 
 	log_hide_statement();
+	call_require_superuser();
 	password = filled_argument(fcinfo, 0, "password");
 	cipher.bits = algorithm_bits(filled_argument(fcinfo, 1, "algorithm"));
 	cipher.key_name = filled_argument(fcinfo, 2, "key_name");

@@ -17,6 +17,7 @@
 #include "remote/named_slot.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
+#include "shmem/table_stats.h"
 #include "store/catalog.h"
 #include "store/origin.h"
 #include "store/saved_position.h"
@@ -85,12 +86,19 @@ prepare_drop(const Action *action)
 }
 
 static void
+forget_process(Oid database, const char *name)
+{
+	shared_forget(database, name);
+	table_stats_forget(database, name, InvalidOid);
+}
+
+static void
 before_commit(Action *action)
 {
 	if (action->kind == ACTION_RESTART)
 		prepare_restart(action);
 	else if (action->kind == ACTION_ENTER)
-		shared_forget(MyDatabaseId, action->name); /* a dropped process may have had the name */
+		forget_process(MyDatabaseId, action->name); /* a dropped process may have had the name */
 	else if (action->kind == ACTION_ORIGIN)
 		origin_create(action->name, action->position);
 	else if (action->kind == ACTION_DROP)
@@ -118,7 +126,7 @@ after_commit(const Action *action)
 	else if (action->kind == ACTION_ENTER)
 		shared_add(action->name);
 	else if (action->kind == ACTION_DROP)
-		shared_forget(action->database, action->name);
+		forget_process(action->database, action->name);
 }
 
 /* A rollback is under way, so an error must not get out. */

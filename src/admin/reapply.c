@@ -13,8 +13,8 @@
 #include "utils/memutils.h"
 
 #include "admin/call.h"
-#include "apply/rows/discards.h"
-#include "apply/rows/rows.h"
+#include "apply/lines/discards.h"
+#include "apply/lines/rows.h"
 #include "publish/stamping.h"
 #include "publish/wal_message.h"
 #include "util/value_text.h"

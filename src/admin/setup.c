@@ -27,8 +27,8 @@
 #include "util/compat.h"
 
 #define PUBLICATION_HINT                                                                           \
-	"A subscriber that lacks ddlgate's tables stops at their first change.  Run CREATE EXTENSION " \
-	"ddlgate on each subscriber without refreshing its subscription, or publish FOR TABLES IN "    \
+	"It lists ddlgate's tables, though it sends none of their changes.  A subscriber that "        \
+	"lacks them goes on, but cannot be refreshed, nor can one be added.  Publish FOR TABLES IN "   \
 	"SCHEMA instead."
 
 PG_FUNCTION_INFO_V1(ddlgate_require_preload);
@@ -169,7 +169,11 @@ setup_require_target(bool needs_worker)
 Datum
 ddlgate_require_preload(PG_FUNCTION_ARGS)
 {
-	shared_require();
+	/* An error would break the restore of a dump on a server that is not to replicate. */
+	if (!shared_is_preloaded())
+		ereport(WARNING,
+				errmsg("ddlgate does nothing until it is loaded by shared_preload_libraries"),
+				errhint("%s", shared_preload_hint()));
 	PG_RETURN_VOID();
 }
 

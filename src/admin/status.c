@@ -14,6 +14,7 @@
 
 #include "secrets/secrets.h"
 #include "shmem/shared.h"
+#include "shmem/table_stats.h"
 #include "store/catalog.h"
 #include "store/origin.h"
 #include "store/process.h"
@@ -170,6 +171,38 @@ ddlgate_process_counters(PG_FUNCTION_ARGS)
 		values[i] = Int64GetDatum(entry.counters[i]);
 	get_call_result_type(fcinfo, NULL, &columns);
 	PG_RETURN_DATUM(HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(columns), values, nulls)));
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_table_counters);
+Datum
+ddlgate_table_counters(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	catalog_require();
+	InitMaterializedSRF(fcinfo, 0);
+	foreach_ptr (const TableStats, table, table_stats_list())
+	{
+		Datum values[2 + TABLE_COUNTERS] = {CStringGetTextDatum(NameStr(table->process)),
+											ObjectIdGetDatum(table->relid)};
+		bool nulls[lengthof(values)] = {0};
+
+		for (int i = 0; i < TABLE_COUNTERS; i++)
+			values[2 + i] = Int64GetDatum(table->counters[i]);
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(ddlgate_fault_changed_at);
+Datum
+ddlgate_fault_changed_at(PG_FUNCTION_ARGS)
+{
+	TimestampTz changed;
+
+	catalog_require();
+	changed = shared_copy(NameStr(*PG_GETARG_NAME(0))).fault_changed_at;
+	PG_RETURN_TIMESTAMPTZ(changed != 0 ? changed : PgStartTime);
 }
 
 Datum

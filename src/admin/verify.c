@@ -57,7 +57,7 @@ run(FunctionCallInfo fcinfo, const char *procedure, InquiryFunction function, Re
 	const char *name = call_text(fcinfo, 0, "name");
 
 	call_require_kind(name, PROCESS_REPLICAT);
-	steps_begin(fcinfo, procedure);
+	steps_begin(fcinfo, procedure, superuser() ? InvalidOid : catalog_owner());
 	inquiry_run(name, function, request);
 	steps_end();
 	return result_row(fcinfo, &(Datum){Int64GetDatum(request->differences)}, &(bool){false});
@@ -123,7 +123,7 @@ verify(Inquiry *inquiry, void *argument)
 Datum
 ddlgate_verify(PG_FUNCTION_ARGS)
 {
-	call_require_manager();
+	call_require_operator();
 	call_require_argument(fcinfo, 2, "repair");
 	return run(fcinfo, "verify", verify,
 			   &(Request){.tables = given_tables(fcinfo), .repairs = PG_GETARG_BOOL(2)});

@@ -28,7 +28,7 @@ ddlgate_wait_for_sync(PG_FUNCTION_ARGS)
 	catalog_require();
 	PreventCommandDuringRecovery("wait_for_sync");
 
-	steps_begin(fcinfo, "wait_for_sync");
+	steps_begin(fcinfo, "wait_for_sync", InvalidOid);
 	await_sync(name, deadline);
 	steps_end();
 	PG_RETURN_VOID();

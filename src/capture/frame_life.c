@@ -40,6 +40,7 @@
 #include "ddl/clauses.h"
 #include "publish/chosen.h"
 #include "publish/key_indexes.h"
+#include "publish/neighbours.h"
 #include "publish/session.h"
 #include "publish/two_way.h"
 #include "publish/wal_message.h"
@@ -147,6 +148,7 @@ frame_begin(Frame *outer, const PlannedStmt *planned, const char *source, ParamL
 		indexes_watch(frame, InvalidOid);
 
 	if (session_is_captured() && frame->import_schema == NULL &&
+		!neighbour_owns_statement(executed) &&
 		(ddl_policy(executed) == DDL_POLICY_REPLICATE || create_as_within(executed)))
 	{
 		as_statement(frame, prepare, &(Beginning){planned, source, params});

@@ -31,6 +31,7 @@
 #include "secrets/secrets.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "store/user_rows.h"
 
 PG_FUNCTION_INFO_V1(ddlgate_statement_done);
 
@@ -65,6 +66,8 @@ capture_utility(PlannedStmt *planned, const char *source, bool read_only_tree,
 {
 	Frame *frame;
 
+	if (IsA(planned->utilityStmt, AlterExtensionContentsStmt) && !XactReadOnly)
+		relation_note_membership((const AlterExtensionContentsStmt *) planned->utilityStmt);
 	if (!needs_frame(planned->utilityStmt, context))
 	{
 		next_utility(planned, source, read_only_tree, context, params, environment, destination,

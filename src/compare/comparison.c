@@ -7,8 +7,8 @@
 #include "common/pg_prng.h"
 #include "utils/memutils.h"
 
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "compare/comparison.h"
 #include "remote/ask.h"
 #include "store/rule_store.h"

@@ -21,8 +21,8 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "compare/row_diff.h"
 #include "compare/row_mend.h"
 #include "serve/digest.h"

@@ -20,10 +20,10 @@
 #include "utils/syscache.h"
 
 #include "apply/heap/row_role.h"
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
 #include "apply/rows/row_pairing.h"
 #include "apply/rows/row_projection.h"
-#include "apply/rows/rows.h"
 #include "compare/table_group.h"
 #include "remote/ask.h"
 #include "rules/row_rules.h"

@@ -162,7 +162,7 @@ ancestors_of(Oid relid)
 SourceTable *
 ddl_source_table(Oid relid)
 {
-	SourceTable *table = palloc(sizeof(SourceTable));
+	SourceTable *table = palloc0(sizeof(SourceTable));
 
 	table->database = get_database_name(MyDatabaseId);
 	table->name = relation_name(relid);

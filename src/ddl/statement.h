@@ -17,7 +17,8 @@ typedef struct SourceTable
 {
 	const char *database;
 	QualifiedName name;
-	List *ancestors; /* of QualifiedName: a partition's parents, nearest first */
+	List *ancestors;	   /* of QualifiedName: a partition's parents, nearest first */
+	const char *extension; /* that it belongs to, if it does and a description says so */
 } SourceTable;
 
 typedef enum DdlPolicy

@@ -54,6 +54,15 @@ write_term(StringInfo out, const Term *term, int level)
 }
 
 const char *
+params_term(const Term *term)
+{
+	StringInfo out = makeStringInfo();
+
+	write_term(out, term, 0);
+	return out->data;
+}
+
+const char *
 columns_text(const char *option, List *columns)
 {
 	StringInfo out = makeStringInfo();

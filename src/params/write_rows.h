@@ -15,4 +15,6 @@ extern char *params_table_line(NamePattern tables, const TableRules *rows);
 extern char *params_last_table_line(const RuleSet *rules, NamePattern tables,
 									const TableRules *rows);
 
+extern const char *params_term(const Term *term);
+
 #endif

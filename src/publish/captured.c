@@ -10,6 +10,7 @@
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_extension.h"
+#include "commands/extension.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -18,7 +19,9 @@
 
 #include "publish/captured.h"
 #include "publish/checks.h"
+#include "publish/neighbours.h"
 #include "store/catalog.h"
+#include "store/user_rows.h"
 #include "util/text.h"
 
 static bool
@@ -71,10 +74,11 @@ table_can_be_copied(Oid relid)
 	if (relid < FirstNormalObjectId ||
 		(kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE) ||
 		get_rel_persistence(relid) == RELPERSISTENCE_TEMP ||
-		get_rel_namespace(relid) == catalog_schema())
+		get_rel_namespace(relid) == catalog_schema() || neighbour_owns_table(relid))
 		return false;
 	extension = getExtensionOfObject(RelationRelationId, relid);
-	return !OidIsValid(extension) || is_configuration_table(extension, relid);
+	return !OidIsValid(extension) || is_configuration_table(extension, relid) ||
+		   relation_was_added(relid);
 }
 
 static bool
@@ -170,10 +174,12 @@ captured_describe(Relation relation, SourceTable *name, const TableRules *rules,
 	Bitmapset *key = choose_key(relation, rules, left_out);
 	WireTable *table = palloc0(sizeof(WireTable));
 	int *indexes = palloc(descriptor->natts * sizeof(int));
+	Oid extension = getExtensionOfObject(RelationRelationId, RelationGetRelid(relation));
 	Bitmapset *primary;
 
 	table->id = RelationGetRelid(relation);
 	table->source = name;
+	name->extension = OidIsValid(extension) ? get_extension_name(extension) : NULL;
 	table->full_identity = relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL;
 	primary = primary_key(relation);
 	primary = bms_overlap(primary, left_out) || bms_equal(primary, key) ? NULL : primary;

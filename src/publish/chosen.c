@@ -92,7 +92,7 @@ domain_name(Oid domain)
 {
 	HeapTuple tuple = SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(domain));
 	Form_pg_type type = (Form_pg_type) GETSTRUCT(tuple);
-	SourceTable *name = palloc(sizeof(SourceTable));
+	SourceTable *name = palloc0(sizeof(SourceTable));
 
 	*name = (SourceTable){get_database_name(MyDatabaseId),
 						  {get_namespace_name(type->typnamespace), NameStr(type->typname)},

@@ -11,6 +11,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -21,6 +22,7 @@
 #include "shmem/shared.h"
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "util/value_text.h"
 
 /* The rules under which an extract sends this end's own changes to it, or NULL. */
 static const TableRules *
@@ -58,13 +60,30 @@ has_replicat(void)
 static void
 note_added(const char *relid, const char *name)
 {
-	catalog_execute("DELETE FROM ddlgate.recent_column WHERE relid = $1::oid AND name = $2", 2,
-					(const char *[]){relid, name});
+	int nest_level = value_text_pin();
+
 	catalog_execute(
-		"INSERT INTO ddlgate.recent_column SELECT attrelid, attname, NULL, CASE WHEN atthasmissing OR"
-		" NOT atthasdef AND attidentity = '' THEN pg_relation_filenode(attrelid) END"
-		" FROM pg_attribute WHERE attrelid = $1::oid AND attname = $2 AND attgenerated = ''",
+		"DELETE FROM ddlgate.recent_column WHERE relid = $1::oid AND name = $2;"
+		"INSERT INTO ddlgate.recent_column SELECT attrelid, attname, CASE WHEN atthasmissing"
+		" OR NOT atthasdef AND attidentity = '' THEN 'a' ELSE 'c' END, attmissingval::text"
+		" FROM pg_attribute JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'"
+		" WHERE attrelid = $1::oid AND attname = $2 AND attgenerated = ''",
 		2, (const char *[]){relid, name});
+	AtEOXact_GUC(false, nest_level);
+}
+
+static void
+note_command(const char *relid, const AlterTableCmd *command)
+{
+	const ColumnDef *column = (const ColumnDef *) command->def;
+
+	if (command->subtype == AT_AddColumn)
+		note_added(relid, column->colname);
+	else if (command->subtype == AT_DropColumn ||
+			 (command->subtype == AT_AlterColumnType && column->raw_default != NULL))
+		catalog_execute(
+			"INSERT INTO ddlgate.recent_column VALUES ($1::oid, $2, $3::\"char\")", 3,
+			(const char *[]){relid, command->name, command->subtype == AT_DropColumn ? "d" : "u"});
 }
 
 static void
@@ -74,7 +93,7 @@ note_renamed(const char *relid, const RenameStmt *rename)
 
 	catalog_execute(
 		"WITH followed AS (UPDATE ddlgate.recent_column SET name = $3 WHERE relid = $1::oid AND name = $2)"
-		" INSERT INTO ddlgate.recent_column VALUES ($1::oid, $3, $2)",
+		" INSERT INTO ddlgate.recent_column VALUES ($1::oid, $3, 'r', $2)",
 		lengthof(arguments), arguments);
 }
 
@@ -97,8 +116,7 @@ two_way_note_columns(const Node *statement)
 		if (rename != NULL)
 			note_renamed(psprintf("%u", relid), rename);
 		foreach_node (AlterTableCmd, command, alter ? alter->cmds : NIL)
-			if (command->subtype == AT_AddColumn)
-				note_added(psprintf("%u", relid), ((const ColumnDef *) command->def)->colname);
+			note_command(psprintf("%u", relid), command);
 	}
 }
 
@@ -112,14 +130,14 @@ two_way_recent_columns(Oid relid)
 	foreach_ptr (
 		const QueryRow, row,
 		catalog_query(
-			"SELECT name, former_name, nullif(storage = pg_relation_filenode(relid), false) AS is_plain"
-			" FROM ddlgate.recent_column WHERE relid = $1::oid ORDER BY former_name IS NULL, at DESC",
+			"SELECT name, change, detail FROM ddlgate.recent_column WHERE relid = $1::oid ORDER BY at DESC",
 			1, (const char *[]){psprintf("%u", relid)}))
 	{
 		RecentColumn *column = palloc(sizeof(RecentColumn));
 
-		*column = (RecentColumn){column_text(row, "name"), column_text(row, "former_name"),
-								 column_text(row, "is_plain") == NULL};
+		*column =
+			(RecentColumn){column_text(row, "name"), (ColumnChange) *column_text(row, "change"),
+						   column_text(row, "detail")};
 		columns = lappend(columns, column);
 	}
 	return columns;

@@ -10,14 +10,25 @@
 /* Whether an extract sends this end's own changes to a replicat's target, and is no cascade. */
 extern bool two_way_table(Oid relid, bool has_conflict_rules);
 
-/* Note the columns that a statement has added or renamed. */
+/* Note the columns that a statement has changed. */
 extern void two_way_note_columns(const Node *statement);
+
+/* Stored in ddlgate.recent_column. */
+typedef enum ColumnChange
+{
+	COLUMN_ADDED = 'a',
+	COLUMN_COMPUTED = 'c',	/* added, with a value for each row */
+	COLUMN_CONVERTED = 'u', /* with USING */
+	COLUMN_DROPPED = 'd',
+	COLUMN_RENAMED = 'r'
+} ColumnChange;
 
 typedef struct RecentColumn
 {
 	const char *name;
-	const char *former_name; /* NULL if it was added */
-	bool was_computed;		 /* for each row that the table had */
+	ColumnChange change;
+	const char
+		*detail; /* its former name, or an array of the value that earlier rows got, if any */
 } RecentColumn;
 
 extern List *two_way_recent_columns(Oid relid);

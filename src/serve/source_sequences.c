@@ -16,6 +16,7 @@
 
 #include "ddl/lookup.h"
 #include "ddl/shape.h"
+#include "publish/neighbours.h"
 #include "serve/answer.h"
 #include "store/catalog.h"
 #include "store/user_rows.h"
@@ -44,7 +45,9 @@ answer_value(FunctionCallInfo fcinfo, const RuleSet *extract, Relation sequence)
 						   .storage = sequence->rd_rel->relfilenode};
 	StringInfoData message;
 
-	if (!is_captured(extract, value.sequence, value.table) || relation_user_rows(relid) == NULL)
+	if (!is_captured(extract, value.sequence, value.table) || neighbour_owns_table(relid) ||
+		(relation_user_rows(relid) == NULL &&
+		 (value.table == NULL || relation_user_rows(table) == NULL)))
 		return;
 	if (value.table)
 		value.shape = shape_in(&(ShapeMemo){0}, RelationRelationId, table, relid);

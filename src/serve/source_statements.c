@@ -19,6 +19,7 @@
 
 #include "ddl/clauses.h"
 #include "ddl/resolved_names.h"
+#include "publish/neighbours.h"
 #include "publish/publish.h"
 #include "rules/compiled.h"
 #include "serve/answer.h"
@@ -129,7 +130,7 @@ judge(const RuleSet *extract, const Described *described)
 	const ObjectVerdict *judged;
 	StringInfo message;
 
-	if (sets_local_identity(statement->tree))
+	if (sets_local_identity(statement->tree) || neighbour_owns_statement(statement->tree))
 		return NULL;
 
 	/* A load spells out every name, and a target of an older release could not read this field. */

@@ -67,6 +67,8 @@ void
 live_set_fault(const char *error)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	if ((mine->error[0] != '\0') != (error != NULL))
+		mine->fault_changed_at = GetCurrentTimestamp();
 	shared_set_text(mine->error, error);
 	mine->waiting[0] = '\0';
 	LWLockRelease(shared->lock);

@@ -68,6 +68,7 @@ typedef struct SharedProcess
 	/* What the worker shows; it stays after the worker has gone. */
 	char error[SHARED_TEXT_SIZE];	/* empty unless it is retrying, or could not be launched */
 	char waiting[SHARED_TEXT_SIZE]; /* what a load or reload is waiting for, or empty */
+	TimestampTz fault_changed_at;	/* when error last became empty, or ceased to be; or 0 */
 	XLogRecPtr applied;
 	XLogRecPtr source_end;
 	TimestampTz behind_since;

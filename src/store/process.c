@@ -21,6 +21,7 @@
 #include "store/copy_state.h"
 #include "store/journal.h"
 #include "store/origin.h"
+#include "store/own_tables.h"
 #include "store/process.h"
 #include "store/rule_store.h"
 #include "util/value_text.h"
@@ -120,6 +121,7 @@ process_kind(const char *name)
 void
 process_insert(const char *name, ProcessKind kind)
 {
+	own_tables_unpublish();
 	execute_with("INSERT INTO ddlgate.process VALUES ($1, $2::\"char\")", name,
 				 kind == PROCESS_EXTRACT ? "e" : "r");
 	process_note_key();
@@ -291,9 +293,21 @@ replicat_set_slot(const char *name, const char *slot_name)
 	execute_with("UPDATE ddlgate.replicat SET slot_name = $2 WHERE name = $1", name, slot_name);
 }
 
+/* Before the change.  A replicat that is stopped, or started, stays so if it is told again. */
+static void
+note_change_of_state(const char *name, const char *unless_started)
+{
+	if (catalog_is_current())
+		execute_with(
+			"UPDATE ddlgate.replicat_state SET changed_at = clock_timestamp()"
+			" WHERE name = $1 AND (error IS NOT NULL OR started IS DISTINCT FROM $2::boolean)",
+			name, unless_started);
+}
+
 void
 replicat_set_started(const char *name, bool started)
 {
+	note_change_of_state(name, started ? "true" : "false");
 	execute_with("INSERT INTO ddlgate.replicat_state (name, started) VALUES ($1, $2::boolean)"
 				 " ON CONFLICT (name) DO UPDATE SET started = excluded.started,"
 				 " error = NULL, failed_lsn = NULL, failed_statement = NULL;"
@@ -312,6 +326,7 @@ replicat_save_position(const char *name)
 void
 replicat_set_loaded(const char *name)
 {
+	note_change_of_state(name, NULL);
 	catalog_execute("UPDATE ddlgate.replicat SET pending_load = 'none' WHERE name = $1;"
 					"DELETE FROM ddlgate.replicat_skip WHERE name = $1 AND commit_lsn = '0/0'",
 					1, &name);
@@ -335,6 +350,7 @@ replicat_set_resync(const Replicat *replicat)
 void
 replicat_set_abended(const char *name, const char *error, StreamPlace place)
 {
+	note_change_of_state(name, NULL);
 	execute_at("UPDATE ddlgate.replicat_state SET started = false, error = $4,"
 			   " failed_lsn = $2::pg_lsn, failed_statement = $3::integer WHERE name = $1",
 			   name, place, ddl_mask_secrets(error));

@@ -5,10 +5,40 @@
 #include "postgres.h"
 
 #include "catalog/dependency.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
 
 #include "store/catalog.h"
 #include "store/user_rows.h"
+#include "util/catalog_rows.h"
+
+bool
+relation_was_added(Oid relid)
+{
+	return catalog_is_current() &&
+		   catalog_rows(catalog_table("added_member"), InvalidOid, 1, relid) != NIL;
+}
+
+void
+relation_note_membership(const AlterExtensionContentsStmt *statement)
+{
+	const char *id;
+
+	if (creating_extension || IsBinaryUpgrade ||
+		(statement->objtype != OBJECT_TABLE && statement->objtype != OBJECT_SEQUENCE) ||
+		!catalog_is_current())
+		return;
+	id =
+		psprintf("%u", RangeVarGetRelid(makeRangeVarFromNameList(castNode(List, statement->object)),
+										NoLock, true));
+	catalog_execute(
+		statement->action > 0
+			? "INSERT INTO ddlgate.added_member SELECT $1::oid EXCEPT TABLE ddlgate.added_member"
+			: "DELETE FROM ddlgate.added_member WHERE relid = $1::oid",
+		1, &id);
+}
 
 const char *
 relation_user_rows(Oid relid)
@@ -16,7 +46,7 @@ relation_user_rows(Oid relid)
 	const char *id;
 	List *rows;
 
-	if (!OidIsValid(getExtensionOfObject(RelationRelationId, relid)))
+	if (!OidIsValid(getExtensionOfObject(RelationRelationId, relid)) || relation_was_added(relid))
 		return "";
 	id = psprintf("%u", relid);
 	rows = catalog_query("SELECT extcondition[array_position(extconfig, $1::oid)]"

@@ -83,6 +83,13 @@ hash_of(const void *bytes, Size length)
 	return hash_bytes_extended(bytes, (int) length, 0);
 }
 
+static uint64
+interval_number(const Interval *span)
+{
+	return (uint64) span->time +
+		   (uint64) ((int64) span->month * DAYS_PER_MONTH + span->day) * USECS_PER_DAY;
+}
+
 /* Alike for equal values.  The server's own hashes of numbers lose their sign or half their bits.
  */
 static uint64
@@ -95,6 +102,11 @@ value_number(Form_pg_attribute column, Datum value)
 
 	if (type == INT2OID || type == INT4OID)
 		return (uint64) (int64) (type == INT2OID ? DatumGetInt16(value) : DatumGetInt32(value));
+	if ((type == FLOAT4OID && DatumGetFloat4(value) == 0) ||
+		(type == FLOAT8OID && DatumGetFloat8(value) == 0))
+		return 0;
+	if (type == INTERVALOID)
+		return interval_number(DatumGetIntervalP(value));
 	if (column->attbyval)
 		return (uint64) value & (PG_UINT64_MAX >> (64 - BITS_PER_BYTE * column->attlen));
 	if (column->attlen > 0)

@@ -88,4 +88,8 @@ extern void way_back_undo(Switchover *state, const Handover *handover);
 extern void unstreamed_bring_early(Switchover *state);
 extern void unstreamed_bring(Switchover *state);
 
+/* scheduler.c: in the transaction that fences the source, and in the one that opens this end */
+extern void scheduler_retire(Switchover *state);
+extern void scheduler_take_over(Switchover *state);
+
 #endif

@@ -193,6 +193,7 @@ commit_fence(const void *argument)
 	const char *extract = quote_literal_cstr(replicat->extract);
 
 	inquiry_show(state->inquiry, "fencing the source", NULL);
+	scheduler_retire(state);
 	(void) admin_query(
 		state,
 		psprintf(
@@ -269,9 +270,11 @@ recover(Switchover *state, ErrorData *error)
 static void
 open_here(const void *argument)
 {
-	const Switchover *state = switchover_of(argument);
+	Switchover *state = switchover_of(argument);
 
+	state->deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), LEAST_CLEANUP_MS);
 	handover_open(switchover_replicat(state), state->inquiry->source->database_identity);
+	scheduler_take_over(state);
 }
 
 static void
@@ -354,7 +357,7 @@ ddlgate_switchover(PG_FUNCTION_ARGS)
 	}
 	call_require_kind(name, PROCESS_REPLICAT);
 
-	steps_begin(fcinfo, "switchover");
+	steps_begin(fcinfo, "switchover", InvalidOid);
 	state->admin_context =
 		AllocSetContextCreate(CurrentMemoryContext, "ddlgate admin", ALLOCSET_SMALL_SIZES);
 	inquiry_run(name, switch_over, state);

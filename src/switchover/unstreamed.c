@@ -11,7 +11,7 @@
 #include "utils/hsearch.h"
 #include "utils/snapmgr.h"
 
-#include "apply/rows/rows.h"
+#include "apply/lines/rows.h"
 #include "capture/fence.h"
 #include "compare/row_mend.h"
 #include "store/catalog.h"

@@ -10,8 +10,8 @@
 
 #include "utils/memutils.h"
 
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "rules/compiled.h"
 #include "store/copy_state.h"
 #include "sync/copy_filter.h"

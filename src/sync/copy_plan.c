@@ -15,9 +15,9 @@
 #include "utils/rel.h"
 
 #include "apply/heap/row_target.h"
+#include "apply/lines/rows.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "remote/ask.h"
 #include "rules/row_rules.h"
 #include "store/copy_state.h"

@@ -24,6 +24,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "apply/rows/row_table.h"
 #include "ddl/lookup.h"
 #include "ddl/shape.h"
 #include "remote/ask.h"
@@ -119,7 +120,7 @@ find_counterpart(const RuleSet *rules, const SequenceValue *value)
 	if (value->table && (line = rules_for_table(rules, value->table)) != NULL)
 		found = find_in_table(line, value);
 	if (!OidIsValid(found) && (line = rules_for_table(rules, value->sequence)) != NULL)
-		found = relation_named(line->target);
+		found = relation_named(row_table_home(value->sequence, line->target));
 	return found;
 }
 

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "executor/spi.h"
+#include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "utils/guc.h"
 
@@ -17,8 +18,16 @@
 #include "util/subtransaction.h"
 #include "util/value_text.h"
 
+typedef struct RoleStep
+{
+	Step step;
+	const void *argument;
+} RoleStep;
+
+static Oid step_role;
+
 void
-steps_begin(FunctionCallInfo fcinfo, const char *procedure)
+steps_begin(FunctionCallInfo fcinfo, const char *procedure, Oid role)
 {
 	if (fcinfo->context == NULL || castNode(CallContext, fcinfo->context)->atomic)
 		ereport(
@@ -28,6 +37,7 @@ steps_begin(FunctionCallInfo fcinfo, const char *procedure)
 			errhint("Send the CALL on its own."));
 	SPI_connect_ext(SPI_OPT_NONATOMIC);
 	SPI_commit();
+	step_role = role;
 }
 
 void
@@ -36,11 +46,29 @@ steps_end(void)
 	SPI_finish();
 }
 
+/* Within the subtransaction, whose rollback brings back the caller. */
+static void
+run_as_role(const void *argument)
+{
+	const RoleStep *work = argument;
+	int nest_level = setting_override("search_path", "pg_catalog, pg_temp");
+	Oid caller;
+	int security;
+
+	GetUserIdAndSecContext(&caller, &security);
+	SetUserIdAndSecContext(step_role, security | SECURITY_LOCAL_USERID_CHANGE);
+	work->step(work->argument);
+	SetUserIdAndSecContext(caller, security);
+	AtEOXact_GUC(false, nest_level);
+}
+
 ErrorData *
 step_try(Step step, const void *argument)
 {
 	int nest_level = value_text_pin();
-	ErrorData *error = subtransaction_try(step, argument);
+	ErrorData *error = OidIsValid(step_role)
+						   ? subtransaction_try(run_as_role, &(RoleStep){step, argument})
+						   : subtransaction_try(step, argument);
 
 	AtEOXact_GUC(false, nest_level);
 	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)

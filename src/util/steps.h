@@ -9,8 +9,11 @@
 
 typedef void (*Step)(const void *argument);
 
-/* Commits what the caller has changed.  Raises an error if the CALL may not commit. */
-extern void steps_begin(FunctionCallInfo fcinfo, const char *procedure);
+/*
+ * Commits what the caller has changed.  Raises an error if the CALL may not commit.  The steps run
+ * as role, unless that is InvalidOid.
+ */
+extern void steps_begin(FunctionCallInfo fcinfo, const char *procedure, Oid role);
 extern void steps_end(void);
 
 /*

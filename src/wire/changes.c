@@ -147,6 +147,7 @@ wire_value_text(const WireColumn *column, const WireValue *value, int encoding)
 void
 wire_description_without_fields(WireTable *table)
 {
+	table->source->extension = NULL;
 	if (table->actions != 0 || table->truncate_actions != 0)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("the replicat cannot obey the EVENTACTIONS of table \"%s\"",
@@ -213,6 +214,13 @@ wire_put_description(StringInfo out, const WireTable *table)
 		wire_put_number(body, table->truncate_actions);
 		wire_put_field(fields, WIRE_TAG_EVENT_ACTIONS, body);
 	}
+	if (table->source->extension != NULL)
+	{
+		StringInfo body = makeStringInfo();
+
+		wire_put_string(body, table->source->extension);
+		wire_put_field(fields, WIRE_TAG_EXTENSION, body);
+	}
 	put_projection(fields, table);
 	wire_put_number(out, table->id);
 	wire_put_table(out, table->source);
@@ -248,6 +256,8 @@ wire_get_description(WireReader *in)
 	fields = wire_get_fields(in, WIRE_LAST_ODD_TAG);
 	if (wire_find_field(fields, WIRE_TAG_SOURCE_CHECKS, &body))
 		table->checks = wire_get_strings(&body);
+	if (wire_find_field(fields, WIRE_TAG_EXTENSION, &body))
+		table->source->extension = wire_get_string(&body);
 	if (wire_find_field(fields, WIRE_TAG_PROJECTION, &body))
 		get_projection(&body, table);
 	if (wire_find_field(fields, WIRE_TAG_EVENT_ACTIONS, &body))

@@ -14,12 +14,15 @@
 #include "postmaster/interrupt.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 
 #include "shmem/control.h"
 #include "shmem/live.h"
 #include "shmem/shared.h"
+#include "shmem/table_stats.h"
 #include "store/catalog.h"
 #include "store/journal.h"
+#include "store/own_tables.h"
 #include "store/process.h"
 #include "store/versions.h"
 #include "sync/rows/job_loop.h"
@@ -177,9 +180,13 @@ ddlgate_maintenance_main(Datum database)
 	{
 		enrol_replicats();
 		enrol_extracts();
+		own_tables_unpublish();
 		process_note_key();
 		journal_expire();
 		versions_expire();
+		foreach_ptr (const TableStats, table, table_stats_list())
+			if (get_rel_relkind(table->relid) == '\0')
+				table_stats_forget(MyDatabaseId, NULL, table->relid);
 	}
 	CommitTransactionCommand();
 	maintenance_succeed();

@@ -8,7 +8,7 @@
  */
 #include "postgres.h"
 
-#include "apply/rows/history_table.h"
+#include "apply/lines/history_table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"

@@ -12,7 +12,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/ddl/ddl_job.h"
-#include "apply/rows/discards.h"
+#include "apply/lines/discards.h"
 #include "apply/state/events.h"
 #include "secrets/secrets.h"
 #include "shmem/stats.h"

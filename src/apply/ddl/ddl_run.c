@@ -27,6 +27,7 @@
 #include "apply/ddl/ddl_job.h"
 #include "apply/ddl/ddl_values.h"
 #include "apply/ddl/refill.h"
+#include "apply/heap/row_role.h"
 #include "apply/rows/rerouted.h"
 #include "ddl/clauses.h"
 #include "mapping/mapping.h"
@@ -168,6 +169,26 @@ finish_onward(const DdlJob *job, Publication *publication, List *refilled,
 	PopActiveSnapshot();
 }
 
+/* A script can read what RESET would give, and must not find the worker's own path there. */
+static void
+run_with_script(const DdlJob *job, Node *tree, const char *text)
+{
+	char *own = pstrdup(GetConfigOptionResetString("search_path"));
+	int nest_level = setting_override("search_path", pstrdup(namespace_search_path));
+
+	SetConfigOption("search_path", row_role_path(GetUserId()), PGC_SUSET, PGC_S_OVERRIDE);
+	PG_TRY();
+	{
+		run_tree(job, tree, text, job->top_level);
+	}
+	PG_FINALLY();
+	{
+		SetConfigOption("search_path", own, PGC_SUSET, PGC_S_OVERRIDE);
+	}
+	PG_END_TRY();
+	AtEOXact_GUC(true, nest_level);
+}
+
 static void
 run_statement(const DdlJob *job)
 {
@@ -206,7 +227,10 @@ run_statement(const DdlJob *job)
 	follow_ups = adjust_defaults(tree, job->facts->values);
 	PopActiveSnapshot();
 
-	run_tree(job, tree, text, job->top_level);
+	if (IsA(tree, CreateExtensionStmt) || IsA(tree, AlterExtensionStmt))
+		run_with_script(job, tree, text);
+	else
+		run_tree(job, tree, text, job->top_level);
 	foreach_ptr (Node, follow_up, follow_ups)
 		run_tree(job, follow_up, text, false);
 }

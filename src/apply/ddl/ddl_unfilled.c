@@ -18,8 +18,8 @@
 #include "utils/snapmgr.h"
 
 #include "apply/ddl/ddl_job.h"
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "ddl/clauses.h"
 #include "store/copy_state.h"
 

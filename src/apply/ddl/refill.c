@@ -12,6 +12,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xlog.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_inherits.h"
 #include "storage/ipc.h"
@@ -31,6 +32,7 @@
 #include "publish/publish.h"
 #include "util/compat.h"
 #include "util/text.h"
+#include "util/unpublished.h"
 
 /* One target, which takes the rows of several source tables if they are its partitions there. */
 typedef struct Refill
@@ -71,15 +73,29 @@ find_refill(RefillPlan *plan, Oid relid)
 	return NULL;
 }
 
+/* A subscriber of the target has these rows already, and hears of no rewrite. */
+static void
+insert_rows(const RefillPlan *plan, const Refill *refill)
+{
+	List *hidden = XLogLogicalInfoActive() ? refill->leaves : NIL;
+
+	foreach_oid (leaf, hidden)
+		relation_set_unpublished(leaf, true);
+	foreach_ptr (RefillSpool, spool, refill->spools)
+		refill_insert(plan->applier, spool);
+	foreach_oid (leaf, hidden)
+		relation_set_unpublished(leaf, false);
+}
+
 static void
 write_refill(RefillPlan *plan, Refill *refill)
 {
 	refill->done = true;
 	foreach_oid (leaf, refill->leaves)
 		publish_rewrite(leaf);
-	foreach_ptr (RefillSpool, spool, refill->emptied ? refill->spools : NIL)
-		refill_insert(plan->applier, spool);
-	if (!refill->emptied)
+	if (refill->emptied)
+		insert_rows(plan, refill);
+	else
 		refill_merge(plan->applier, refill->spools, refill->leaves,
 					 refill->replaces ? NULL : &refill->altered);
 }

@@ -95,6 +95,7 @@ conflict_record(RowBinding *binding, ConflictType type, const char *resolution, 
 		linitial(rows),	  lsecond(rows)};
 
 	applier->txn.counts[COUNTER_CONFLICTS]++;
+	binding->counts[COUNTER_CONFLICTS]++;
 	row_role_leave(applier);
 	if (catalog_is_current())
 		catalog_execute(

@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -23,6 +24,8 @@
 #include "publish/wal_message.h"
 #include "shmem/shared.h"
 #include "store/rule_store.h"
+
+#define TOLERATED_SKEW_MS 10000
 
 /* What a change does to one key. */
 typedef struct Step
@@ -50,6 +53,22 @@ pass_on(Applier *applier, Stamp stamp)
 	wal_message_write(WAL_MESSAGE_STAMP, NULL, payload);
 }
 
+static void
+note_clock(Applier *applier, Stamp stamp)
+{
+	(void) shared_raise_clock(stamp.time);
+	if (applier->link.has_told_of_clock ||
+		!TimestampDifferenceExceeds(GetCurrentStatementStartTimestamp(), stamp.time,
+									TOLERATED_SKEW_MS))
+		return;
+	applier->link.has_told_of_clock = true;
+	ereport(WARNING,
+			errmsg("replicat \"%s\" has a change from the future, stamped %s", applier->name,
+				   timestamptz_to_str(stamp.time)),
+			errdetail("The ends still converge, but until then the later of two changes may lose."),
+			errhint("Set the servers' clocks."));
+}
+
 static RowVersions *
 begin_change(Applier *applier)
 {
@@ -66,7 +85,7 @@ begin_change(Applier *applier)
 	}
 	if (!stamp_equals(stamp, open->passed_on))
 	{
-		(void) shared_raise_clock(stamp.time);
+		note_clock(applier, stamp);
 		if (has_cascade())
 			pass_on(applier, stamp);
 		open->passed_on = stamp;
@@ -156,6 +175,16 @@ fill_absence(RowBinding *binding, Step step)
 			true);
 }
 
+/* Equal keys can be stored differently, as {1.0} and {1.00} are. */
+static Stamp
+version_by_other_spelling(RowVersions *versions, VersionKey key, const RowRoute *holder,
+						  TupleTableSlot *stored)
+{
+	VersionKey own = versions_key(holder->target->relation, holder->target->primary_key, stored);
+
+	return own.key != key.key ? row_versions_find(versions, own) : (Stamp){0};
+}
+
 static bool
 try_step(RowBinding *binding, RowVersions *versions, Step step)
 {
@@ -167,20 +196,22 @@ try_step(RowBinding *binding, RowVersions *versions, Step step)
 	ConflictType type = type_of(step, stored != NULL);
 	List *rows = NIL;
 	VersionKey key;
-	Stamp truncated;
+	Stamp barrier;
 	Stamp known;
+	Stamp other;
 	bool wins;
 	bool done = true;
 
 	if (binding->misplaced)
 		return true;
-	key = key_of(binding, wanted, &truncated);
+	key = key_of(binding, wanted, &barrier);
+	other = stored != NULL ? version_by_other_spelling(versions, key, holder, stored) : (Stamp){0};
 	known = row_versions_find(versions, key);
-	wins = stamp.time == 0 || !(stamp_is_later(known, stamp) || stamp_is_later(truncated, stamp));
+	barrier = stamp_is_later(other, barrier) ? other : barrier;
+	wins = stamp.time == 0 || !(stamp_is_later(known, stamp) || stamp_is_later(barrier, stamp));
 	if (!wins || differs_from_source(binding, step, holder, stored))
 	{
-		require_certainty(binding, type, stamp,
-						  stamp_is_later(known, truncated) ? known : truncated);
+		require_certainty(binding, type, stamp, stamp_is_later(known, barrier) ? known : barrier);
 		rows = conflict_describe(binding, holder, stored, named);
 	}
 	if (wins && stored != NULL)
@@ -296,10 +327,12 @@ latest_apply(RowBinding *binding, const RowChange *change)
 	RowVersions *versions = begin_change(binding->applier);
 
 	if (binding->tree->key.whole_row && change->action != ROW_INSERT)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("AUTOCDR cannot update or delete rows of table %s, which has no primary key",
-					   row_relation_name(binding->tree->root->target->relation)),
-				errhint("Give it one that is not deferrable, or give it a MAP with NOAUTOCDR."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg(
+				"AUTOCDR cannot update or delete rows of table %s, which has no primary key that is checked at once",
+				row_relation_name(binding->tree->root->target->relation)),
+			errhint("Give it one that is not DEFERRABLE, or give it a MAP with NOAUTOCDR."));
 	if (binding->tree->key.whole_row)
 		insert_keyless(binding, versions, new_row);
 	else if (change->action == ROW_UPDATE && old_row != NULL &&

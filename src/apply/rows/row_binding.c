@@ -20,8 +20,11 @@
 #include "apply/heap/row_write.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_binding.h"
+#include "apply/rows/row_old_shape.h"
 #include "apply/rows/row_projection.h"
 #include "publish/two_way.h"
+#include "shmem/table_stats.h"
+#include "store/rule_store.h"
 #include "store/versions.h"
 #include "util/compat.h"
 #include "util/value_text.h"
@@ -33,16 +36,18 @@ root_of(const RowBinding *binding)
 }
 
 static void
-prepare_default(RowBinding *binding, AttrNumber column)
+prepare_default(RowBinding *binding, Form_pg_attribute column, List *recent)
 {
 	RowTarget *root = root_of(binding);
-	Node *expression = build_column_default(root->relation, column);
+	Node *expression = (Node *) old_shape_value(recent, root->relation, column);
 
-	if (expression == NULL)
+	if (expression != NULL)
+		binding->unknown = bms_add_member(binding->unknown, column->attnum);
+	else if ((expression = build_column_default(root->relation, column->attnum)) == NULL)
 		return;
 	if (binding->defaults == NULL)
 		binding->defaults = palloc0(root->columns->natts * sizeof(ExprState *));
-	binding->defaults[column - 1] = ExecPrepareExpr((Expr *) expression, root->estate);
+	binding->defaults[column->attnum - 1] = ExecPrepareExpr((Expr *) expression, root->estate);
 	binding->runs_code |= row_expression_runs_code(expression);
 }
 
@@ -51,38 +56,6 @@ check_domains(const RowBinding *binding, List *unchecked)
 {
 	if (unchecked != NIL)
 		type_check_domains(unchecked, GetPerTupleExprContext(root_of(binding)->estate));
-}
-
-/* Its default may be another by now, and may have read the clock. */
-static void
-prepare_unknown(RowBinding *binding, const RecentColumn *recent, const bool *paired)
-{
-	RowTarget *root = root_of(binding);
-	AttrNumber number = get_attnum(RelationGetRelid(root->relation), recent->name);
-	Form_pg_attribute column;
-	bool isnull;
-	Datum value;
-
-	if (recent->former_name != NULL || number <= 0 || paired[number - 1] ||
-		root->relation->rd_rel->relkind != RELKIND_RELATION)
-		return;
-	if (recent->was_computed)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg(
-				"the source wrote table %s before it had column \"%s\", whose value for that row cannot be known",
-				row_relation_name(root->relation), recent->name),
-			errhint(
-				"To take the column's default, run DELETE FROM ddlgate.recent_column, and afterwards repair the table from one end."));
-	column = TupleDescAttr(root->columns, number - 1);
-	value = getmissingattr(root->columns, number, &isnull);
-	if (binding->defaults == NULL)
-		binding->defaults = palloc0(root->columns->natts * sizeof(ExprState *));
-	binding->defaults[number - 1] =
-		ExecPrepareExpr((Expr *) makeConst(column->atttypid, -1, column->attcollation,
-										   column->attlen, value, isnull, column->attbyval),
-						root->estate);
-	binding->unknown = bms_add_member(binding->unknown, number);
 }
 
 static void
@@ -116,10 +89,8 @@ prepare_columns(const Applier *applier, RowBinding *binding, List *recent)
 
 		if ((!paired[i] || bms_is_member(attribute->attnum, binding->optional)) &&
 			!attribute->attisdropped && !attribute->attgenerated)
-			prepare_default(binding, attribute->attnum);
+			prepare_default(binding, attribute, paired[i] ? NIL : recent);
 	}
-	foreach_ptr (const RecentColumn, column, recent)
-		prepare_unknown(binding, column, paired);
 }
 
 /* The key, and which columns vary, are known only once the expressions are compiled. */
@@ -160,13 +131,20 @@ open_binding(Applier *applier, RowBinding *binding, Oid named, bool refill)
 	Oid relid = binding->table->wire.source->ancestors != NIL ? rerouted_ancestor(named) : named;
 	Relation relation;
 	TupleDesc columns;
-	List *recent;
+	List *wanted = row_wanted_pairs(binding->table, binding->rules);
+	List *recent = NIL;
 
 	if (relid != named)
 		LockRelationOid(relid, RowExclusiveLock);
 	relation = row_open_relation(relid);
 
-	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation, &recent);
+	if (rule_store_extracts() != NIL && !applier->link.loading && !binding->table->is_further &&
+		!refill)
+	{
+		(void) row_find_columns(wanted, RelationGetDescr(relation));
+		recent = old_shape_pair(binding->table, binding->rules, wanted, relation);
+	}
+	binding->pairs = row_pair_columns(applier, binding->table, binding->rules, relation, wanted);
 	table_close(relation, NoLock);
 
 	binding->tree =
@@ -252,8 +230,14 @@ row_bindings_close(Applier *applier)
 {
 	row_flush_all(applier);
 	foreach_ptr (RowBinding, binding, applier->txn.open.bindings)
-		if (binding->tree != NULL)
-			row_tree_close(binding->tree);
+	{
+		if (binding->tree == NULL)
+			continue;
+		if (!binding->tree->purpose.refill)
+			table_stats_add(applier->name, RelationGetRelid(root_of(binding)->relation),
+							binding->counts);
+		row_tree_close(binding->tree);
+	}
 	row_targets_close(applier);
 }
 

@@ -30,6 +30,7 @@ typedef struct RowBinding
 	Bitmapset *unknown; /* columns that were added here, of which the source does not know yet */
 	bool is_two_way;
 
+	int64 counts[COUNTER_COUNT]; /* of the changes that it has made */
 	bool misplaced;		 /* the change in hand was not made: it belongs in another partition */
 	AclMode rights;		 /* of run_as, as far as they have been checked */
 	bool under_policies; /* row security applies to run_as */

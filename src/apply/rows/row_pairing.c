@@ -13,10 +13,8 @@
 
 #include "apply/rows/row_pairing.h"
 #include "project/projection.h"
-#include "publish/two_way.h"
 #include "rules/row_rules.h"
 #include "store/catalog.h"
-#include "store/rule_store.h"
 #include "util/compat.h"
 #include "util/text.h"
 
@@ -80,9 +78,8 @@ row_wanted_pairs(const RowTable *table, const TableRules *rules)
 	return pairs;
 }
 
-/* Give each pair its column, and return the positions of those that have none. */
-static Bitmapset *
-find_columns(List *pairs, TupleDesc columns)
+Bitmapset *
+row_find_columns(List *pairs, TupleDesc columns)
 {
 	Bitmapset *missing = NULL;
 	int previous = 0;
@@ -177,7 +174,7 @@ static const Bitmapset *
 review_pairing(const Applier *applier, RowTable *table, Relation relation, List *pairs)
 {
 	PairingMemory *memory = &table->pairing;
-	Bitmapset *missing = find_columns(pairs, RelationGetDescr(relation));
+	Bitmapset *missing = row_find_columns(pairs, RelationGetDescr(relation));
 
 	if (pairs_afresh(applier, memory, relation, missing))
 	{
@@ -193,42 +190,10 @@ review_pairing(const Applier *applier, RowTable *table, Relation relation, List 
 	return memory->left_out;
 }
 
-static ColumnPair *
-pair_named(List *pairs, const char *name)
-{
-	foreach_ptr (ColumnPair, pair, pairs)
-		if (strcmp(pair->name, name) == 0)
-			return pair;
-	return NULL;
-}
-
-/* On a two-way link, a column that was renamed here takes the values of its former name. */
-static List *
-follow_recent_columns(List *pairs, Relation relation)
-{
-	TupleDesc columns = RelationGetDescr(relation);
-	int unpaired = bms_num_members(find_columns(pairs, columns)) - list_length(pairs);
-	List *recent;
-
-	for (int i = 0; i < columns->natts; i++)
-		unpaired += !TupleDescAttr(columns, i)->attisdropped &&
-					!compat_is_virtual(TupleDescAttr(columns, i));
-	recent = unpaired > 0 ? two_way_recent_columns(RelationGetRelid(relation)) : NIL;
-	foreach_ptr (const RecentColumn, column, recent)
-	{
-		ColumnPair *pair = column->former_name ? pair_named(pairs, column->former_name) : NULL;
-
-		if (pair != NULL && pair_named(pairs, column->name) == NULL)
-			*pair = (ColumnPair){column->name, InvalidAttrNumber, pair->source, pair->literal};
-	}
-	return recent;
-}
-
 List *
 row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
-				 Relation relation, List **recent)
+				 Relation relation, List *wanted)
 {
-	List *wanted = row_wanted_pairs(table, rules);
 	const Bitmapset *left_out;
 	List *pairs = NIL;
 
@@ -236,9 +201,6 @@ row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rule
 
 	if (table->pairing.rules != rules)
 		table->pairing = (PairingMemory){.rules = rules};
-	*recent = rule_store_extracts() != NIL && !applier->link.loading && !table->is_further
-				  ? follow_recent_columns(wanted, relation)
-				  : NIL;
 	left_out = review_pairing(applier, table, relation, wanted);
 	foreach_ptr (ColumnPair, pair, wanted)
 	{

@@ -20,12 +20,12 @@ typedef struct ColumnPair
 /* A list of ColumnPair: what the rules ask for, whatever the target has.  No column is set. */
 extern List *row_wanted_pairs(const RowTable *table, const TableRules *rules);
 
-/*
- * Those that the table can take, and in *recent its RecentColumns if some column gets no value. May
- * run ddlgate's own SQL, so no role may be in effect.
- */
+/* Give each pair that lacks one its column, and return the positions of those that have none. */
+extern Bitmapset *row_find_columns(List *pairs, TupleDesc columns);
+
+/* Those that the table can take.  May run ddlgate's own SQL, so no role may be in effect. */
 extern List *row_pair_columns(const Applier *applier, RowTable *table, const TableRules *rules,
-							  Relation relation, List **recent);
+							  Relation relation, List *wanted);
 
 /* unusable holds the target's columns whose values cannot tell rows apart. */
 extern RowKey row_choose_key(const RowTable *table, const TableRules *rules, List *pairs,

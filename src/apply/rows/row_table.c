@@ -8,7 +8,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "commands/extension.h"
 #include "nodes/makefuncs.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -17,6 +21,7 @@
 #include "apply/rows/row_table.h"
 #include "project/projection.h"
 #include "rules/row_rules.h"
+#include "util/catalog_rows.h"
 
 typedef struct DescribedTable
 {
@@ -104,6 +109,37 @@ row_table_find(Applier *applier, Oid id)
 	return row_table_find(applier, id);
 }
 
+static Oid
+member_named(Oid extension, const char *name)
+{
+	foreach_ptr (HeapTupleData, row,
+				 catalog_rows(DependRelationId, InvalidOid, Anum_pg_depend_refobjid, extension))
+	{
+		Form_pg_depend link = (Form_pg_depend) GETSTRUCT(row);
+
+		if (link->deptype == DEPENDENCY_EXTENSION && link->classid == RelationRelationId &&
+			same_name(get_rel_name(link->objid), name))
+			return link->objid;
+	}
+	return InvalidOid;
+}
+
+QualifiedName
+row_table_home(const SourceTable *source, QualifiedName mapped)
+{
+	Oid relid;
+
+	if (OidIsValid(relation_named(mapped)))
+		return mapped;
+	relid = relation_named(source->name);
+	if (OidIsValid(relid) && OidIsValid(getExtensionOfObject(RelationRelationId, relid)))
+		return source->name;
+	relid = source->extension != NULL
+				? member_named(get_extension_oid(source->extension, true), source->name.name)
+				: InvalidOid;
+	return OidIsValid(relid) ? ddl_source_table(relid)->name : mapped;
+}
+
 List *
 row_table_rules(const Applier *applier, const SourceTable *source)
 {
@@ -113,6 +149,7 @@ row_table_rules(const Applier *applier, const SourceTable *source)
 
 	if (rules == NULL)
 		return NIL;
+	rules->target = row_table_home(source, rules->target);
 	all = list_make1(rules);
 	while (ancestor.ancestors != NIL)
 	{

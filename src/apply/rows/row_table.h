@@ -79,6 +79,9 @@ row_table_line(const RowTable *table)
 /* The rules of its own line, or NULL if none covers it. */
 extern const TableRules *row_table_prepare(const Applier *applier, RowTable *table);
 
+/* The mapped name, unless nothing has it and an extension has the relation elsewhere. */
+extern QualifiedName row_table_home(const SourceTable *source, QualifiedName mapped);
+
 /* What RowTable.rules holds, for any table. */
 extern List *row_table_rules(const Applier *applier, const SourceTable *source);
 

@@ -27,6 +27,7 @@
 #include "apply/rows/row_error.h"
 #include "apply/rows/row_rights.h"
 #include "apply/rows/row_truncate.h"
+#include "shmem/table_stats.h"
 #include "util/compat.h"
 
 typedef struct Truncation
@@ -254,7 +255,11 @@ row_truncate(Applier *applier, List *tables, bool restart_identity)
 	if (truncation.relations != NIL)
 		empty_tables(applier, &truncation, restart_identity);
 	foreach_ptr (RelationData, relation, truncation.relations)
+	{
+		table_stats_add(applier->name, RelationGetRelid(relation),
+						(int64[COUNTER_COUNT]){[COUNTER_TRUNCATES] = 1});
 		table_close(relation, NoLock);
+	}
 	PopActiveSnapshot();
 	CommandCounterIncrement();
 }

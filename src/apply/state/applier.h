@@ -66,6 +66,7 @@ typedef struct ApplyLink
 	bool wants_replay;	  /* the error is to be judged when it comes again */
 	bool halts;			  /* it is an event's, which no error rule may pass */
 
+	bool has_told_of_clock;
 	int64 discarded_bytes; /* in ddlgate.discards, as far as is known */
 	TimestampTz discards_counted_at;
 } ApplyLink;

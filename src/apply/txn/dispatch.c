@@ -13,9 +13,9 @@
 #include "utils/timestamp.h"
 
 #include "apply/ddl/ddl_apply.h"
-#include "apply/rows/discards.h"
+#include "apply/lines/discards.h"
+#include "apply/lines/rows.h"
 #include "apply/rows/refill_spool.h"
-#include "apply/rows/rows.h"
 #include "apply/txn/dispatch.h"
 #include "apply/txn/position.h"
 #include "shmem/live.h"

@@ -18,7 +18,7 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 
-#include "apply/rows/rows.h"
+#include "apply/lines/rows.h"
 #include "apply/txn/position.h"
 #include "store/catalog.h"
 #include "util/compat.h"

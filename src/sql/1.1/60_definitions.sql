@@ -96,12 +96,12 @@ LANGUAGE sql STABLE AS $$
         SELECT FROM pg_constraint WHERE conrelid = r.oid AND conindid = i.oid AND contype <> 'f')
     UNION ALL
     SELECT r.oid, false, 'trigger', tgname, pg_get_triggerdef(t.oid), format('DROP TRIGGER %I ON %s', tgname, name)
-    FROM r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal AND tgparentid = 0
+    FROM r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal AND tgname <> 'repack_trigger' AND tgparentid = 0
     UNION ALL
     SELECT r.oid, false, 'trigger state', tgname, format('ALTER TABLE %s %s TRIGGER %I', name, CASE tgenabled
         WHEN 'O' THEN 'ENABLE' WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE REPLICA' END,
         tgname), NULL
-    FROM r JOIN pg_trigger ON tgrelid = r.oid WHERE NOT tgisinternal AND tgparentid = 0 AND relkind <> 'v'
+    FROM r JOIN pg_trigger ON tgrelid = r.oid WHERE NOT tgisinternal AND tgname <> 'repack_trigger' AND tgparentid = 0 AND relkind <> 'v'
     UNION ALL
     SELECT r.oid, false, 'constraint triggers', '', format('ALTER TABLE %s DISABLE TRIGGER ALL', name),
            format('ALTER TABLE %s ENABLE TRIGGER ALL', name)

@@ -8,6 +8,7 @@ CREATE TABLE ddlgate.row_version (
     relid oid NOT NULL
 ) USING heap;
 CREATE INDEX row_version_key ON ddlgate.row_version (relid, key);
+ALTER TABLE ddlgate.row_version REPLICA IDENTITY FULL;  -- or a publication of all tables forbids expiry
 COMMENT ON TABLE ddlgate.row_version IS 'the stamp of the latest change of each key under AUTOCDR, deleted ones too';
 
 CREATE FUNCTION ddlgate.stamp_change() RETURNS trigger
@@ -17,11 +18,12 @@ COMMENT ON FUNCTION ddlgate.stamp_change IS 'internal: the trigger on tables und
 CREATE TABLE ddlgate.recent_column (
     relid oid NOT NULL,
     name name NOT NULL,
-    former_name name,  -- NULL if it was added
-    storage oid,  -- while the table has this, its earlier rows all have one value in the column
+    change "char" NOT NULL,  -- a ColumnChange
+    detail text,  -- its former name, or an array of the value that earlier rows got
     at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
 CREATE INDEX ON ddlgate.recent_column (relid);
+ALTER TABLE ddlgate.recent_column REPLICA IDENTITY FULL;
 COMMENT ON TABLE ddlgate.recent_column IS 'columns of two-way tables that the other end may not know by this name yet';
 
 CREATE TABLE ddlgate.conflict (
@@ -34,7 +36,7 @@ CREATE TABLE ddlgate.conflict (
     remote_row jsonb
 );
 COMMENT ON TABLE ddlgate.conflict IS 'the rows of ddlgate.conflicts';
-ALTER TABLE ddlgate.conflict ENABLE ROW LEVEL SECURITY;
+ALTER TABLE ddlgate.conflict ENABLE ROW LEVEL SECURITY, REPLICA IDENTITY FULL;
 
 CREATE VIEW ddlgate.conflicts WITH (security_barrier) AS
 SELECT process::text COLLATE "default" AS process, at, table_name, type, resolution, local_row, remote_row

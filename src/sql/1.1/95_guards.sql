@@ -51,3 +51,24 @@ END
 $$;
 
 DROP TABLE ddlgate.earlier_object;
+
+-- pg_repack passes over a table that has a trigger of this name.  It would lose what is written
+-- directly, and its copy of a table that decoding reads would break every logical slot.
+DO $$
+DECLARE
+    keyed regclass;
+BEGIN
+    FOR keyed IN
+        SELECT DISTINCT indrelid FROM pg_index JOIN pg_class c ON c.oid = indrelid
+        WHERE relnamespace = 'ddlgate'::regnamespace AND indisunique
+    LOOP
+        EXECUTE format('CREATE TRIGGER repack_trigger BEFORE TRUNCATE ON %s '
+                       'EXECUTE FUNCTION ddlgate.guard_table()', keyed);
+    END LOOP;
+END
+$$;
+
+-- See unpublished.c.
+UPDATE pg_catalog.pg_class SET relrewrite = oid
+WHERE oid IN (SELECT unnest(ARRAY[oid, reltoastrelid]) FROM pg_catalog.pg_class
+              WHERE relnamespace = 'ddlgate'::regnamespace AND relkind = 'r');

@@ -7,8 +7,8 @@
 #include "access/xact.h"
 #include "utils/timestamp.h"
 
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "remote/ask.h"
 #include "sync/rows/copy.h"
 

@@ -15,7 +15,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
-#include "apply/rows/rows.h"
+#include "apply/lines/rows.h"
 #include "remote/connection.h"
 #include "store/catalog.h"
 #include "store/copy_state.h"

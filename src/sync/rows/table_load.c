@@ -12,7 +12,7 @@
 #include "utils/guc.h"
 #include "utils/timestamp.h"
 
-#include "apply/rows/rows.h"
+#include "apply/lines/rows.h"
 #include "store/copy_state.h"
 #include "sync/rows/table_load.h"
 #include "sync/rows/table_reader.h"

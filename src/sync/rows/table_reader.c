@@ -13,7 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
-#include "apply/rows/rows.h"
+#include "apply/lines/rows.h"
 #include "remote/ask.h"
 #include "remote/connection.h"
 #include "sync/rows/copy_format.h"

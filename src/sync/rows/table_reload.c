@@ -18,8 +18,8 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "apply/lines/rows.h"
 #include "apply/rows/row_contents.h"
-#include "apply/rows/rows.h"
 #include "compare/row_mend.h"
 #include "store/catalog.h"
 #include "sync/rows/table_reader.h"

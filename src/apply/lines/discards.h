@@ -2,8 +2,8 @@
  * discards.h
  *		Keeping the changes that are discarded or skipped.
  */
-#ifndef DDLGATE_APPLY_ROWS_DISCARDS_H
-#define DDLGATE_APPLY_ROWS_DISCARDS_H
+#ifndef DDLGATE_APPLY_LINES_DISCARDS_H
+#define DDLGATE_APPLY_LINES_DISCARDS_H
 
 #include "apply/rows/row_table.h"
 

@@ -2,8 +2,8 @@
  * row_line.h
  *		One change under one MAP line.
  */
-#ifndef DDLGATE_APPLY_ROWS_ROW_LINE_H
-#define DDLGATE_APPLY_ROWS_ROW_LINE_H
+#ifndef DDLGATE_APPLY_LINES_ROW_LINE_H
+#define DDLGATE_APPLY_LINES_ROW_LINE_H
 
 #include "apply/rows/row_table.h"
 

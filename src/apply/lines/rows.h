@@ -6,8 +6,8 @@
  * call to the next, until rows_release().  The caller pushes no snapshot.  Whatever is passed in
  * is copied if it is needed after the call.
  */
-#ifndef DDLGATE_APPLY_ROWS_ROWS_H
-#define DDLGATE_APPLY_ROWS_ROWS_H
+#ifndef DDLGATE_APPLY_LINES_ROWS_H
+#define DDLGATE_APPLY_LINES_ROWS_H
 
 #include "apply/state/applier.h"
 #include "wire/changes.h"

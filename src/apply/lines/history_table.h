@@ -2,8 +2,8 @@
  * history_table.h
  *		Keeping a history table fit for the rows that come.
  */
-#ifndef DDLGATE_APPLY_ROWS_HISTORY_TABLE_H
-#define DDLGATE_APPLY_ROWS_HISTORY_TABLE_H
+#ifndef DDLGATE_APPLY_LINES_HISTORY_TABLE_H
+#define DDLGATE_APPLY_LINES_HISTORY_TABLE_H
 
 #include "apply/rows/row_table.h"
 

@@ -12,14 +12,14 @@
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_write.h"
+#include "apply/lines/discards.h"
+#include "apply/lines/history_table.h"
+#include "apply/lines/row_line.h"
 #include "apply/rows/conflict_latest.h"
 #include "apply/rows/conflict_resolve.h"
-#include "apply/rows/discards.h"
-#include "apply/rows/history_table.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_change.h"
 #include "apply/rows/row_error.h"
-#include "apply/rows/row_line.h"
 #include "apply/rows/row_truncate.h"
 #include "apply/state/events.h"
 #include "rules/row_rules.h"
@@ -179,6 +179,7 @@ apply_to(RowBinding *binding, const LineChange *work)
 		row_role_leave(applier);
 		row_not_found(applier, binding->tree->root->target->relation, work->failure);
 	}
+	binding->counts[counter] += count;
 	if (applier->txn.careful)
 		row_bindings_close(applier);
 	applier->txn.counts[counter] += count;

@@ -23,7 +23,7 @@
 #include "utils/syscache.h"
 
 #include "apply/heap/row_role.h"
-#include "apply/rows/history_table.h"
+#include "apply/lines/history_table.h"
 #include "apply/rows/row_binding.h"
 #include "rules/environment.h"
 #include "rules/row_rules.h"

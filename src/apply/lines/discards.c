@@ -16,7 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "apply/rows/discards.h"
+#include "apply/lines/discards.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"
 #include "util/value_text.h"
