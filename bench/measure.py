@@ -15,6 +15,7 @@ import conflicts
 import filters
 import loads
 import memory
+import parallel
 import trials
 from servers import Server
 
@@ -60,6 +61,8 @@ ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
     "autocdr-insert": (conflicts.on_insert, Goal("subscription", at_least=1)),
     "autocdr-update": (conflicts.on_update, Goal("subscription", at_least=1)),
     "autocdr-source": (conflicts.on_source, Goal("no extension")),
+    "parallel-waits": (parallel.with_waits, Goal("one worker", at_least=5)),
+    "parallel-pgbench": (parallel.on_pgbench, Goal("one worker", at_least=0.8)),
     "verify": (comparing.verify, Goal("two hashes", at_most=2)),
 }
 
@@ -77,7 +80,7 @@ def print_line(name: str, goal: Goal, times: list[trials.Times]) -> None:
     ours, theirs = (duration(statistics.median(side)) for side in zip(*times))
     ratio = statistics.median(ratios)
     spread = f"{min(ratios):.2f}-{max(ratios):.2f}"
-    print(f"{name:15}{ours:>10}  {goal.against:14}{theirs:>10}{spread:>13}"
+    print(f"{name:17}{ours:>10}  {goal.against:14}{theirs:>10}{spread:>13}"
           f"{ratio:7.2f}{goal.verdict(ratio)}", flush=True)
 
 
@@ -127,7 +130,7 @@ def main() -> None:
         if options.memory:
             memory.report(stage)
             return
-        print(f"{'':15}{'ddlgate':>10}  {'against':24}{'ratios':>13}{'median':>7}", flush=True)
+        print(f"{'':17}{'ddlgate':>10}  {'against':24}{'ratios':>13}{'median':>7}", flush=True)
         for name in options.names or NAMES:
             report(stage, name, options.repeats)
 

@@ -77,7 +77,7 @@ DROP VIEW noted;
 SELECT ddlgate.drop_extract('published');
 DROP PUBLICATION everything;
 
--- That takes a key, except in the tables that are written directly.
+-- That takes a key, except in the tables that are written directly or have REPLICA IDENTITY FULL.
 SELECT relname FROM pg_class c
 WHERE relnamespace = 'ddlgate'::regnamespace AND relkind = 'r'
   AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisprimary)

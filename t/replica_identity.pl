@@ -42,9 +42,9 @@ identity_is('CREATE TABLE v (id int PRIMARY KEY); ALTER TABLE v REPLICA IDENTITY
 identity_is('CREATE TABLE w (id int); ALTER TABLE w REPLICA IDENTITY FULL; ALTER TABLE w ADD PRIMARY KEY (id)',
 	'w', 'f', 'an owner\'s own FULL stays when a key comes');
 identity_is('CREATE TABLE x (id int); ALTER EXTENSION plpgsql ADD TABLE x',
-	'x', 'd', 'a table that joins an extension is no longer captured');
+	'x', 'f', 'a table that joins an extension is still captured');
 identity_is('ALTER EXTENSION plpgsql DROP TABLE x; INSERT INTO x VALUES (1); UPDATE x SET id = 2',
-	'x', 'f', 'and one that leaves it is');
+	'x', 'f', 'and so is one that leaves it');
 
 sql($source, <<~'SQL');
 	CREATE TABLE swap (id int NOT NULL, n int);

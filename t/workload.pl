@@ -23,7 +23,7 @@ my @SETUPS = (
 	{ defaults => 1, rules => 'GROUPTRANSOPS 1' },
 	{ load     => 1 },
 	{ careless => 1 },
-	{ cascade  => 1, defaults => 1 },
+	{ cascade  => 1, defaults => 1, parallel => 1 },
 	{ load     => 1, run_as   => 1, rules => $RULES },
 	{ defaults => 1 });
 

@@ -17,7 +17,7 @@
 #include "crypto/key.h"
 #include "ddl/lookup.h"
 #include "publish/rule_fit.h"
-#include "publish/two_way.h"
+#include "publish/both_ways.h"
 #include "shmem/control.h"
 #include "shmem/shared.h"
 #include "store/catalog.h"

@@ -42,7 +42,7 @@
 #include "publish/key_indexes.h"
 #include "publish/neighbours.h"
 #include "publish/session.h"
-#include "publish/two_way.h"
+#include "publish/both_ways.h"
 #include "publish/wal_message.h"
 #include "secrets/secrets.h"
 #include "store/catalog.h"

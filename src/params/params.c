@@ -40,6 +40,7 @@ static const Keyword parameters[] = {
 	{"DBOPTIONS", read_options, SIDE_BOTH, .options = &dboptions},
 	{"TRANLOGOPTIONS", read_options, SIDE_EXTRACT, .options = &tranlogoptions},
 	{"EXCLUDETAG", read_excludetag, SIDE_EXTRACT},
+	{"APPLY_PARALLELISM", read_parallelism, SIDE_REPLICAT},
 	{"GROUPTRANSOPS", read_grouptransops, SIDE_REPLICAT},
 	{"TARGETDDLNOTIFY", read_option_switch, SIDE_REPLICAT,
 	 .flag = offsetof(RuleOptions, target_ddl_notify), .value = true},

@@ -210,6 +210,16 @@ read_grouptransops(Reader *reader, const Keyword *keyword)
 	reader_write(reader, "%d", reader->rules->options.group_operations);
 }
 
+/* Release 1.0 took any number, and ignored it. */
+void
+read_parallelism(Reader *reader, const Keyword *keyword)
+{
+	int count = read_integer(reader, keyword->name, 0, PG_INT32_MAX);
+
+	reader->rules->options.parallelism = Min(count, MOST_PARALLELISM);
+	reader_write(reader, "%d", reader->rules->options.parallelism);
+}
+
 /* A line whose options are all ignored leaves no rule. */
 void
 read_options(Reader *reader, const Keyword *keyword)

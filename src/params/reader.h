@@ -178,6 +178,7 @@ extern void read_option_switch(Reader *reader, const Keyword *keyword);
 extern void read_excludetag(Reader *reader, const Keyword *keyword);
 extern void read_excludeuser(Reader *reader, const Keyword *keyword);
 extern void read_grouptransops(Reader *reader, const Keyword *keyword);
+extern void read_parallelism(Reader *reader, const Keyword *keyword);
 
 /* plumbing.c */
 extern const char *const ignored_parameters[];

@@ -35,6 +35,8 @@ typedef struct Cipher
 	const char *key_name; /* NULL for DEFAULT */
 } Cipher;
 
+#define MOST_PARALLELISM 64
+
 typedef struct RuleOptions
 {
 	bool report;
@@ -71,6 +73,7 @@ typedef struct RuleOptions
 	bool fires_triggers;
 	int deferral; /* seconds */
 	int group_operations;
+	int parallelism;			  /* 0 if it is not given */
 	const char *default_password; /* as written: cipher text if default_password_cipher is set */
 	Cipher default_password_cipher;
 	const char *default_password_alias;

@@ -5,9 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "params/params.h"
@@ -102,7 +100,7 @@ Datum
 ddlgate_source_unlike_publications(PG_FUNCTION_ARGS)
 {
 	const RuleSet *extract = answer_begin(fcinfo);
-	const char *publications = OidOutputFunctionCall(F_ARRAY_OUT, PG_GETARG_DATUM(1));
+	const char *publications = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	const TableRules *rules = NULL;
 	Oid table = InvalidOid;
 	bool is_told = false;

@@ -46,11 +46,11 @@ relation_user_rows(Oid relid)
 	const char *id;
 	List *rows;
 
-	if (!OidIsValid(getExtensionOfObject(RelationRelationId, relid)) || relation_was_added(relid))
+	if (!OidIsValid(getExtensionOfObject(RelationRelationId, relid)))
 		return "";
 	id = psprintf("%u", relid);
 	rows = catalog_query("SELECT extcondition[array_position(extconfig, $1::oid)]"
 						 " FROM pg_extension WHERE $1::oid = ANY (extconfig)",
 						 1, &id);
-	return single_value(rows);
+	return rows == NIL && relation_was_added(relid) ? "" : single_value(rows);
 }

@@ -72,10 +72,12 @@ compat_log_message(const char *prefix, const char *data, size_t length)
  */
 
 #if PG_VERSION_NUM >= 160000
+#define COMPAT_ORIGIN_IS_SHARED true
 #define compat_origin_session_setup(origin) replorigin_session_setup(origin, 0)
 #define compat_origin_session_share(origin, pid) (replorigin_session_setup(origin, pid), true)
 #define compat_latest_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder)
 #else
+#define COMPAT_ORIGIN_IS_SHARED false
 #define compat_origin_session_setup(origin) replorigin_session_setup(origin)
 #define compat_origin_session_share(origin, pid) false
 #define compat_latest_decoding_snapshot(builder)                                                   \

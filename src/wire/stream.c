@@ -83,7 +83,7 @@ wire_put_batch(StringInfo out, const WireBatch *batch, int version)
 }
 
 void
-wire_get_batch(WireReader *in, WireBatch *batch)
+wire_get_leading_batch(WireReader *in, WireBatch *batch)
 {
 	uint8 version = wire_get_byte(in);
 	bool has_fields = version >= WIRE_VERSION_WITH_FIELDS;
@@ -103,6 +103,12 @@ wire_get_batch(WireReader *in, WireBatch *batch)
 	if (batch->first && has_fields)
 		(void) wire_get_fields(in, WIRE_LAST_ODD_TAG);
 	batch->messages = wire_get_bytes(in);
+}
+
+void
+wire_get_batch(WireReader *in, WireBatch *batch)
+{
+	wire_get_leading_batch(in, batch);
 	wire_expect_end(in);
 }
 

@@ -78,6 +78,9 @@ typedef struct WireMessage
 extern void wire_put_batch(StringInfo out, const WireBatch *batch, int version);
 extern void wire_get_batch(WireReader *in, WireBatch *batch);
 
+/* The same where more may follow. */
+extern void wire_get_leading_batch(WireReader *in, WireBatch *batch);
+
 /* wire_get_message returns false at the end of the batch. */
 extern void wire_put_message(StringInfo out, const WireMessage *message);
 extern bool wire_get_message(WireReader *in, WireMessage *message);

@@ -10,16 +10,14 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "pgstat.h"
-#include "postmaster/interrupt.h"
 #include "storage/latch.h"
-#include "storage/sinval.h"
-#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "apply/txn/position.h"
 #include "shmem/live.h"
 #include "worker/follow.h"
+#include "worker/pause.h"
 
 /* With this much WAL still to be decoded, the next transaction is worth a short sleep. */
 #define BACKLOG_BYTES (256 * 1024)
@@ -27,28 +25,11 @@
 
 #define CLOSING_MILLISECONDS 1000
 
-/* While the stream stands still for a copy */
-#define HOLD_NAP_MILLISECONDS 20
-#define HOLD_ANSWER_MILLISECONDS 500
-
-void
-worker_heed_signals(void)
+static void
+settle(Stream *stream, XLogRecPtr reached)
 {
-	CHECK_FOR_INTERRUPTS();
-	if (IsTransactionState())
-		return;
-	if (ConfigReloadPending)
-	{
-		ConfigReloadPending = false;
-		ProcessConfigFile(PGC_SIGHUP);
-	}
-	if (catchupInterruptPending)
-	{
-		MemoryContext caller = CurrentMemoryContext;
-
-		ProcessCatchupInterrupt();
-		MemoryContextSwitchTo(caller);
-	}
+	lanes_drain(&stream->lanes, &stream->receiver);
+	dispatch_settle(&stream->dispatcher, reached);
 }
 
 static void
@@ -65,7 +46,7 @@ run_tasks(Stream *stream, XLogRecPtr reached)
 	Poller *poller = &stream->poller;
 	uint64 served = poller->served;
 
-	dispatch_settle(&stream->dispatcher, reached);
+	settle(stream, reached);
 	polling_run(poller, poller->applier->link.position.passed);
 	if (poller->served == served)
 		return;
@@ -75,18 +56,6 @@ run_tasks(Stream *stream, XLogRecPtr reached)
 	live_sync_served(poller->served);
 }
 
-static void
-hold_still(Receiver *receiver)
-{
-	if (TimestampDifferenceExceeds(receiver->acknowledged_at, GetCurrentTimestamp(),
-								   HOLD_ANSWER_MILLISECONDS))
-		receiver_acknowledge(receiver, false);
-	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-					 HOLD_NAP_MILLISECONDS, PG_WAIT_EXTENSION);
-	ResetLatch(MyLatch);
-	worker_heed_signals();
-}
-
 /* When the last table is in, a poll brings the sequences and serves wait_for_sync. */
 static void
 run_copier(Stream *stream, XLogRecPtr reached)
@@ -94,11 +63,11 @@ run_copier(Stream *stream, XLogRecPtr reached)
 	Poller *poller = &stream->poller;
 	bool was_busy = copier_is_busy(poller->copier);
 
-	dispatch_settle(&stream->dispatcher, reached);
+	settle(stream, reached);
 	applier_refresh_rules(poller->applier);
 	applier_set_path(poller->applier, NIL);
 	while (copier_step(poller->copier, reached, stream->dispatcher.source_end))
-		hold_still(&stream->receiver);
+		worker_hold_still(&stream->receiver);
 	if (was_busy && !copier_is_busy(poller->copier))
 		poller->next_poll = 0;
 }
@@ -129,7 +98,7 @@ defer(Stream *stream, const WireTransaction *transaction)
 	char reason[128];
 	const char *refusal;
 
-	dispatch_settle(&stream->dispatcher, transaction->commit_lsn);
+	settle(stream, transaction->commit_lsn);
 	live_set_progress(applier->link.position.passed, transaction->source_end,
 					  transaction->commit_time);
 	for (applier_refresh_rules(applier); GetCurrentTimestamp() < due_time(applier, transaction);
@@ -144,16 +113,18 @@ defer(Stream *stream, const WireTransaction *transaction)
 		snprintf(reason, sizeof(reason), "DEFERAPPLYINTERVAL holds the next transaction until %s",
 				 timestamptz_to_str(due_time(applier, transaction)));
 		live_set_waiting(reason);
-		hold_still(&stream->receiver);
+		worker_hold_still(&stream->receiver);
 	}
 	if (is_early)
 		live_set_waiting(NULL);
 }
 
-static void
+/* False if a lane has taken it. */
+static bool
 begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 {
 	const WireTransaction *transaction = &batch->transaction;
+	DispatchMode mode;
 
 	if (now < due_time(stream->poller.applier, transaction) ||
 		applier_rules_are_stale(stream->poller.applier))
@@ -168,9 +139,14 @@ begin_transaction(Stream *stream, const WireBatch *batch, TimestampTz now)
 		run_copier(stream, transaction->commit_lsn);
 		now = GetCurrentTimestamp();
 	}
-	dispatch_begin(&stream->dispatcher, batch,
-				   choose_mode(&stream->replay, transaction->commit_lsn, now), now);
+	mode = choose_mode(&stream->replay, transaction->commit_lsn, now);
 	stream->backlog = transaction->source_end - transaction->end_lsn > BACKLOG_BYTES;
+	if (mode == DISPATCH_GROUPED && !copier_is_active(stream->poller.copier) &&
+		lanes_take(&stream->lanes, &stream->dispatcher, &stream->receiver, batch, now))
+		return false;
+	lanes_drain(&stream->lanes, &stream->receiver);
+	dispatch_begin(&stream->dispatcher, batch, mode, now);
+	return true;
 }
 
 static void
@@ -180,8 +156,11 @@ take_batch(Stream *stream, WireBatch *batch)
 	TimestampTz now = GetCurrentTimestamp();
 	WireMessage message;
 
-	if (batch->first)
-		begin_transaction(stream, batch, now);
+	if (batch->first && !begin_transaction(stream, batch, now))
+	{
+		receiver_acknowledge_if_due(&stream->receiver, now);
+		return;
+	}
 	if (batch->has_ddl || dispatcher->applier->txn.place.commit_lsn == stream->replay.hold)
 		receiver_hold(&stream->receiver, batch);
 	if (dispatcher->skipping)
@@ -189,6 +168,8 @@ take_batch(Stream *stream, WireBatch *batch)
 	while (!dispatcher->skipping && wire_get_message(&batch->messages, &message))
 	{
 		CHECK_FOR_INTERRUPTS();
+		if (message.kind != WIRE_CHANGE && message.kind != WIRE_STAMP)
+			lanes_forget_tables(&stream->lanes);
 		if (polling_lets_pass(&stream->poller, &message))
 			dispatch_message(dispatcher, &message);
 	}
@@ -223,7 +204,7 @@ idle(Stream *stream)
 	long timeout;
 	int happened;
 
-	dispatch_settle(&stream->dispatcher, reached);
+	settle(stream, reached);
 	if (see_source_out(stream))
 		return;
 	if (polling_is_due(poller, reached, GetCurrentTimestamp()))

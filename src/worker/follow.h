@@ -7,6 +7,7 @@
 
 #include "apply/txn/dispatch.h"
 #include "worker/idle_progress.h"
+#include "worker/lanes.h"
 #include "worker/polling.h"
 #include "worker/receiver.h"
 
@@ -23,6 +24,7 @@ typedef struct Stream
 {
 	Receiver receiver;
 	Dispatcher dispatcher;
+	Lanes lanes;
 	Poller poller;
 	IdleProgress idle;
 	Replay replay;
@@ -34,8 +36,5 @@ typedef struct Stream
  * unreadable here, so the tables that it described must be described again on a new connection.
  */
 extern void stream_follow(Stream *stream);
-
-/* Reload the configuration if asked to, and heed the other signals. */
-extern void worker_heed_signals(void);
 
 #endif

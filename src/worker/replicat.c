@@ -38,6 +38,7 @@
 #include "worker/abend.h"
 #include "worker/continuity.h"
 #include "worker/follow.h"
+#include "worker/pause.h"
 #include "worker/replicat.h"
 
 #define FIRST_DELAY_MILLISECONDS 100
@@ -280,6 +281,7 @@ clean_up(Worker *worker)
 	HOLD_INTERRUPTS();
 	debug_query_string = NULL;
 	dispatch_roll_back(&worker->stream.dispatcher);
+	lanes_stop(&worker->stream.lanes);
 	receiver_close(&worker->stream.receiver);
 
 	MemoryContextSwitchTo(worker->attempt_context);

@@ -26,11 +26,13 @@
 #include "store/process.h"
 #include "store/versions.h"
 #include "sync/rows/job_loop.h"
+#include "worker/lane.h"
 #include "worker/replicat.h"
 #include "worker/workers.h"
 
 extern PGDLLEXPORT void ddlgate_replicat_main(Datum database);
 extern PGDLLEXPORT void ddlgate_copy_job_main(Datum handle);
+extern PGDLLEXPORT void ddlgate_lane_main(Datum handle);
 extern PGDLLEXPORT void ddlgate_maintenance_main(Datum database);
 
 BackgroundWorker
@@ -58,6 +60,19 @@ worker_launch_replicat(Oid database, const char *name)
 	strlcpy(worker.bgw_extra, name, BGW_EXTRALEN);
 	worker.bgw_main_arg = ObjectIdGetDatum(database);
 	return RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+BackgroundWorkerHandle *
+worker_launch_lane(const char *replicat, dsm_handle board, int number)
+{
+	BackgroundWorker worker = worker_definition("ddlgate apply worker", "ddlgate_lane_main");
+	BackgroundWorkerHandle *handle;
+
+	snprintf(worker.bgw_name, BGW_MAXLEN, "ddlgate apply worker %s", replicat);
+	worker.bgw_extra[0] = (char) number;
+	worker.bgw_main_arg = UInt32GetDatum(board);
+	worker.bgw_notify_pid = MyProcPid;
+	return RegisterDynamicBackgroundWorker(&worker, &handle) ? handle : NULL;
 }
 
 BackgroundWorkerHandle *
@@ -138,6 +153,17 @@ ddlgate_copy_job_main(Datum handle)
 	connect_worker(((const Board *) dsm_segment_address(segment))->database);
 	override_setting("synchronous_commit", "local");
 	job_loop_in_worker(segment);
+}
+
+void
+ddlgate_lane_main(Datum handle)
+{
+	dsm_segment *segment = dsm_attach(DatumGetUInt32(handle));
+
+	if (segment == NULL)
+		return;
+	connect_worker(((const LaneBoard *) dsm_segment_address(segment))->database);
+	lane_run(segment, (unsigned char) MyBgworkerEntry->bgw_extra[0]);
 }
 
 /* An extract needs an entry so that later rounds visit its database and expire its history. */

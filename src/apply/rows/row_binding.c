@@ -22,7 +22,7 @@
 #include "apply/rows/row_binding.h"
 #include "apply/rows/row_old_shape.h"
 #include "apply/rows/row_projection.h"
-#include "publish/two_way.h"
+#include "publish/both_ways.h"
 #include "shmem/table_stats.h"
 #include "store/rule_store.h"
 #include "store/versions.h"

@@ -2,7 +2,7 @@
  * row_old_shape.c
  *		Rows from an end that has not yet heard of this end's changes to their columns.
  *
- * They must come out here as they will there, once the statement has run on them; see two_way.c.
+ * They must come out here as they will there, once the statement has run on them; see both_ways.c.
  */
 #include "postgres.h"
 
@@ -14,7 +14,7 @@
 #include "utils/rel.h"
 
 #include "apply/rows/row_old_shape.h"
-#include "publish/two_way.h"
+#include "publish/both_ways.h"
 #include "util/compat.h"
 #include "util/value_text.h"
 

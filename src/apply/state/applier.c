@@ -237,6 +237,15 @@ applier_begin(Applier *applier)
 	applier->txn.marked_xid = GetTopTransactionId();
 }
 
+void
+applier_turn_to(Applier *applier, const WireTransaction *transaction)
+{
+	applier->txn.place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
+	applier->txn.xid = transaction->xid;
+	applier->txn.circumstances = (Circumstances){applier->name, transaction->xid,
+												 transaction->commit_lsn, transaction->commit_time};
+}
+
 bool
 places_hold(List *places, StreamPlace place)
 {

@@ -20,6 +20,7 @@
 #include "util/subtransaction.h"
 #include "wire/changes.h"
 #include "wire/provenance.h"
+#include "wire/stream.h"
 
 /* See position.c. */
 typedef struct Position
@@ -219,6 +220,9 @@ extern void applier_set_path(Applier *applier, List *path);
 
 /* Start a local transaction, if none is open, and mark it in WAL with the provenance. */
 extern void applier_begin(Applier *applier);
+
+/* The source transaction whose changes come next. */
+extern void applier_turn_to(Applier *applier, const WireTransaction *transaction);
 
 /* Whether a list of StreamPlace has this one. */
 extern bool places_hold(List *places, StreamPlace place);

@@ -115,11 +115,8 @@ dispatch_begin(Dispatcher *dispatcher, const WireBatch *batch, DispatchMode mode
 	dispatcher->skipping = skipping;
 	dispatcher->last = (SourceCommit){transaction->commit_lsn, transaction->end_lsn,
 									  transaction->commit_time, transaction->xid};
-	applier->txn.place = (StreamPlace){.commit_lsn = transaction->commit_lsn};
-	applier->txn.xid = transaction->xid;
+	applier_turn_to(applier, transaction);
 	applier->txn.careful = mode == DISPATCH_CAREFUL;
-	applier->txn.circumstances = (Circumstances){applier->name, transaction->xid,
-												 transaction->commit_lsn, transaction->commit_time};
 
 	if (skipping)
 		record_transaction(applier, OUTCOME_SKIPPED, "skip_transaction", NULL);

@@ -191,3 +191,16 @@ position_is_exact(const Replicat *replicat)
 						 " AND local_lsn > coalesce(pg_last_wal_replay_lsn(), '0/0')",
 						 1, &replicat->origin_name) != NIL;
 }
+
+/* From 16 on, lanes share the origin, and the replicat keeps it. */
+void
+position_lend(const Applier *applier, bool lends)
+{
+	if (COMPAT_ORIGIN_IS_SHARED)
+		return;
+	if (lends)
+		replorigin_session_reset();
+	else
+		compat_origin_session_setup(applier->origin);
+	replorigin_session_origin = lends ? InvalidRepOriginId : applier->origin;
+}

@@ -37,6 +37,9 @@ extern void position_save(Applier *applier);
 /* How much of what has been passed is in WAL, which holds it by link.position.local. */
 extern XLogRecPtr position_saved(const Applier *applier);
 
+/* Let lanes commit with the origin, or take it back once they are idle or gone. */
+extern void position_lend(const Applier *applier, bool lends);
+
 /* Call it before a rollback, which would otherwise record the position of a failed commit. */
 extern void position_withdraw(void);
 

@@ -2,7 +2,7 @@ ALTER TABLE ddlgate.replicat_state ADD changed_at timestamptz NOT NULL DEFAULT n
 
 CREATE FUNCTION ddlgate.fault_changed_at(process name) RETURNS timestamptz
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_fault_changed_at';
-GRANT EXECUTE ON FUNCTION ddlgate.fault_changed_at TO PUBLIC;
+REVOKE ALL ON FUNCTION ddlgate.fault_changed_at FROM PUBLIC;
 COMMENT ON FUNCTION ddlgate.fault_changed_at IS 'internal: when a replicat last began or ceased to retry';
 
 -- Unlike that of version 1.0, it shows a fence, advises a resync, and has three more columns.

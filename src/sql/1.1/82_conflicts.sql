@@ -58,16 +58,19 @@ FROM ddlgate.process p, ddlgate.all_counters(p.name) c;
 
 REVOKE ALL ON FUNCTION ddlgate.stamp_change, ddlgate.all_counters FROM PUBLIC;
 
--- Whoever could read the view before still can.
+-- Whoever could read the views stats and status before still can.
 DO $$
 DECLARE
+    added text;
     reader text;
 BEGIN
-    FOR reader IN
-        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_proc, aclexplode(proacl) WHERE oid = 'ddlgate.process_counters'::regproc
+    FOR added, reader IN
+        SELECT new, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM (VALUES ('ddlgate.process_counters'::regproc, 'all_counters'),
+                     ('ddlgate.replicat_status'::regproc, 'fault_changed_at')) successor (old, new)
+        JOIN pg_proc ON oid = old, aclexplode(proacl)
     LOOP
-        EXECUTE format('GRANT EXECUTE ON FUNCTION ddlgate.all_counters TO %s', reader);
+        EXECUTE format('GRANT EXECUTE ON FUNCTION ddlgate.%I TO %s', added, reader);
     END LOOP;
 END
 $$;

@@ -14,7 +14,7 @@ LANGUAGE c AS 'MODULE_PATHNAME', 'ddlgate_adopt_subscription';
 REVOKE ALL ON PROCEDURE ddlgate.adopt_subscription FROM PUBLIC;
 COMMENT ON PROCEDURE ddlgate.adopt_subscription IS 'turn a subscription into a replicat at its position';
 
-CREATE FUNCTION ddlgate.source_unlike_publications(extract_name text, publications text[]) RETURNS SETOF bytea
+CREATE FUNCTION ddlgate.source_unlike_publications(extract_name text, publications text) RETURNS SETOF bytea
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'ddlgate_source_unlike_publications';
 GRANT EXECUTE ON FUNCTION ddlgate.source_unlike_publications TO PUBLIC;
 COMMENT ON FUNCTION ddlgate.source_unlike_publications IS 'for a replicat: how an extract and publications differ in their rows';

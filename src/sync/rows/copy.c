@@ -60,14 +60,16 @@ copy_refuse_occupied(Applier *applier, List *tables)
 		Oid target = rows_target_table(applier, source);
 
 		if (OidIsValid(target) && contents_exist(target))
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("target table %s already holds rows",
-						   relation_label(ddl_source_table(target)->name)),
-					errdetail("The initial load would copy the source's %s into it.",
-							  relation_label(source->name)),
-					errhint("Empty it or drop it, or leave it out with MAPEXCLUDE, and call "
-							"ddlgate.start_replicat('%s').",
-							applier->name));
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("target table %s already holds rows",
+					   relation_label(ddl_source_table(target)->name)),
+				errdetail("The initial load would copy the source's %s into it.",
+						  relation_label(source->name)),
+				errhint(
+					"Empty it or drop it, or leave it out with MAPEXCLUDE, and call "
+					"ddlgate.start_replicat('%s').  For a physical backup, add the replicat with after_lsn.",
+					applier->name));
 	}
 }
 

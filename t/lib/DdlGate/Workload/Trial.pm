@@ -46,6 +46,7 @@ my @STOPS = (
 #   faults    the names of the faults to strike in that time
 #   until     a function of the workload; the clients also run until it returns true
 #   rules     more parameters for each replicat
+#   parallel  true gives each replicat four workers
 #   load      true starts with an initial load, of a source that has been worked on and still is
 #   reloads   true reloads a table now and again
 #   verifies  true compares and repairs now and again, and switches over at the end
@@ -73,7 +74,7 @@ sub _link
 	my @arguments = (
 		@{ $self->{servers} }[ $number - 1, $number ],
 		extract      => $self->{partial} && $number == 1 ? undef : $EXTRACT,
-		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . "\nMAP *.*, TARGET *.*;",
+		replicat     => "DDL INCLUDE ALL\n" . ($self->{rules} // q{}) . ($self->{parallel} ? "\nAPPLY_PARALLELISM 4" : q{}) . "\nMAP *.*, TARGET *.*;",
 		initial_load => $self->{load} && $number == 1 ? 'all' : 'none',
 		load_jobs    => 1 + $self->{seed} % 3,
 		$self->{run_as} ? (run_as => 'maker') : ());

@@ -1,5 +1,5 @@
 /*
- * two_way.c
+ * both_ways.c
  *		Tables that both ends write, and their columns that the other end may not know yet.
  *
  * Until a statement of this end's reaches the other, that sends rows of the old shape.  They must
@@ -16,7 +16,7 @@
 #include "utils/syscache.h"
 
 #include "publish/captured.h"
-#include "publish/two_way.h"
+#include "publish/both_ways.h"
 #include "rules/compiled.h"
 #include "rules/row_rules.h"
 #include "shmem/shared.h"

@@ -1,9 +1,9 @@
 /*
- * two_way.h
+ * both_ways.h
  *		Tables that both ends write, and their columns that the other end may not know yet.
  */
-#ifndef DDLGATE_PUBLISH_TWO_WAY_H
-#define DDLGATE_PUBLISH_TWO_WAY_H
+#ifndef DDLGATE_PUBLISH_BOTH_WAYS_H
+#define DDLGATE_PUBLISH_BOTH_WAYS_H
 
 #include "nodes/parsenodes.h"
 

@@ -1,0 +1,283 @@
+/*
+ * lane.c
+ *		A worker that applies groups of transactions for a replicat, beside others.
+ *
+ * It applies a group at once, but commits it only after the one before.  It waits for that one's
+ * transaction, so the server sees a deadlock in which the two take part.  It judges no error: any
+ * ends it, and the replicat's own worker then applies what is left.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "common/hashfn.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "storage/lmgr.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "apply/lines/rows.h"
+#include "apply/txn/position.h"
+#include "store/catalog.h"
+#include "util/compat.h"
+#include "wire/stream.h"
+#include "worker/lane.h"
+#include "worker/pause.h"
+
+typedef struct Driver
+{
+	LaneBoard *board;
+	Lane *lane;
+	Applier *applier;
+	bool shares_origin; /* before 16, it takes the origin for each commit */
+	SourceCommit last;
+	int64 changes;
+} Driver;
+
+uint32
+lane_rules_hash(const RuleSet *rules)
+{
+	uint32 hash = 0;
+
+	foreach_ptr (const char, definition, rules->definitions)
+		hash = hash_combine(
+			hash, hash_bytes((const unsigned char *) definition, (int) strlen(definition)));
+	return hash;
+}
+
+static uint64
+read_number(LaneBoard *board, const uint64 *number)
+{
+	uint64 value;
+
+	SpinLockAcquire(&board->lock);
+	value = *number;
+	SpinLockRelease(&board->lock);
+	return value;
+}
+
+static void
+await_number(LaneBoard *board, const uint64 *number, uint64 least)
+{
+	while (read_number(board, number) < least)
+		ConditionVariableSleep(&board->changed, PG_WAIT_EXTENSION);
+	ConditionVariableCancelSleep();
+}
+
+static void
+announce_exit(int code, Datum argument)
+{
+	LaneBoard *board = (LaneBoard *) DatumGetPointer(argument);
+
+	position_withdraw();
+	ConditionVariableCancelSleep();
+	SpinLockAcquire(&board->lock);
+	board->has_failed = true;
+	SpinLockRelease(&board->lock);
+	SetLatch(board->leader_latch);
+}
+
+static void
+begin_group(Driver *driver, List *path, uint64 group)
+{
+	Applier *applier = driver->applier;
+	MemoryContext caller = CurrentMemoryContext;
+	TransactionId xid;
+
+	if (!applier_has_path(applier, path))
+		applier_set_path(applier, path);
+	applier_begin(applier);
+	MemoryContextSwitchTo(caller);
+	applier->txn.left_out = true;
+	xid = GetTopTransactionId();
+	SpinLockAcquire(&driver->board->lock);
+	driver->lane->begun = group;
+	driver->lane->xid = xid;
+	SpinLockRelease(&driver->board->lock);
+	ConditionVariableBroadcast(&driver->board->changed);
+	pgstat_report_activity(STATE_RUNNING, NULL);
+}
+
+static void
+apply_transaction(Driver *driver, WireBatch *batch)
+{
+	const WireTransaction *transaction = &batch->transaction;
+	Applier *applier = driver->applier;
+	WireMessage message;
+
+	driver->last = (SourceCommit){transaction->commit_lsn, transaction->end_lsn,
+								  transaction->commit_time, transaction->xid};
+	applier_turn_to(applier, transaction);
+	while (wire_get_message(&batch->messages, &message))
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (message.kind == WIRE_STAMP)
+			applier->txn.circumstances.stamp = message.stamp;
+		else
+			rows_apply(applier, &message.change);
+		driver->changes++;
+	}
+	rows_end_transaction(applier);
+}
+
+static void
+apply_group(Driver *driver, uint64 group)
+{
+	WireReader in = {driver->lane->bytes, driver->lane->bytes + driver->lane->length,
+					 GetDatabaseEncoding()};
+
+	begin_group(driver, wire_get_strings(&in), group);
+	while (in.next < in.end)
+	{
+		WireBatch batch;
+
+		if (wire_get_byte(&in) == LANE_TABLE)
+		{
+			rows_describe_table(driver->applier, wire_get_description(&in));
+			continue;
+		}
+		in.encoding = driver->board->source_encoding;
+		wire_get_leading_batch(&in, &batch);
+		in.encoding = GetDatabaseEncoding();
+		apply_transaction(driver, &batch);
+	}
+	rows_release(driver->applier);
+
+	/* Only the replicat's own worker tells of those. */
+	if (driver->applier->txn.unkept > 0)
+		elog(ERROR, "a change could not be kept");
+}
+
+static void
+await_turn(LaneBoard *board, uint64 group)
+{
+	const Lane *before = &board->lanes[(group - 1) % board->count];
+	TransactionId xid = InvalidTransactionId;
+
+	await_number(board, &before->begun, group - 1);
+	SpinLockAcquire(&board->lock);
+	if (board->committed < group - 1)
+		xid = before->xid;
+	SpinLockRelease(&board->lock);
+	if (TransactionIdIsValid(xid))
+		XactLockTableWait(xid, NULL, NULL, XLTW_None);
+	await_number(board, &board->committed, group - 1);
+}
+
+static void
+commit_group(Driver *driver, uint64 group, int64 microseconds)
+{
+	LaneBoard *board = driver->board;
+	Applier *applier = driver->applier;
+
+	SpinLockAcquire(&board->lock);
+	applier->link.position = board->position;
+	SpinLockRelease(&board->lock);
+	if (!driver->shares_origin)
+		compat_origin_session_setup(board->origin);
+	position_commit(applier, &driver->last);
+	if (!driver->shares_origin)
+		replorigin_session_reset();
+
+	SpinLockAcquire(&board->lock);
+	board->position = applier->link.position;
+	board->commit_time = driver->last.time;
+	board->committed = group;
+	board->microseconds_per_change = (double) microseconds / (double) Max(driver->changes, 1);
+	SpinLockRelease(&board->lock);
+	ConditionVariableBroadcast(&board->changed);
+	SetLatch(board->leader_latch);
+}
+
+static void
+serve(Driver *driver)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "ddlgate group", ALLOCSET_DEFAULT_SIZES);
+	LaneBoard *board = driver->board;
+	uint64 group = 0;
+
+	for (;;)
+	{
+		TimestampTz began;
+		int64 microseconds;
+
+		MemoryContextReset(context);
+		MemoryContextSwitchTo(context);
+		pgstat_report_activity(STATE_IDLE, NULL);
+		while (read_number(board, &driver->lane->group) == group)
+		{
+			if (ConditionVariableTimedSleep(&board->changed, 1000, PG_WAIT_EXTENSION))
+				pgstat_report_stat(true);
+			worker_heed_signals();
+		}
+		group = read_number(board, &driver->lane->group);
+		await_number(board, &board->committed, driver->lane->needs);
+		began = GetCurrentTimestamp();
+		driver->changes = 0;
+		apply_group(driver, group);
+		microseconds = GetCurrentTimestamp() - began;
+		await_turn(board, group);
+		commit_group(driver, group, microseconds);
+		pgstat_report_stat(false);
+	}
+}
+
+static void
+prepare(Driver *driver)
+{
+	LaneBoard *board = driver->board;
+	Source *source = palloc(sizeof(Source));
+	Replicat *replicat;
+
+	catalog_begin();
+	if ((replicat = replicat_read(NameStr(board->replicat))) == NULL)
+		elog(ERROR, "the replicat has been dropped");
+	*source = (Source){.database = NameStr(board->source_database),
+					   .database_identity = NameStr(board->source_identity),
+					   .encoding = board->source_encoding};
+	driver->applier = applier_create(replicat);
+	driver->applier->link = (ApplyLink){CurrentMemoryContext, replicat, source};
+	driver->applier->origin = board->origin;
+	driver->shares_origin = compat_origin_session_share(board->origin, board->leader);
+	catalog_commit();
+	if (lane_rules_hash(driver->applier->rules) != board->rules_hash)
+		elog(ERROR, "the rules have changed");
+	position_engage(driver->applier);
+}
+
+/* The error may quote a row, and is told in full if it comes again. */
+void
+lane_run(dsm_segment *segment, int number)
+{
+	LaneBoard *board = dsm_segment_address(segment);
+	Driver driver = {board, &board->lanes[number]};
+
+	before_shmem_exit(announce_exit, PointerGetDatum(board));
+	SetConfigOption("synchronous_commit", NameStr(board->synchronous_commit), PGC_USERSET,
+					PGC_S_OVERRIDE);
+	MemoryContextSwitchTo(TopMemoryContext);
+	PG_TRY();
+	{
+		prepare(&driver);
+		serve(&driver);
+	}
+	PG_CATCH();
+	{
+		int sqlstate = geterrcode();
+
+		HOLD_INTERRUPTS();
+		MemoryContextSwitchTo(TopMemoryContext);
+		FlushErrorState();
+		position_withdraw();
+		AbortOutOfAnyTransaction();
+		ereport(LOG,
+				errmsg("a worker of ddlgate replicat \"%s\" gives its work back after error %s",
+					   NameStr(board->replicat), unpack_sql_state(sqlstate)));
+	}
+	PG_END_TRY();
+}

@@ -1,0 +1,112 @@
+# APPLY_PARALLELISM: order, dependencies, barriers, errors and lost workers.
+use strict;
+use warnings;
+
+use DdlGate;
+use DdlGate::Pair;
+use DdlGate::Pgbench;
+use PostgreSQL::Test::Utils qw(system_or_bail);
+use Test::More;
+
+my $pair = DdlGate::Pair->new(extract => "DDL INCLUDE ALL\nTABLE *.*;");
+my ($source, $target) = @{$pair}{qw(source target)};
+my $workers = q{FROM pg_stat_activity WHERE backend_type = 'ddlgate apply worker'};
+
+# Each statement is a transaction, and all wait for the replicat.
+sub backlog
+{
+	my ($script) = @_;
+
+	$pair->rows(q{SELECT ddlgate.stop_replicat('rep')});
+	$pair->source($script);
+	$pair->resume;
+	return;
+}
+
+sub times_over
+{
+	my ($count, $format) = @_;
+
+	return "SELECT format(\$\$$format\$\$, n, n + 1, n % 7) FROM generate_series(1, $count) n \\gexec\n";
+}
+
+$pair->rules('APPLY_PARALLELISM 4');
+$pair->source(<<'SQL');
+CREATE TABLE t (id int PRIMARY KEY, n int);
+CREATE TABLE mail (id int PRIMARY KEY, address int);
+CREATE TABLE keyless (n int);
+SQL
+$pair->rows(<<'SQL');
+ALTER SYSTEM SET deadlock_timeout = '50ms';
+SELECT pg_reload_conf();
+CREATE UNIQUE INDEX ON mail (address);
+CREATE TABLE seen (id int, pid int, visible bigint);
+CREATE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	PERFORM pg_sleep(random() * 0.004);
+	INSERT INTO public.seen SELECT NEW.id, pg_backend_pid(), count(*) - coalesce(max(id), 0) FROM public.t
+	WHERE xmin <> pg_current_xact_id()::xid;
+	RETURN NEW;
+END $$;
+CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() * 0.004); RETURN NULL; END';
+CREATE TRIGGER see BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION see();
+CREATE TRIGGER dawdle AFTER INSERT OR UPDATE OR DELETE ON mail FOR EACH ROW EXECUTE FUNCTION dawdle();
+CREATE TRIGGER dawdle AFTER INSERT OR UPDATE OR DELETE ON keyless FOR EACH ROW EXECUTE FUNCTION dawdle();
+ALTER TABLE t ENABLE REPLICA TRIGGER see;
+ALTER TABLE mail ENABLE REPLICA TRIGGER dawdle;
+ALTER TABLE keyless ENABLE REPLICA TRIGGER dawdle;
+SQL
+
+backlog(times_over(200, 'INSERT INTO t VALUES (%s)'));
+$pair->agree('t', 'rows arrive');
+$pair->target_is('SELECT count(DISTINCT pid) >= 4 FROM seen', 't', 'through four workers');
+$pair->target_is('SELECT count(*), count(*) FILTER (WHERE visible <> 0) FROM seen', '200|0', "once, and commit in the source's order");
+
+my $logged = -s $target->logfile;
+backlog(times_over(60, 'BEGIN; DELETE FROM mail WHERE address = %3$s; INSERT INTO mail VALUES (%1$s, %3$s); COMMIT'));
+$pair->agree('mail', "a unique key of the target's own");
+backlog(times_over(60, 'BEGIN; INSERT INTO keyless VALUES (%1$s); UPDATE keyless SET n = %2$s WHERE n = %1$s - 1; COMMIT'));
+$pair->agree('keyless', 'a table with no key');
+backlog(times_over(60, 'UPDATE t SET n = %1$s WHERE id = %3$s') . 'ALTER TABLE t RENAME n TO m;' . times_over(60, 'UPDATE t SET m = m + %1$s WHERE id = %3$s'));
+$pair->agree('t', 'rows that change again, around DDL');
+ok(!$target->log_contains(qr/gives its work back/, $logged), 'all of which wait for each other, and need no second try');
+
+$pair->target('INSERT INTO t VALUES (1030)');
+backlog(times_over(60, 'INSERT INTO t VALUES (1000 + %s)'));
+like(wait_for_abend($target), qr/\(id\)=\(1030\)/, 'an error abends');
+is($pair->target('SELECT count(*), max(id) FROM t WHERE id > 1000'), '30|1030', 'with all before it applied, and nothing after');
+$pair->rules("APPLY_PARALLELISM 4\nREPERROR (unique_violation, DISCARD)");
+$pair->resume;
+$pair->agree('t', 'or follows its rule');
+
+$pair->rules('APPLY_PARALLELISM 4');
+$pair->target(<<'SQL');
+CREATE TABLE total AS SELECT 0 AS n;
+CREATE OR REPLACE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS
+'BEGIN PERFORM pg_sleep(random() * 0.004); UPDATE public.total SET n = n + 1; RETURN NEW; END';
+SQL
+backlog(times_over(60, 'INSERT INTO t VALUES (2000 + %s)'));
+$pair->target_is('TABLE total', 60, 'a trigger that makes workers wait for each other runs once for each row');
+
+$pair->target('DROP TRIGGER see ON t');
+system_or_bail('pgbench', qw(--initialize --quiet --init-steps=dtgp), $source->connstr('app'));
+sync($target);
+my $writer = DdlGate::Pgbench->start($source, qw(--client=2 --rate=1000 --builtin=simple-update));
+for my $signal (qw(TERM KILL TERM))
+{
+	wait_until($target, "SELECT count(*) = 4 $workers", 't');
+	kill $signal, my $pid = $pair->target("SELECT max(pid) $workers");
+	wait_until($target, "SELECT count(*) = 0 $workers AND pid = $pid", 't');
+}
+wait_until($target, "SELECT count(*) = 4 $workers", 't');
+$writer->stop;
+$pair->agree('pgbench_history', 'a worker that is ended or killed loses and repeats nothing');
+
+$pair->rules('APPLY_PARALLELISM 64');
+backlog(times_over(20, 'INSERT INTO t VALUES (3000 + %s)'));
+$pair->agree('t', 'with too few free workers it goes on');
+like($pair->target('SELECT message FROM ddlgate.report'), qr/asks for 64 workers, but only \d+ are free/, 'and says so');
+$pair->target(q{SELECT ddlgate.stop_replicat('rep')});
+eventually_is($target, "SELECT count(*) $workers", 0, 'they stop with the replicat');
+
+done_testing();
