@@ -90,4 +90,15 @@ $writer->quit;
 is($waiter->query_safe('SELECT last_value FROM late'), 70, 'a sequence renamed during a poll is not missed');
 $waiter->quit;
 
+my ($holding, $waiting) = map { $source->background_psql('app') } 1, 2;
+sql($source, 'CREATE TABLE public.keyed (id int PRIMARY KEY)');
+$holding->query_safe('BEGIN; ALTER INDEX public.keyed_pkey RENAME TO meanwhile');
+$waiting->query_until(qr/begun/, "\\echo begun\nALTER TABLE public.keyed RENAME CONSTRAINT keyed_pkey TO at_last;\n");
+wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
+$holding->query_safe('COMMIT');
+$_->quit for $holding, $waiting;
+sync($target);
+is(sql($target, q{SELECT conname FROM pg_constraint WHERE conrelid = 'public.keyed'::regclass}),
+	'at_last', 'a key is renamed while its rename waits');
+
 done_testing;

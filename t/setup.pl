@@ -35,7 +35,7 @@ sub add_replicat
 }
 
 like(
-	sql_error($source, 'CREATE EXTENSION ddlgate'),
+	sql_error($source, 'BEGIN; CREATE EXTENSION ddlgate'),
 	qr/Set shared_preload_libraries = 'plpgsql, ddlgate'/,
 	'CREATE EXTENSION without the library preloaded');
 

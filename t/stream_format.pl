@@ -62,7 +62,7 @@ like(
 
 my $KINDS = "SELECT string_agg(kind, ' ') FROM $peek, ddlgate.read_batch(data)";
 is(sql($node, sprintf $KINDS, 1), sql($node, sprintf $KINDS, 2), 'both versions hold the same messages');
-is(sql($node, 'SHOW ddlgate.stream_formats'), '1-2 pending-detach unsent-rows', 'the source shows its formats');
+is(sql($node, 'SHOW ddlgate.stream_formats'), '1-2 pending-detach unsent-rows stamps', 'the source shows its formats');
 
 # A whole transaction with no messages, and one field with the given tag.
 my $WITH_FIELD = q{SELECT kind FROM ddlgate.read_batch('\x02030101020200000003%02x01ff00')};

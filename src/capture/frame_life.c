@@ -19,6 +19,7 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -180,7 +181,7 @@ wants_global_temp(const Frame *frame)
 }
 
 static void
-replace_text(Frame *frame, const char *text)
+take_text(Frame *frame, const char *text)
 {
 	if (text != frame->text)
 		frame->tree = ddl_parse(text);
@@ -202,16 +203,16 @@ describe(Frame *frame, void *argument)
 		record->definition = *publish_describe_text(text);
 		if (frame->text == NULL || frame->global_temp)
 		{
-			replace_text(frame, text);
+			take_text(frame, text);
 			record->definition_only = true;
 		}
 	}
 	else if (frame->global_temp && IsA(frame->tree, CreateStmt))
-		replace_text(frame, text_as_unlogged(frame->text, ((CreateStmt *) frame->tree)->relation));
+		take_text(frame, text_as_unlogged(frame->text, ((CreateStmt *) frame->tree)->relation));
 	if (frame->text == NULL)
 		return;
 
-	replace_text(frame, concurrent_current_text(frame));
+	take_text(frame, concurrent_current_text(frame));
 	frame->statement = ddl_describe(frame->text, frame->tree);
 	if (ddl_is_concurrent(frame->tree))
 		concurrent_note_schemas(frame);
@@ -339,12 +340,30 @@ see_relation(Frame *frame, ObjectAccessType access, Oid relid)
 	frame->touched = lappend_oid(frame->touched, relid);
 }
 
+/* The server finds a key's constraint, then waits for its index, which may be renamed meanwhile. */
+static void
+follow_renamed_key(Frame *frame, Oid index)
+{
+	const RenameStmt *rename =
+		frame->text && IsA(frame->tree, RenameStmt) ? (const RenameStmt *) frame->tree : NULL;
+	const char *name =
+		rename && rename->renameType == OBJECT_TABCONSTRAINT ? get_rel_name(index) : NULL;
+
+	if (name != NULL && strcmp(name, rename->subname) != 0)
+		take_text(frame,
+				  psprintf("ALTER TABLE %s RENAME CONSTRAINT %s TO %s",
+						   relation_label(ddl_source_table(IndexGetRelation(index, false))->name),
+						   quote_identifier(name), quote_identifier(rename->newname)));
+}
+
 void
 frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
 {
 	MemoryContext caller = MemoryContextSwitchTo(frame->context);
 	bool new_relation = access == OAT_POST_CREATE && classid == RelationRelationId;
 
+	if (!frame->changed && access == OAT_POST_ALTER && classid == RelationRelationId)
+		follow_renamed_key(frame, objid);
 	if (!frame->changed && (frame->into == NULL || new_relation))
 		first_change(frame, frame->into ? objid : InvalidOid);
 

@@ -27,7 +27,6 @@
 
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_target.h"
-#include "apply/heap/row_versions.h"
 #include "publish/checks.h"
 #include "publish/stamping.h"
 #include "store/catalog.h"
@@ -322,8 +321,6 @@ row_targets_close(Applier *applier)
 		hash_seq_init(&scan, open->targets);
 		while ((entry = hash_seq_search(&scan)) != NULL)
 			close_target(&entry->target);
-		if (open->versions != NULL)
-			row_versions_close(open->versions);
 		PopActiveSnapshot();
 		CommandCounterIncrement();
 		MemoryContextDelete(open->context);

@@ -17,6 +17,7 @@
 #include "utils/rls.h"
 
 #include "apply/heap/row_role.h"
+#include "apply/heap/row_versions.h"
 #include "apply/heap/row_write.h"
 #include "apply/rows/rerouted.h"
 #include "apply/rows/row_binding.h"
@@ -229,6 +230,8 @@ void
 row_bindings_close(Applier *applier)
 {
 	row_flush_all(applier);
+	if (applier->txn.open.versions != NULL)
+		row_versions_close(applier->txn.open.versions);
 	foreach_ptr (RowBinding, binding, applier->txn.open.bindings)
 	{
 		if (binding->tree == NULL)
