@@ -96,9 +96,44 @@ $holding->query_safe('BEGIN; ALTER INDEX public.keyed_pkey RENAME TO meanwhile')
 $waiting->query_until(qr/begun/, "\\echo begun\nALTER TABLE public.keyed RENAME CONSTRAINT keyed_pkey TO at_last;\n");
 wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
 $holding->query_safe('COMMIT');
-$_->quit for $holding, $waiting;
+$waiting->quit;
 sync($target);
 is(sql($target, q{SELECT conname FROM pg_constraint WHERE conrelid = 'public.keyed'::regclass}),
 	'at_last', 'a key is renamed while its rename waits');
+
+$waiting = $source->background_psql('app', on_error_stop => 0);
+$holding->query_safe('BEGIN; ALTER INDEX public.at_last RENAME TO again');
+$waiting->query_until(qr/begun/, "\\echo begun\nALTER TABLE public.keyed DROP CONSTRAINT IF EXISTS at_last;\n");
+wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
+$holding->query_safe('COMMIT');
+like(scalar $waiting->query('\\echo :LAST_ERROR_MESSAGE'), qr/renamed to "again" while/, 'a drop of a key renamed meanwhile is refused');
+$waiting->quit;
+
+sql($source, q{SELECT ddlgate.set_params('ext', 'DDL INCLUDE ALL; TABLE *.*;')});
+
+# The statement has its table, and waits for a child, when the schema's name goes or changes hands.
+sql($source, "CREATE SCHEMA $_; CREATE TABLE $_.top (n int); CREATE TABLE $_.heir () INHERITS ($_.top); INSERT INTO $_.heir VALUES (1)")
+  for qw(one two);
+my $EXCHANGE = 'ALTER SCHEMA one RENAME TO held; ALTER SCHEMA two RENAME TO one; ALTER SCHEMA held RENAME TO two';
+for my $change ('ALTER n TYPE bigint USING random() * 100', 'ADD r float DEFAULT random()', 'ADD s timestamptz DEFAULT now()')
+{
+	for my $renames ([ 'ALTER SCHEMA one RENAME TO gone', 'ALTER SCHEMA gone RENAME TO one' ], [ $EXCHANGE, $EXCHANGE ])
+	{
+		$waiting = $source->background_psql('app', on_error_stop => 0);
+		$holding->query_safe('BEGIN; LOCK one.heir');
+		$waiting->query_until(qr/begun/, "\\echo begun\nALTER TABLE one.top $change;\n");
+		wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
+		$holding->query_safe("$renames->[0]; COMMIT");
+		like(
+			scalar $waiting->query('\echo :LAST_ERROR_SQLSTATE :LAST_ERROR_MESSAGE'),
+			qr/40001 the name "top" changed its meaning/,
+			"$change is refused after $renames->[0]");
+		$waiting->quit;
+		sql($source, $renames->[1]);
+	}
+	sql($source, "ALTER TABLE one.top $change");
+}
+$holding->quit;
+same_ok($source, $target, 'the refused statements arrive when they are run again');
 
 done_testing;

@@ -23,6 +23,7 @@
 #include "parser/parse_relation.h"
 #include "parser/parse_type.h"
 #include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -45,13 +46,36 @@ computed_may_differ(const Node *tree)
 		   ddl_subcommand(tree, AT_SetLogged);
 }
 
-/* The table that the statement alters, and has locked.  NULL if IF EXISTS found none. */
+static const RangeVar *
+altered_name(const Frame *frame)
+{
+	return castNode(AlterTableStmt, frame->tree)->relation;
+}
+
+/* A table's lock does not keep its schema from being renamed. */
+static void
+refuse_lost_name(const Frame *frame)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("the name \"%s\" changed its meaning while the table was being altered",
+				   altered_name(frame)->relname),
+			errdetail("Another transaction renamed a schema, so ddlgate cannot replicate the "
+					  "statement."),
+			errhint("Run the statement again."));
+}
+
+/* The table that the statement alters, and has locked. */
 static Relation
 open_altered(const Frame *frame)
 {
-	Oid relid = RangeVarGetRelid(castNode(AlterTableStmt, frame->tree)->relation, NoLock, true);
+	Relation table;
 
-	return OidIsValid(relid) ? relation_open(relid, NoLock) : NULL;
+	if (RangeVarGetRelid(altered_name(frame), NoLock, true) != frame->altered)
+		refuse_lost_name(frame);
+	table = relation_open(frame->altered, NoLock);
+	if (!CheckRelationLockedByMe(table, AccessExclusiveLock, false))
+		refuse_lost_name(frame);
+	return table;
 }
 
 static bool
@@ -109,10 +133,13 @@ conversion_varies(Relation table, const AlterTableCmd *command)
 void
 computed_begin(Frame *frame)
 {
-	Relation table = open_altered(frame);
+	Relation table = relation_openrv_extended(altered_name(frame), AccessShareLock, true);
 
+	if (table == NULL && frame->changed)
+		refuse_lost_name(frame);
 	if (table == NULL)
 		return;
+	frame->altered = RelationGetRelid(table);
 	frame->old_columns = RelationGetNumberOfAttributes(table);
 	foreach_node (AlterTableCmd, command, commands_of(frame))
 		if (frame->changed && command->subtype == AT_AlterColumnType)
@@ -288,10 +315,12 @@ computed_rewrite(Frame *frame, Oid relid)
 void
 computed_finish(Frame *frame)
 {
-	Relation table = frame->values_taken ? NULL : open_altered(frame);
+	Relation table;
 
-	if (table == NULL)
+	/* IF EXISTS may have found no table. */
+	if (frame->values_taken || !frame->changed)
 		return;
+	table = open_altered(frame);
 	take_values(frame, table, false);
 	relation_close(table, NoLock);
 }

@@ -41,7 +41,8 @@ typedef struct Frame
 	List *invalid_indexes;	 /* of QualifiedName: those that it might make valid */
 	List *adoptable_indexes; /* OIDs of partitions' invalid ones, which it might attach */
 	List *models;			 /* OIDs of the tables whose indexes LIKE copies */
-	AttrNumber old_columns;	 /* how many the altered table had */
+	Oid altered;			 /* the table whose rows it may give values */
+	AttrNumber old_columns;	 /* how many that had */
 	bool rows_vary;			 /* the target might compute other values in a rewrite */
 	bool values_taken;
 

@@ -35,6 +35,7 @@
 #include "capture/indexes.h"
 #include "capture/like_indexes.h"
 #include "capture/misfits.h"
+#include "capture/renamed_key.h"
 #include "capture/renames.h"
 #include "capture/statement_text.h"
 #include "capture/temp_dependents.h"
@@ -340,22 +341,6 @@ see_relation(Frame *frame, ObjectAccessType access, Oid relid)
 	frame->touched = lappend_oid(frame->touched, relid);
 }
 
-/* The server finds a key's constraint, then waits for its index, which may be renamed meanwhile. */
-static void
-follow_renamed_key(Frame *frame, Oid index)
-{
-	const RenameStmt *rename =
-		frame->text && IsA(frame->tree, RenameStmt) ? (const RenameStmt *) frame->tree : NULL;
-	const char *name =
-		rename && rename->renameType == OBJECT_TABCONSTRAINT ? get_rel_name(index) : NULL;
-
-	if (name != NULL && strcmp(name, rename->subname) != 0)
-		take_text(frame,
-				  psprintf("ALTER TABLE %s RENAME CONSTRAINT %s TO %s",
-						   relation_label(ddl_source_table(IndexGetRelation(index, false))->name),
-						   quote_identifier(name), quote_identifier(rename->newname)));
-}
-
 void
 frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
 {
@@ -363,7 +348,10 @@ frame_see(Frame *frame, ObjectAccessType access, Oid classid, Oid objid)
 	bool new_relation = access == OAT_POST_CREATE && classid == RelationRelationId;
 
 	if (!frame->changed && access == OAT_POST_ALTER && classid == RelationRelationId)
-		follow_renamed_key(frame, objid);
+		take_text(frame, renamed_key_text(frame, objid));
+	if (frame->recorded && access == OAT_DROP && classid == ConstraintRelationId &&
+		ddl_subcommand(frame->tree, AT_DropConstraint))
+		renamed_key_refuse_drop(frame, objid);
 	if (!frame->changed && (frame->into == NULL || new_relation))
 		first_change(frame, frame->into ? objid : InvalidOid);
 

@@ -21,10 +21,11 @@ use Time::HiRes                 qw(sleep time);
 
 # The server itself raises these as internal errors: when two statements race on one catalog row,
 # in a savepoint that follows ALTER DOMAIN DROP CONSTRAINT, in three refusals that lack a code, and
-# from version 18 in finalizing a detach whose parent has gained a constraint meanwhile.
+# in finalizing a detach whose parent has gained a constraint meanwhile.
 my $SERVERS_OWN = join '|', 'tuple concurrently', 'cache lookup failed', 'could not open relation with OID',
   'could not find tuple for constraint', 'unprocessed inval messages', 'cannot alter constraint', 'cannot rename trigger',
-  q{has no parent because it's being detached}, 'unmatched constraints while removing inheritance';
+  q{has no parent because it's being detached}, 'unmatched constraints while removing inheritance',
+  'has non-inherited constraint';
 
 # Takes the options of DdlGate::Workload, its folder and kinds, and the client's number and dice.
 sub new

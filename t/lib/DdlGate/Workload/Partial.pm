@@ -6,7 +6,7 @@ use warnings;
 
 use DdlGate;
 use DdlGate::Secret qw(tap_stream leaks);
-use DdlGate::Verify qw(finds_ok);
+use DdlGate::Verify qw(listed verify);
 use Exporter        qw(import);
 use Test::More;
 
@@ -47,7 +47,11 @@ sub partial_ok
 	my ($source, $target, $name) = @_;
 	local $Test::Builder::Level = $Test::Builder::Level + 1;
 
-	return !grep { !$_ } finds_ok($target, q{}, "$name: verify finds nothing"),
+	# A column that came to be withheld keeps its old values, which verify remarks on.
+	my $count = verify($target);
+	my $found = listed($target, q{kind <> 'unjudged' OR detail !~ 'although the extract withholds it'});
+
+	return !grep { !$_ } is($found . $count, 0, "$name: verify finds nothing"),
 	  is(_ids($target, 'true'),            _ids($source, 'mod(id, 4) <> 1'), "$name: the target has the rows that pass"),
 	  is(leaks($source, $target, 'hush-'), q{},                          "$name: no secret has left");
 }

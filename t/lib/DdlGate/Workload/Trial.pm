@@ -298,7 +298,7 @@ sub _verify
 	my $found = sql($target, <<~'SQL');
 		SET client_encoding = UTF8;
 		SELECT concat_ws(' ', kind, object, key, detail, repaired) FROM ddlgate.differences
-		WHERE kind <> 'unjudged' OR detail !~ 'while it was being read|gave way'
+		WHERE kind <> 'unjudged' OR detail !~ 'while it was being read|gave way|although the extract withholds it'
 		SQL
 
 	croak "verify found: $found" if $found !~ ($planted ? qr/\Aextra public.ledger .*\n.* t\z/ : qr/\A\z/);
