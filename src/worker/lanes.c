@@ -26,7 +26,7 @@
 #include "worker/lane.h"
 #include "worker/lanes.h"
 #include "worker/pause.h"
-#include "worker/workers.h"
+#include "worker/registration.h"
 
 #define GROUP_MICROSECONDS 4000.0
 #define CHAINED_GROUPS 8

@@ -26,7 +26,7 @@
 #include "store/journal.h"
 #include "store/versions.h"
 #include "worker/launcher.h"
-#include "worker/workers.h"
+#include "worker/registration.h"
 
 #define LAUNCHER_RESTART_S 1
 #define MAINTENANCE_BUSY_MS 1000

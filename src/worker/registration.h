@@ -1,9 +1,9 @@
 /*
- * workers.h
- *		The workers that the launcher starts in a database.
+ * registration.h
+ *		Asking the postmaster for a worker.
  */
-#ifndef DDLGATE_WORKER_WORKERS_H
-#define DDLGATE_WORKER_WORKERS_H
+#ifndef DDLGATE_WORKER_REGISTRATION_H
+#define DDLGATE_WORKER_REGISTRATION_H
 
 #include "postmaster/bgworker.h"
 #include "storage/dsm.h"
