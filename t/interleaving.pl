@@ -98,7 +98,7 @@ wait_until($source, 'SELECT count(*) FROM pg_locks WHERE NOT granted', 1);
 $holding->query_safe('COMMIT');
 $waiting->quit;
 sync($target);
-is(sql($target, q{SELECT conname FROM pg_constraint WHERE conrelid = 'public.keyed'::regclass}),
+is(sql($target, q{SELECT conname FROM pg_constraint WHERE conrelid = 'public.keyed'::regclass AND contype = 'p'}),
 	'at_last', 'a key is renamed while its rename waits');
 
 $waiting = $source->background_psql('app', on_error_stop => 0);

@@ -75,7 +75,7 @@ read_comparecols(Reader *reader, TableRules *rows)
 }
 
 static void
-check_group(const Reader *reader, const Token *at, ConflictType type, const ColumnGroup *group,
+check_group(const Reader *reader, const Token *at, ConflictKind type, const ColumnGroup *group,
 			List *earlier)
 {
 	static const Resolution last_allowed[] = {
@@ -100,7 +100,7 @@ check_group(const Reader *reader, const Token *at, ConflictType type, const Colu
 
 /* A group's name means nothing. */
 static void
-read_group(Reader *reader, ConflictType type, List **groups)
+read_group(Reader *reader, ConflictKind type, List **groups)
 {
 	ColumnGroup *group = reader_alloc(reader, sizeof(ColumnGroup));
 	Token token;
@@ -133,10 +133,10 @@ read_group(Reader *reader, ConflictType type, List **groups)
 void
 read_resolveconflict(Reader *reader, TableRules *rows)
 {
-	ConflictType type;
+	ConflictKind type;
 
 	reader_expect_token(reader, TOKEN_OPEN, "\"(\" after RESOLVECONFLICT");
-	type = (ConflictType) reader_choose(reader, type_names,
+	type = (ConflictKind) reader_choose(reader, type_names,
 										"a type of conflict, such as UPDATEROWEXISTS");
 	appendStringInfo(&reader->out, ", RESOLVECONFLICT (%s", type_names[type]);
 	do

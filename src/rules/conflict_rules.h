@@ -7,7 +7,7 @@
 
 #include "nodes/pg_list.h"
 
-typedef enum ConflictType
+typedef enum ConflictKind
 {
 	CONFLICT_INSERT_EXISTS,
 	CONFLICT_UPDATE_EXISTS,
@@ -15,7 +15,7 @@ typedef enum ConflictType
 	CONFLICT_DELETE_EXISTS,
 	CONFLICT_DELETE_MISSING,
 	CONFLICT_TYPES
-} ConflictType;
+} ConflictKind;
 
 #define CONFLICT_TYPE_NAMES                                                                        \
 	"INSERTROWEXISTS", "UPDATEROWEXISTS", "UPDATEROWMISSING", "DELETEROWEXISTS", "DELETEROWMISSING"

@@ -86,7 +86,7 @@ conflict_describe(RowBinding *binding, const RowRoute *holder, TupleTableSlot *s
 }
 
 void
-conflict_record(RowBinding *binding, ConflictType type, const char *resolution, List *rows)
+conflict_record(RowBinding *binding, ConflictKind type, const char *resolution, List *rows)
 {
 	Applier *applier = binding->applier;
 	const char *arguments[] = {
@@ -106,7 +106,7 @@ conflict_record(RowBinding *binding, ConflictType type, const char *resolution, 
 
 /* REPERROR knows it as the error that it would be without conflict rules. */
 void
-conflict_refuse(const RowBinding *binding, ConflictType type, const char *why, const char *hint)
+conflict_refuse(const RowBinding *binding, ConflictKind type, const char *why, const char *hint)
 {
 	ereport(
 		ERROR,

@@ -21,11 +21,11 @@ extern bool row_was_written_later(const RowBinding *binding, TupleTableSlot *sto
 /* The two rows as JSON, taken before the change is made.  Either may be NULL. */
 extern List *conflict_describe(RowBinding *binding, const RowRoute *holder, TupleTableSlot *stored,
 							   const WireValue *remote);
-extern void conflict_record(RowBinding *binding, ConflictType type, const char *resolution,
+extern void conflict_record(RowBinding *binding, ConflictKind type, const char *resolution,
 							List *rows);
 
 /* A conflict that the rules do not resolve.  why ends the sentence. */
-extern void conflict_refuse(const RowBinding *binding, ConflictType type, const char *why,
+extern void conflict_refuse(const RowBinding *binding, ConflictKind type, const char *why,
 							const char *hint) __attribute__((noreturn));
 
 #endif

@@ -114,7 +114,7 @@ key_of(RowBinding *binding, TupleTableSlot *wanted, Stamp *truncated)
 	return versions_key(target->relation, target->primary_key, row_route_convert(leaf, wanted));
 }
 
-static ConflictType
+static ConflictKind
 type_of(Step step, bool exists)
 {
 	if (step.old_row == NULL)
@@ -139,7 +139,7 @@ differs_from_source(RowBinding *binding, Step step, const RowRoute *holder, Tupl
 
 /* A change that cannot be placed in the order is applied only where nothing speaks against it. */
 static void
-require_certainty(const RowBinding *binding, ConflictType type, Stamp stamp, Stamp known)
+require_certainty(const RowBinding *binding, ConflictKind type, Stamp stamp, Stamp known)
 {
 	if (stamp.time == 0)
 		conflict_refuse(
@@ -193,7 +193,7 @@ try_step(RowBinding *binding, RowVersions *versions, Step step)
 	TupleTableSlot *wanted = row_read_key(binding, named, NULL);
 	RowRoute *holder = NULL;
 	TupleTableSlot *stored = row_change_find(binding, wanted, step.old_row != NULL, &holder);
-	ConflictType type = type_of(step, stored != NULL);
+	ConflictKind type = type_of(step, stored != NULL);
 	List *rows = NIL;
 	VersionKey key;
 	Stamp barrier;

@@ -26,7 +26,7 @@ static const char *const resolution_names[] = {RESOLUTION_NAMES};
 typedef struct Meeting
 {
 	RowBinding *binding;
-	ConflictType type;
+	ConflictKind type;
 	TupleTableSlot *old; /* NULL for an insert */
 	TupleTableSlot *new; /* NULL for a delete */
 	TupleTableSlot *local;
@@ -41,7 +41,7 @@ typedef struct Meeting
 } Meeting;
 
 static List *
-groups_for(const RowBinding *binding, ConflictType type)
+groups_for(const RowBinding *binding, ConflictKind type)
 {
 	List *groups = binding->rules->conflicts->groups[type];
 
@@ -287,7 +287,7 @@ merged_row(const Meeting *meeting, const RowChange *change, const RowRoute *hold
 static bool
 resolve_missing(RowBinding *binding, const RowChange *change)
 {
-	ConflictType type = change->new_row ? CONFLICT_UPDATE_MISSING : CONFLICT_DELETE_MISSING;
+	ConflictKind type = change->new_row ? CONFLICT_UPDATE_MISSING : CONFLICT_DELETE_MISSING;
 	Resolution resolution = ((const ColumnGroup *) linitial(groups_for(binding, type)))->resolution;
 	const WireValue *row = change->new_row ? wire_whole_new_row(change) : change->old_row;
 	RowRoute *holder;
@@ -344,7 +344,7 @@ meet(Meeting *meeting, const RowChange *change, RowRoute *holder, TupleTableSlot
 bool
 resolve_apply(RowBinding *binding, const RowChange *change)
 {
-	static const ConflictType types[] = {[ROW_INSERT] = CONFLICT_INSERT_EXISTS,
+	static const ConflictKind types[] = {[ROW_INSERT] = CONFLICT_INSERT_EXISTS,
 										 [ROW_UPDATE] = CONFLICT_UPDATE_EXISTS,
 										 [ROW_DELETE] = CONFLICT_DELETE_EXISTS};
 

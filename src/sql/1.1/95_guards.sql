@@ -47,6 +47,7 @@ BEGIN
                        CASE added.acl_type WHEN 'S' THEN 'SEQUENCE' ELSE added.kind END,
                        added.name, extension_owner);
     END LOOP;
+    EXECUTE format('ALTER TYPE ddlgate.defined_item OWNER TO %s', extension_owner);
 END
 $$;
 
