@@ -5,7 +5,7 @@ DATA_built = ddlgate--1.0.sql ddlgate--1.0--1.1.sql
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 
 PG_CPPFLAGS = -Isrc -include src/util/loops.h -I$(libpq_srcdir)
-PG_CFLAGS = -MMD -MP -fno-semantic-interposition
+PG_CFLAGS = -MMD -MP -fno-semantic-interposition -fno-plt
 SHLIB_LINK = -lcrypto -Wl,--version-script=src/exports.map
 SHLIB_LINK_INTERNAL = $(libpq)
 EXTRA_CLEAN = $(OBJS:.o=.d) src/rules/conditions.inc

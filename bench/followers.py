@@ -49,6 +49,10 @@ class Follower(ABC):
         """Begin to apply."""
 
     @abstractmethod
+    def stop(self) -> None:
+        """Apply no more, and keep the slot."""
+
+    @abstractmethod
     def load(self) -> None:
         """Attach, and copy what the source holds. A subscription needs the tables made for it."""
 
@@ -58,12 +62,13 @@ class Follower(ABC):
 
     def catch_up(self) -> float:
         """Seconds from the start of its worker to the end of the backlog."""
+        last = self.source.sql("SELECT max(id) FROM mark")
         self.target.sql("CHECKPOINT")
         self.start()
         started = self.target.wait_for(
             f"SELECT backend_start FROM pg_stat_activity WHERE pid = ({self.worker})")
         return float(self.target.wait_for(
-            f"SELECT extract(epoch FROM at - '{started}') FROM mark"))
+            f"SELECT extract(epoch FROM at - '{started}') FROM mark WHERE id = {last}"))
 
     def finish(self) -> None:
         require_equal(self.source, self.target, f"the {type(self).__name__}")
@@ -83,6 +88,9 @@ class Replicat(Follower):
 
     def start(self) -> None:
         self.target.sql("SELECT ddlgate.start_replicat('rep')")
+
+    def stop(self) -> None:
+        self.target.sql("SELECT ddlgate.stop_replicat('rep')")
 
     def load(self) -> None:
         self.target.sql(f"""SELECT ddlgate.add_replicat({self._arguments}, 'all');
@@ -105,6 +113,9 @@ class Subscription(Follower):
 
     def start(self) -> None:
         self.target.sql("ALTER SUBSCRIPTION sub ENABLE")
+
+    def stop(self) -> None:
+        self.target.sql("ALTER SUBSCRIPTION sub DISABLE")
 
     def load(self) -> None:
         self._subscribe("copy_data = true")

@@ -36,6 +36,9 @@ class Database:
     def __init__(self, server: Server, name: str) -> None:
         self.conninfo = f"host={server.home} user=postgres dbname={name}"
         self.uri = f"postgresql://postgres@/{name}?host={server.home}"
+        self.open()
+
+    def open(self) -> None:
         self._psql = subprocess.Popen([*PSQL, self.conninfo], text=True, bufsize=1,
                                       stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
@@ -101,6 +104,15 @@ class Server:
             name, database = self._databases.popitem()
             database.close()
             self.admin.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def restart(self) -> None:
+        databases = [self.admin, *self._databases.values()]
+        for database in databases:
+            database.close()
+        run("pg_ctl", "restart", "--silent", "--pgdata", self.home / "data",
+            "--log", self.home / "log")
+        for database in databases:
+            database.open()
 
     def stop(self) -> None:
         run("pg_ctl", "stop", "--silent", "--mode=immediate", "--pgdata", self.home / "data")

@@ -47,6 +47,9 @@ class Stage:
         return measure(ours), measure(theirs)
 
 
+Contest = Callable[[Stage, Step, Step], Times]
+
+
 def script(text: str) -> Step:
     return lambda database: database.sql(text)
 
@@ -55,7 +58,8 @@ def insert_events(count: int, table: str = "events") -> str:
     return f"""INSERT INTO {table}
                SELECT n, n % 1000, md5(n::text) || 'abcdefgh',
                       '2020-01-01Z'::timestamptz + n * interval '1 s'
-               FROM generate_series(1, {count}) n"""
+               FROM (SELECT coalesce(max(id), 0) FROM {table}) AS present (last),
+                    generate_series(last + 1, last + {count}) n"""
 
 
 def statements(count: int) -> str:
@@ -79,11 +83,15 @@ def both_followers(stage: Stage, setup: Step) -> tuple[Follower, Follower]:
             Subscription(source, prepare(stage.target, "theirs", setup)))
 
 
+def write_backlog(work: Step, source: Database) -> None:
+    work(source)
+    source.sql("INSERT INTO mark DEFAULT VALUES; CHECKPOINT")
+
+
 def build_backlog(work: Step, *followers: Follower) -> None:
     for follower in followers:
         follower.attach()
-    work(followers[0].source)
-    followers[0].source.sql("INSERT INTO mark DEFAULT VALUES; CHECKPOINT")
+    write_backlog(work, followers[0].source)
 
 
 def catch_up(follower: Follower) -> float:
@@ -96,6 +104,23 @@ def race(stage: Stage, setup: Step, work: Step) -> Times:
     followers = both_followers(stage, setup)
     build_backlog(work, *followers)
     return stage.in_turn(catch_up, *followers)
+
+
+def cold_race(stage: Stage, setup: Step, work: Step) -> Times:
+    """Each is stopped once it has caught up, and meets the next backlog after a restart."""
+    followers = both_followers(stage, setup)
+    build_backlog(work, *followers)
+    for follower in followers:
+        follower.catch_up()
+        follower.stop()
+    write_backlog(work, followers[0].source)
+
+    def measure(follower: Follower) -> float:
+        stage.target.restart()
+        stage.source.restart()
+        return catch_up(follower)
+
+    return stage.in_turn(measure, *followers)
 
 
 def catch_up_alone(stage: Stage, setup: Step, work: Step, rules: int = 0) -> float:
@@ -125,22 +150,22 @@ def pgbench_work(stage: Stage) -> Step:
     return work
 
 
-def small_transactions(stage: Stage) -> Times:
-    return race(stage, pgbench_tables, pgbench_work(stage))
+def small_transactions(stage: Stage, contest: Contest = race) -> Times:
+    return contest(stage, pgbench_tables, pgbench_work(stage))
 
 
-def large_insert(stage: Stage, decoding_memory: str = "") -> Times:
+def large_insert(stage: Stage, contest: Contest = race, decoding_memory: str = "") -> Times:
     def work(source: Database) -> None:
         if decoding_memory:
             source.sql(f"ALTER DATABASE app SET logical_decoding_work_mem = '{decoding_memory}'")
         source.sql(insert_events(stage.scaled(1_000_000)))
 
-    return race(stage, script(EVENTS), work)
+    return contest(stage, script(EVENTS), work)
 
 
-def large_update(stage: Stage) -> Times:
-    return race(stage, script(f"{EVENTS}; {insert_events(stage.scaled(1_000_000))}"),
-                script(f"UPDATE events SET n = n + 1 WHERE id <= {stage.scaled(300_000)}"))
+def large_update(stage: Stage, contest: Contest = race) -> Times:
+    return contest(stage, script(f"{EVENTS}; {insert_events(stage.scaled(1_000_000))}"),
+                   script(f"UPDATE events SET n = n + 1 WHERE id <= {stage.scaled(300_000)}"))
 
 
 def with_and_without(stage: Stage, setup: Step, measure: Callable[[Database], float]) -> Times:
@@ -149,9 +174,16 @@ def with_and_without(stage: Stage, setup: Step, measure: Callable[[Database], fl
     return stage.in_turn(measure, captured, prepare(stage.plain, "app", setup))
 
 
-def ddl_on_source(stage: Stage) -> Times:
-    work = statements(stage.scaled(2000))
-    return with_and_without(stage, script("SELECT"), lambda database: database.timed(work))
+def ddl_on_source(stage: Stage, flushes: bool = True) -> Times:
+    """The two take turns in short stretches, so that a hiccup of the machine hits both."""
+    setting = script(f"SET synchronous_commit = {flushes}")
+    captured = prepare(stage.source, "app", setting)
+    plain = prepare(stage.plain, "app", setting)
+    add_extract(captured)
+    work = statements(100)
+    ours, theirs = zip(*(stage.in_turn(lambda database: database.timed(work), captured, plain)
+                         for _ in range(stage.scaled(20))))
+    return sum(ours), sum(theirs)
 
 
 def pgbench_time(stage: Stage, database: Database) -> float:
@@ -204,6 +236,22 @@ def one_statement(stage: Stage) -> Times:
     theirs = row_delay(stage, subscription)
     return median_delay(replicat, stage.scaled(100), "CREATE TABLE t{} (id int)",
                         "SELECT FROM pg_class WHERE relname = 't{}'"), theirs
+
+
+def large_commit_delay(stage: Stage) -> Times:
+    def measure(follower: Follower) -> float:
+        follower.source.sql("TRUNCATE events, mark")
+        build_backlog(script("SELECT"), follower)
+        follower.catch_up()
+        committed = follower.source.sql(f"""BEGIN; {insert_events(stage.scaled(5_000_000))};
+                                            INSERT INTO mark DEFAULT VALUES; COMMIT;
+                                            SELECT clock_timestamp()""")
+        seconds = follower.target.wait_for(f"""SELECT extract(epoch FROM clock_timestamp()
+                                               - '{committed}') FROM mark HAVING count(*) = 2""")
+        follower.finish()
+        return float(seconds)
+
+    return stage.in_turn(measure, *both_followers(stage, script(EVENTS)))
 
 
 def tenfold(stage: Stage, amount: int, measure: Callable[[int], float]) -> Times:

@@ -63,6 +63,9 @@ follow_up_identities(const Frame *frame)
 {
 	List *touched = list_copy(frame->touched);
 
+	/* Only a constraint or ALTER TABLE makes an index a table's key. */
+	if (frame->kind == T_IndexStmt)
+		return;
 	if (moves_other_tables(frame))
 		identity_review_all();
 	if (ddl_subcommand(frame->tree, AT_ReplicaIdentity))

@@ -38,21 +38,17 @@ void
 renamed_key_refuse_drop(const Frame *frame, Oid constraint)
 {
 	const AlterTableStmt *alter = (const AlterTableStmt *) frame->tree;
-	Oid index = get_constraint_index(constraint);
-	const char *name = get_constraint_name(constraint);
-	Oid table = RangeVarGetRelid(alter->relation, NoLock, true);
-	HeapTuple tuple = SearchSysCache1(CONSTROID, ObjectIdGetDatum(constraint));
-	bool own;
+	HeapTuple row = SearchSysCacheCopy1(CONSTROID, ObjectIdGetDatum(constraint));
+	Form_pg_constraint key = row ? (Form_pg_constraint) GETSTRUCT(row) : NULL;
+	const char *name = key ? NameStr(key->conname) : NULL;
 
-	if (!HeapTupleIsValid(tuple))
+	if (key == NULL || key->contype == CONSTRAINT_FOREIGN || !OidIsValid(key->conindid))
 		return;
-	own = OidIsValid(index) && ((Form_pg_constraint) GETSTRUCT(tuple))->conrelid == table;
-	ReleaseSysCache(tuple);
 	foreach_node (AlterTableCmd, command, alter->cmds)
 		if (command->subtype == AT_DropColumn || command->subtype == AT_AlterColumnType ||
 			(command->subtype == AT_DropConstraint && strcmp(command->name, name) == 0))
 			return;
-	if (own)
+	if (key->conrelid == RangeVarGetRelid(alter->relation, NoLock, true))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the constraint was renamed to \"%s\" while it was being dropped", name),
 				errdetail("ddlgate cannot replicate the statement with the old name."),

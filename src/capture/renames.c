@@ -4,7 +4,7 @@
  *
  * Rules go by names.  So a statement that would take a table or a value out from under them also
  * changes the rules, in its own transaction.  What was said of an old name stays, for whatever
- *takes that name next.
+ * takes that name next.
  */
 #include "postgres.h"
 

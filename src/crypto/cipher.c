@@ -3,10 +3,11 @@
  *		The cryptography that ddlgate uses, all of it OpenSSL's.
  *
  * Encrypted text is the hex of a random nonce, the cipher text and its tag.  No error is raised
- * while an OpenSSL object is held, so none can leak.
+ * while an OpenSSL object is held only by a local variable, so none can leak.
  */
 #include "postgres.h"
 
+#include <openssl/crypto.h>
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -29,17 +30,24 @@ openssl_failed(const char *operation)
 			errmsg("could not %s: %s", operation, reason ? reason : "OpenSSL gives no reason"));
 }
 
-static void
-hmac(const uint8 *key, size_t key_length, const char *data, size_t length, uint8 *mac)
-{
-	if (!HMAC(EVP_sha256(), key, (int) key_length, (const uint8 *) data, length, mac, NULL))
-		openssl_failed("compute an HMAC");
-}
-
+/* Setting a key up takes several times as long as signing a message, so the last one is kept. */
 void
 cipher_mac(const CipherKey *key, const char *data, size_t length, uint8 mac[CIPHER_KEY_LENGTH])
 {
-	hmac(key->bytes, sizeof(key->bytes), data, length, mac);
+	static HMAC_CTX *context;
+	static CipherKey last_key;
+	static bool is_keyed;
+	bool reuses = is_keyed && CRYPTO_memcmp(key, &last_key, sizeof(CipherKey)) == 0;
+
+	if (context == NULL)
+		context = HMAC_CTX_new();
+	last_key = *key;
+	is_keyed = context != NULL &&
+			   HMAC_Init_ex(context, reuses ? NULL : key->bytes, sizeof(key->bytes),
+							reuses ? NULL : EVP_sha256(), NULL) &&
+			   HMAC_Update(context, (const uint8 *) data, length) && HMAC_Final(context, mac, NULL);
+	if (!is_keyed)
+		openssl_failed("compute an HMAC");
 }
 
 CipherKey
@@ -47,7 +55,9 @@ cipher_derive(const uint8 *material, size_t length, const char *purpose)
 {
 	CipherKey key;
 
-	hmac(material, length, purpose, strlen(purpose), key.bytes);
+	if (!HMAC(EVP_sha256(), material, (int) length, (const uint8 *) purpose, strlen(purpose),
+			  key.bytes, NULL))
+		openssl_failed("compute an HMAC");
 	return key;
 }
 

@@ -46,7 +46,7 @@ extern void rules_check_drop(const RuleSet *left, const char *dropped);
 extern char *rules_text(const RuleSet *rules);
 
 /* For building parameters: text as a quoted string, and text that must be exactly one word. */
-extern char *params_string(const char *text);
+extern const char *params_string(const char *text);
 extern const char *params_word(const char *text, const char *what);
 
 #endif

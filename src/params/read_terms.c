@@ -3,7 +3,7 @@
  *		The expressions of WHERE, FILTER and COLMAP.
  *
  * Here commas count and operators need no blanks, so the text is scanned apart from the lexer,
- *which goes on where an expression ends.
+ * which goes on where an expression ends.
  */
 #include "postgres.h"
 

@@ -212,7 +212,7 @@ check_database(const Reader *reader, const Token *at, const char *glob, const ch
 					token_shown(at), database, glob);
 }
 
-char *
+const char *
 params_string(const char *text)
 {
 	return quote_with(text, '\'');

@@ -72,31 +72,31 @@ columns_text(const char *option, List *columns)
 	return psprintf(", %s (%s)", option, out->data);
 }
 
-const char *
-colmap_text(const TableRules *rows)
+static const char *
+assignments_text(const char *first, List *maps, const char *(*quote)(const char *name))
 {
 	StringInfo out = makeStringInfo();
 
-	appendStringInfoString(out, rows->only_mapped ? "" : "USEDEFAULTS");
-	foreach_ptr (const ColumnMap, map, rows->colmap)
+	appendStringInfoString(out, first);
+	foreach_ptr (const ColumnMap, map, maps)
 	{
-		appendStringInfo(out, "%s%s = ", out->len ? ", " : "", identifier_text(map->target));
+		appendStringInfo(out, "%s%s = ", out->len ? ", " : "", quote(map->target));
 		write_term(out, map->term, 0);
 	}
-	return psprintf(", COLMAP (%s)", out->data);
+	return out->data;
+}
+
+const char *
+colmap_text(const TableRules *rows)
+{
+	return psprintf(", COLMAP (%s)", assignments_text(rows->only_mapped ? "" : "USEDEFAULTS",
+													  rows->colmap, identifier_text));
 }
 
 const char *
 tokens_text(const TableRules *rows)
 {
-	StringInfo out = makeStringInfo();
-
-	foreach_ptr (const ColumnMap, token, rows->tokens)
-	{
-		appendStringInfo(out, "%s%s = ", out->len ? ", " : "", params_string(token->target));
-		write_term(out, token->term, 0);
-	}
-	return psprintf(", TOKENS (%s)", out->data);
+	return psprintf(", TOKENS (%s)", assignments_text("", rows->tokens, params_string));
 }
 
 const char *

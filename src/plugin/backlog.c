@@ -22,7 +22,6 @@
 #include "utils/guc.h"
 
 #include "plugin/backlog.h"
-#include "plugin/output.h"
 
 #define RECORDS_PER_RUN 1000
 
@@ -30,9 +29,6 @@
 #define BACKLOG_MARGIN (2 * XLOG_BLCKSZ)
 
 static bool decode_in_runs = true;
-
-/* The run's own records come through the filter too. */
-static bool running;
 
 void
 backlog_init(void)
@@ -71,26 +67,30 @@ decode_run(LogicalDecodingContext *decoding, XLogRecPtr end)
 }
 
 bool
-backlog_decode(LogicalDecodingContext *decoding)
+backlog_decode(Output *output)
 {
+	LogicalDecodingContext *decoding = output->decoding;
 	RmgrId manager = XLogRecGetRmid(decoding->reader);
 	XLogRecPtr end;
 
-	/* The SQL functions that decode have a loop of their own, which must stop where it is told. */
-	if (running || !decode_in_runs || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) ||
+	/*
+	 * The run's own records come through the filter too.  The SQL functions that decode have a loop
+	 * of their own, which must stop where it is told.
+	 */
+	if (output->is_in_run || !decode_in_runs || (manager != RM_HEAP_ID && manager != RM_HEAP2_ID) ||
 		!output_is_streaming(decoding))
 		return false;
 	end = output_wal_end();
 	if (decoding->reader->EndRecPtr + BACKLOG_MARGIN >= end)
 		return false;
-	running = true;
+	output->is_in_run = true;
 	PG_TRY();
 	{
 		decode_run(decoding, end);
 	}
 	PG_FINALLY();
 	{
-		running = false;
+		output->is_in_run = false;
 	}
 	PG_END_TRY();
 	return true;

@@ -11,8 +11,14 @@
 #include <malloc.h>
 #endif
 
+/* libpq/libpq.h would need Kerberos's headers, for a structure that is not used here. */
+#undef ENABLE_GSS
+
 #include "access/xlogrecovery.h"
+#include "libpq/libpq.h"
+#include "port/pg_bswap.h"
 #include "replication/walsender.h"
+#include "utils/timestamp.h"
 
 #include "plugin/output.h"
 
@@ -23,6 +29,10 @@
 #define PIECE_SIZE (1024 * 1024)
 
 #define HUGE_ROW_SIZE (16 * 1024 * 1024)
+
+/* The protocol's message for stream data, and where the walsender's header has its clock. */
+#define COPY_DATA 'd'
+#define SEND_TIME_OFFSET (1 + 2 * sizeof(int64))
 
 void
 output_init(Output *output, LogicalDecodingContext *decoding, WireFormat format)
@@ -60,6 +70,38 @@ output_begin(Output *output, const ReorderBufferTXN *txn)
 	};
 }
 
+/* A broken connection is noticed at the next write. */
+void
+output_flush(void)
+{
+	if (am_walsender && pq_is_send_pending())
+		(void) pq_flush_if_writable();
+}
+
+/*
+ * In a backlog, a system call for each small transaction costs both ends more than its rows do.
+ * So its message is only put in the connection's buffer, where it keeps its place before any other.
+ * The walsender flushes that buffer when the run ends.
+ */
+static void
+write_piece(Output *output)
+{
+	LogicalDecodingContext *decoding = output->decoding;
+	uint64 now;
+
+	output->unflushed += decoding->out->len;
+	if (!output->is_in_run || output->unflushed >= BATCH_SIZE)
+	{
+		output->unflushed = 0;
+		OutputPluginWrite(decoding, true);
+		return;
+	}
+	now = pg_hton64(GetCurrentTimestamp());
+	memcpy(decoding->out->data + SEND_TIME_OFFSET, &now, sizeof(now));
+	pq_putmessage_noblock(COPY_DATA, decoding->out->data, decoding->out->len);
+	decoding->prepared_write = false;
+}
+
 static void
 send_batch(Output *output, bool last)
 {
@@ -76,7 +118,7 @@ send_batch(Output *output, bool last)
 									   .end = messages->data + Min(sent + longest, messages->len)};
 		OutputPluginPrepareWrite(output->decoding, true);
 		wire_put_batch(output->decoding->out, batch, output->format.version);
-		OutputPluginWrite(output->decoding, true);
+		write_piece(output);
 		batch->first = false;
 	}
 	batch->has_ddl = false;

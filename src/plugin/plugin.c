@@ -274,7 +274,10 @@ static MemoryContext
 enter_change(Plugin *plugin)
 {
 	if (++plugin->changes % CHANGES_PER_PROGRESS == 0)
+	{
+		output_flush();
 		OutputPluginUpdateProgress(plugin->output.decoding, false);
+	}
 	MemoryContextReset(plugin->change_context);
 	return MemoryContextSwitchTo(plugin->change_context);
 }
@@ -440,7 +443,7 @@ on_origin(LogicalDecodingContext *decoding, RepOriginId origin)
 		stamps_note(&plugin->stamps, decoding);
 	}
 	reused_tids_mend(decoding);
-	return backlog_decode(decoding);
+	return plugin != NULL && backlog_decode(&plugin->output);
 }
 
 /* With no callbacks for two-phase commit, a prepared transaction is decoded when it commits. */

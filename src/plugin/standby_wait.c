@@ -23,6 +23,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "plugin/output.h"
 #include "plugin/standby_wait.h"
 
 #define POLL_MS 1
@@ -69,6 +70,7 @@ standby_wait(XLogRecPtr position)
 				errmsg("the synchronous standbys have not confirmed position %X/%X",
 					   LSN_FORMAT_ARGS(position)),
 				errhint("With ddlgate.wait_for_standbys, replicats get nothing until they do."));
+		output_flush();
 		(void) WaitLatch(MyLatch, WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, POLL_MS, PG_WAIT_EXTENSION);
 		CHECK_FOR_INTERRUPTS();
 		if (ConfigReloadPending)

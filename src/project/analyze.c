@@ -3,7 +3,7 @@
  *		SQL text as an expression over the parameters.
  *
  * An extract evaluates in the output plugin, under a historic snapshot, where only built-in
- *immutable code is safe.
+ * immutable code is safe.
  */
 #include "postgres.h"
 

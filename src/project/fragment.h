@@ -3,7 +3,7 @@
  *		A piece of an expression as SQL, and reading it as another kind of value.
  *
  * SQL has no MISSING and no INVALID, so beside its value a piece has a second expression, its
- *state.
+ * state.
  */
 #ifndef DDLGATE_PROJECT_FRAGMENT_H
 #define DDLGATE_PROJECT_FRAGMENT_H

@@ -3,7 +3,7 @@
  *		One expression, compiled for one table.
  *
  * It becomes SQL, with a parameter for each column that it reads, and the server's executor runs
- *that.
+ * that.
  */
 #include "postgres.h"
 

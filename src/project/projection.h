@@ -3,7 +3,7 @@
  *		Which of a table's rows go on, and with which values.
  *
  * It works on rows of the wire, so one object serves an extract's stream and copies, a replicat,
- *and verify.
+ * and verify.
  */
 #ifndef DDLGATE_PROJECT_PROJECTION_H
 #define DDLGATE_PROJECT_PROJECTION_H

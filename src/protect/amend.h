@@ -1,7 +1,6 @@
 /*
- * amend.h
- *		Changing an extract's rules for one table, within a user's statement.  Each change gets a
- *NOTICE.
+ * amend.h                 Changing an extract's rules for one table, within a user's statement.
+ * Each change gets a NOTICE.
  */
 #ifndef DDLGATE_PROTECT_AMEND_H
 #define DDLGATE_PROTECT_AMEND_H

@@ -3,7 +3,7 @@
  *		Which parts of a table's definition an extract leaves out.
  *
  * A hidden column's default is a value of that column, so it is always cut, and with it the NOT
- *NULL that it satisfied.  All else is cut only under PRUNEDEPENDENCIES.
+ * NULL that it satisfied.  All else is cut only under PRUNEDEPENDENCIES.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *		Whether an object is one that the target was not given, under PRUNEDEPENDENCIES.
  *
  * Nothing is remembered: the answer follows from the rules and from pg_depend.  A table or view is
- *left out unless the rules take it.  A function, type or sequence is left out only if a rule
- *excludes it, since one that no rule mentions may well have been made on the target by hand.
+ * left out unless the rules take it.  A function, type or sequence is left out only if a rule
+ * excludes it, since one that no rule mentions may well have been made on the target by hand.
  */
 #include "postgres.h"
 

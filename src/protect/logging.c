@@ -27,14 +27,6 @@ enum
 	REQUEST_WHOLE_ROWS
 };
 
-static Datum
-column(Relation table, HeapTuple row, int number)
-{
-	bool isnull;
-
-	return heap_getattr(row, number, RelationGetDescr(table), &isnull);
-}
-
 static bool
 is_named(const NamePattern *pattern, const SourceTable *table)
 {
@@ -55,11 +47,12 @@ logging_requested(const SourceTable *table)
 	requests = table_open(catalog_table("logging_request"), AccessShareLock);
 	foreach_ptr (HeapTupleData, row,
 				 catalog_rows(RelationGetRelid(requests), InvalidOid, 0, InvalidOid))
-		if (is_named(&(NamePattern){NULL,
-									TextDatumGetCString(column(requests, row, REQUEST_SCHEMA)),
-									TextDatumGetCString(column(requests, row, REQUEST_TABLE))},
-					 table))
-			need = Max(need, DatumGetBool(column(requests, row, REQUEST_WHOLE_ROWS))
+		if (is_named(
+				&(NamePattern){NULL,
+							   TextDatumGetCString(catalog_value(requests, row, REQUEST_SCHEMA)),
+							   TextDatumGetCString(catalog_value(requests, row, REQUEST_TABLE))},
+				table))
+			need = Max(need, DatumGetBool(catalog_value(requests, row, REQUEST_WHOLE_ROWS))
 								 ? LOGGING_WHOLE_ROWS
 								 : LOGGING_CONVERTED_ROWS);
 	table_close(requests, AccessShareLock);

@@ -3,7 +3,7 @@
  *		Taking out of a statement what an extract must not send, or its target could not run.
  *
  * CREATE TABLE and ALTER TABLE lose single constraints and commands.  Any other statement is left
- *out for each object that depends on something left out.
+ * out for each object that depends on something left out.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		Tables that both ends write, and their columns that the other end may not know yet.
  *
  * Until a statement of this end's reaches the other, that sends rows of the old shape.  They must
- *come out here as they will there, once the statement has run on them.
+ * come out here as they will there, once the statement has run on them.
  */
 #include "postgres.h"
 

@@ -167,8 +167,7 @@ needs_full(Oid relid, char identity)
 	SourceTable *name;
 	Bitmapset *key;
 
-	if (extracts == NIL || get_rel_relkind(relid) != RELKIND_RELATION ||
-		!table_can_be_captured(relid))
+	if (extracts == NIL || get_rel_relkind(relid) != RELKIND_RELATION)
 		return false;
 	name = ddl_source_table(relid);
 	key = key_columns(relid, identity);
@@ -179,7 +178,7 @@ needs_full(Oid relid, char identity)
 		if (rules && (rules->updates || rules->deletes) &&
 			(!key_suffices(relid, key, rules->keycols) || rules_need_more(relid, key, rules) ||
 			 logging_requested(name) == LOGGING_WHOLE_ROWS))
-			return true;
+			return table_can_be_captured(relid);
 	}
 	return false;
 }

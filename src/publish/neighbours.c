@@ -3,7 +3,7 @@
  *		What pg_repack and pg_cron do that belongs to one server.
  *
  * pg_repack works in its own schema.  Outside it, it makes only a trigger of a fixed name, and
- *indexes that are named after the OIDs of those that they replace.  It qualifies every name.
+ * indexes that are named after the OIDs of those that they replace.  It qualifies every name.
  */
 #include "postgres.h"
 

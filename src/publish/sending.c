@@ -3,8 +3,8 @@
  *		What an extract sends of one table, in its stream and outside it.
  *
  * An error in an expression travels in place of the row, where it can be skipped.  Its message
- *could quote a value, and the row may be one that must stay, so only its SQLSTATE goes.  The rest
- *is in this server's log.
+ * could quote a value, and the row may be one that must stay, so only its SQLSTATE goes.  The rest
+ * is in this server's log.
  */
 #include "postgres.h"
 

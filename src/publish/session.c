@@ -13,6 +13,7 @@
 #include "utils/guc.h"
 
 #include "publish/session.h"
+#include "util/compat.h"
 
 static const struct
 {
@@ -73,17 +74,39 @@ session_setting_use(const char *name)
 	return SETTING_UNKNOWN;
 }
 
-/* NULL if this version has no such setting. */
-static const char *
-value_in_effect(const char *name)
+/* The server finds a setting by comparing names, which is too slow to do for each statement. */
+static struct config_generic *
+variable_of(size_t number)
 {
-	const char *value = GetConfigOption(name, true, false);
+	static struct config_generic *variables[lengthof(settings)];
+	static bool are_found;
+
+	for (size_t i = 0; !are_found && i < lengthof(settings); i++)
+		if (GetConfigOption(settings[i].name, true, false) != NULL)
+			variables[i] = compat_find_setting(settings[i].name);
+	are_found = true;
+	return variables[number];
+}
+
+static const char *
+value_in_effect(struct config_generic *variable)
+{
+	struct config_enum *choice = (struct config_enum *) variable;
+	const char *text;
+
+	if (variable->vartype == PGC_BOOL)
+		return *((struct config_bool *) variable)->variable ? "on" : "off";
+	if (variable->vartype == PGC_ENUM)
+		return config_enum_lookup_by_value(choice, *choice->variable);
+	if (variable->vartype != PGC_STRING)
+		return pstrdup(GetConfigOption(variable->name, false, false));
+	text = *((struct config_string *) variable)->variable;
 
 	/* The server passes over a default tablespace that does not exist. */
-	if (strcmp(name, "default_tablespace") == 0 && value[0] &&
-		!OidIsValid(get_tablespace_oid(value, true)))
+	if (text[0] && strcmp(variable->name, "default_tablespace") == 0 &&
+		!OidIsValid(get_tablespace_oid(text, true)))
 		return "";
-	return value ? pstrdup(value) : NULL;
+	return pstrdup(text);
 }
 
 void
@@ -97,9 +120,10 @@ session_record(DdlRecord *record, Oid role)
 	record->statement_time = GetCurrentStatementStartTimestamp();
 	for (size_t i = 0; i < lengthof(settings); i++)
 	{
-		values[i] = (Setting){settings[i].name, value_in_effect(settings[i].name)};
-		if (values[i].value)
-			record->settings = lappend(record->settings, &values[i]);
+		if (variable_of(i) == NULL)
+			continue; /* this version has no such setting */
+		values[i] = (Setting){settings[i].name, value_in_effect(variable_of(i))};
+		record->settings = lappend(record->settings, &values[i]);
 	}
 }
 

@@ -4,8 +4,8 @@
  *
  * Internal triggers note each key that a transaction changes.  As it commits, it gives them all one
  * stamp: the time, but later than any stamp that those keys have had here or that a replicat is
- *about to apply.  So a write beats the row that it saw, whatever the clocks say.  The stamp goes
- *into ddlgate.row_version for this end, and into WAL for the others.
+ * about to apply.  So a write beats the row that it saw, whatever the clocks say.  The stamp goes
+ * into ddlgate.row_version for this end, and into WAL for the others.
  */
 #include "postgres.h"
 

@@ -21,6 +21,7 @@
 
 #include "store/catalog.h"
 #include "store/rule_store.h"
+#include "util/catalog_rows.h"
 
 enum
 {
@@ -92,15 +93,6 @@ close_tables(const Tables *tables)
 	table_close(tables->processes, AccessShareLock);
 }
 
-/* Every column is NOT NULL. */
-static Datum
-column(Relation table, HeapTuple tuple, int number)
-{
-	bool isnull;
-
-	return heap_getattr(tuple, number, RelationGetDescr(table), &isnull);
-}
-
 static int
 compare_ids(const ListCell *a, const ListCell *b)
 {
@@ -122,12 +114,14 @@ read_rules(const Tables *tables, const char *process)
 	{
 		StoredRule *rule;
 
-		if (namestrcmp(DatumGetName(column(tables->rules, tuple, RULE_PROCESS)), process) != 0)
+		if (namestrcmp(DatumGetName(catalog_value(tables->rules, tuple, RULE_PROCESS)), process) !=
+			0)
 			continue;
 		rule = palloc(sizeof(StoredRule));
-		rule->id = DatumGetInt64(column(tables->rules, tuple, RULE_ID));
+		rule->id = DatumGetInt64(catalog_value(tables->rules, tuple, RULE_ID));
 		rule->process = process;
-		rule->definition = TextDatumGetCString(column(tables->rules, tuple, RULE_DEFINITION));
+		rule->definition =
+			TextDatumGetCString(catalog_value(tables->rules, tuple, RULE_DEFINITION));
 		rules = lappend(rules, rule);
 	}
 	systable_endscan(scan);
@@ -185,8 +179,9 @@ load(const char *process)
 	scan = systable_beginscan(tables.processes, InvalidOid, false, tables.snapshot, 0, NULL);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
-		const char *name = NameStr(*DatumGetName(column(tables.processes, tuple, PROCESS_NAME)));
-		ProcessKind kind = DatumGetChar(column(tables.processes, tuple, PROCESS_KIND)) == 'e'
+		const char *name =
+			NameStr(*DatumGetName(catalog_value(tables.processes, tuple, PROCESS_NAME)));
+		ProcessKind kind = DatumGetChar(catalog_value(tables.processes, tuple, PROCESS_KIND)) == 'e'
 							   ? PROCESS_EXTRACT
 							   : PROCESS_REPLICAT;
 

@@ -3,8 +3,8 @@
  *		adopt_subscription: a replicat takes over from a subscription.
  *
  * The plugin must find the extract in the catalogs as each transaction saw them.  So the
- *subscription first goes on until it has applied every transaction that may have begun before the
- *extract.
+ * subscription first goes on until it has applied every transaction that may have begun before the
+ * extract.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		Handing pg_cron's jobs over, which the stream leaves where they are.
  *
  * A job is known by its role and name, or by its command if it has no name.  The old source keeps
- *its jobs, inactive, and a switch back revives them.
+ * its jobs, inactive, and a switch back revives them.
  */
 #include "postgres.h"
 

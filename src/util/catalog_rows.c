@@ -42,6 +42,14 @@ catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value)
 	return matching_rows(catalog, index, column != 0, &key);
 }
 
+Datum
+catalog_value(Relation table, HeapTuple row, int column)
+{
+	bool isnull;
+
+	return heap_getattr(row, column, RelationGetDescr(table), &isnull);
+}
+
 List *
 dependencies_of(Oid catalog, Oid object)
 {

@@ -3,8 +3,8 @@
  *		Keeping a table's changes out of other output plugins' streams.
  *
  * Decoding passes over a table that has pg_class.relrewrite, unless the plugin asks for rewrites,
- *as ours does.  The server reads that column for nothing else.  The TOAST table must have it too,
- *or its chunks would be taken for the next change's.
+ * as ours does.  The server reads that column for nothing else.  The TOAST table must have it too,
+ * or its chunks would be taken for the next change's.
  */
 #include "postgres.h"
 

@@ -195,16 +195,28 @@ check_signatures(const SavedPosition *saved, Source *source)
 					"ddlgate.signing_key on the source."));
 }
 
+/* The slot keeps the WAL from its position on, so a commit there that is not lacking is found. */
+static bool
+has_commit(Source *source, const SourceCommit *commit)
+{
+	return !XLogRecPtrIsInvalid(commit->commit_lsn) && !history_lacks_commit(source, commit);
+}
+
+/* A source with catalog 1.0 cannot look a commit up, and must decode all that lies before it. */
 static void
-check_commits(Applier *applier, Source *source, const char *identity, XLogRecPtr slot)
+check_commits(Applier *applier, Source *source, const char *identity, XLogRecPtr slot,
+			  bool can_look_up)
 {
 	SavedPosition *saved = &applier->link.position.saved;
 	const SourceCommit commits[] = {saved->applied, saved->seen};
-	bool found[lengthof(commits)];
+	bool found[lengthof(commits)] = {0};
 
 	if (is_proven_by_slot(&saved->seen, slot))
 		return;
-	history_find_commits(source, applier->link.replicat, identity, commits, found);
+	for (size_t i = 0; can_look_up && i < lengthof(commits); i++)
+		found[i] = has_commit(source, &commits[i]);
+	if (!can_look_up)
+		history_find_commits(source, applier->link.replicat, identity, commits, found);
 	if (found[1])
 		return;
 	if (!found[0] && !is_proven_by_slot(&saved->applied, slot))
@@ -260,12 +272,14 @@ continuity_establish(Applier *applier, Source *source, const char *identity, boo
 	continuity_check_slot(applier, slot);
 	if (!same_run)
 	{
-		if (source_catalog_is_current(source))
+		bool is_current = source_catalog_is_current(source);
+
+		if (is_current)
 		{
 			check_behind_slot(applier, source, slot);
 			check_signatures(saved, source);
 		}
-		check_commits(applier, source, identity, slot);
+		check_commits(applier, source, identity, slot, is_current);
 	}
 
 	save_history(applier, followed, &history);

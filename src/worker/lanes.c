@@ -3,9 +3,9 @@
  *		APPLY_PARALLELISM: handing groups of transactions to lanes.
  *
  * A lane gets whole transactions that have only rows and fit one batch.  Any other is a barrier,
- *which the replicat applies itself once the lanes are idle.  A group is sized to take a few
- *milliseconds, so slow rows make small groups, which seldom share a key.  Where each group needs
- *the one before, lanes only add work, and the replicat rests them for a while.
+ * which the replicat applies itself once the lanes are idle.  A group is sized to take a few
+ * milliseconds, so slow rows make small groups, which seldom share a key.  Where each group needs
+ * the one before, lanes only add work, and the replicat rests them for a while.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		A replicat's use of row versions, which spares what searches and writes it can.
  *
  * New versions wait in memory, so a key that changes many times is written once.  And while nothing
- *else writes versions, a key above a table's highest needs no search.
+ * else writes versions, a key above a table's highest needs no search.
  */
 #include "postgres.h"
 

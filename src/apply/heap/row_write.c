@@ -15,7 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "apply/heap/row_hash.h"
-#include "apply/heap/row_recheck.h"
+#include "apply/heap/row_index.h"
 #include "apply/heap/row_role.h"
 #include "apply/heap/row_triggers.h"
 #include "apply/heap/row_write.h"
@@ -26,20 +26,6 @@ typedef struct WaitingRow
 	TupleTableSlot *slot;
 	RowLabel label;
 } WaitingRow;
-
-static void
-add_index_entries(RowTarget *target, TupleTableSlot *row, bool update, bool only_summarizing)
-{
-	List *suspect;
-
-	if (target->result->ri_NumIndices == 0 || target->applier->txn.rebuilds_indexes)
-		return;
-	suspect =
-		compat_insert_index_tuples(target->result, row, target->estate, update, only_summarizing);
-	if (suspect != NIL)
-		row_recheck_later(target, suspect, &row->tts_tid);
-	list_free(suspect);
-}
 
 static void
 add_hash_entries(RowTarget *target, TupleTableSlot *row)
@@ -80,7 +66,7 @@ row_flush(RowTarget *target)
 	foreach_ptr (WaitingRow, waiting, target->waiting)
 	{
 		*label = waiting->label;
-		add_index_entries(target, waiting->slot, false, false);
+		row_index_add(target, NULL, waiting->slot, false);
 		add_hash_entries(target, waiting->slot);
 		ResetPerTupleExprContext(target->estate);
 	}
@@ -226,7 +212,7 @@ insert_row(RowTarget *target, TupleTableSlot *row)
 		return;
 	}
 	table_tuple_insert(target->relation, row, target->estate->es_output_cid, 0, NULL);
-	add_index_entries(target, row, false, false);
+	row_index_add(target, NULL, row, false);
 	end_write(target, NULL, row);
 }
 
@@ -303,7 +289,7 @@ update_row(RowTarget *target, TupleTableSlot *old, TupleTableSlot *row)
 											   &needs_entries, &only_summarizing)))
 		return false;
 	if (needs_entries)
-		add_index_entries(target, row, true, only_summarizing);
+		row_index_add(target, old, row, only_summarizing);
 	end_write(target, &tid, row);
 	return true;
 }

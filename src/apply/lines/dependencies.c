@@ -3,8 +3,9 @@
  *		Which earlier group of transactions a change must wait for.
  *
  * Each key, and each table, hashes to a slot that holds the last group to touch it.  A collision
- *only makes a group wait in vain.  What this cannot see, such as a trigger's work, ends in an error
- *or a deadlock at worst, after which the replicat's own worker applies those transactions in order.
+ * only makes a group wait in vain.  What this cannot see, such as a trigger's work, ends in an
+ * error or a deadlock at worst, after which the replicat's own worker applies those transactions in
+ * order.
  */
 #include "postgres.h"
 

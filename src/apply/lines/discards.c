@@ -3,7 +3,7 @@
  *		Keeping the changes that are discarded or skipped.
  *
  * A change is kept twice: as JSON for people, and as it came for reapply().  That form is a
- *version, then the parts of a Discard in the wire's encoding.
+ * version, then the parts of a Discard in the wire's encoding.
  */
 #include "postgres.h"
 

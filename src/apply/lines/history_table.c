@@ -4,7 +4,7 @@
  *
  * Most of that is done as the source's statements arrive (ddl_further.c).  But a line can be added
  * later, a table can take another's name or leave its parent, and a statement can begin at this
- *end. So the table is also held against the description of the rows, each time it is opened.
+ * end. So the table is also held against the description of the rows, each time it is opened.
  */
 #include "postgres.h"
 

@@ -3,11 +3,11 @@
  *		AUTOCDR: the latest change of a key wins.
  *
  * Every change has a stamp and a whole row, so each end comes to hold the row with the latest
- *stamp, in whatever order they arrive.  A change of key is a delete and an insert.
+ * stamp, in whatever order they arrive.  A change of key is a delete and an insert.
  *
  * A key that has no row cannot be locked.  So the server's clock is raised before the search, which
  * waits for any writer that it meets: one that it does not meet gets a later stamp.  And a
- *database's replicats take turns.
+ * database's replicats take turns.
  */
 #include "postgres.h"
 

@@ -3,8 +3,8 @@
  *		COMPARECOLS and RESOLVECONFLICT.
  *
  * A change conflicts if the row that the source had differs from the one here.  Each group of
- *columns is judged apart, and one that does not conflict takes just the values that the change
- *modified.
+ * columns is judged apart, and one that does not conflict takes just the values that the change
+ * modified.
  */
 #include "postgres.h"
 

@@ -428,6 +428,8 @@ read_changed_value(TupleTableSlot *slot, ValueReader *reader, const WireValue *n
 	bool was_null = slot->tts_isnull[index];
 	List *unchecked = NIL;
 
+	if (!was_null && row_has_text(reader, new_row, old))
+		return NIL;
 	(void) row_read_value(reader, new_row, slot, &unchecked);
 	if (unchecked == NIL || was_null || !row_same_value(reader, old, slot->tts_values[index]))
 		return unchecked;

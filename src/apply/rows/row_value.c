@@ -9,9 +9,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "datatype/timestamp.h"
 #include "mb/pg_wchar.h"
 #include "parser/parse_coerce.h"
+#include "port/pg_bswap.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "apply/rows/row_value.h"
@@ -58,6 +61,8 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 	base = getBaseTypeAndTypmod(attribute->atttypid, &reader->typmod);
 	if (!source->binary || source->type != base)
 		reader->text_types = text_types(base, source);
+	reader->is_verbatim = !source->binary && reader->encoding == GetDatabaseEncoding() &&
+						  (base == TEXTOID || base == VARCHAROID || base == BPCHAROID);
 	if (!source->binary)
 		return;
 	getTypeBinaryInputInfo(source->type, &function, &parameter);
@@ -69,6 +74,29 @@ row_reader_init(ValueReader *reader, const Applier *applier, const RowTable *tab
 	reader->typmod = -1;
 }
 
+/* What the type's receive function would return, which for a time works out the whole date. */
+static bool
+read_number(const ValueReader *reader, const WireValue *value, Datum *datum)
+{
+	uint32 half;
+	uint64 whole;
+
+	if (reader->receive.fn_oid == F_INT4RECV && value->length == sizeof(half))
+	{
+		memcpy(&half, value->data, sizeof(half));
+		*datum = Int32GetDatum((int32) pg_ntoh32(half));
+		return true;
+	}
+	if (value->length != sizeof(whole) || reader->typmod >= 0)
+		return false;
+	memcpy(&whole, value->data, sizeof(whole));
+	whole = pg_ntoh64(whole);
+	*datum = Int64GetDatum((int64) whole);
+	if (reader->receive.fn_oid == F_TIMESTAMP_RECV || reader->receive.fn_oid == F_TIMESTAMPTZ_RECV)
+		return IS_VALID_TIMESTAMP((int64) whole);
+	return reader->receive.fn_oid == F_INT8RECV;
+}
+
 static Datum
 read_present(ValueReader *reader, const WireValue *value, List **unchecked)
 {
@@ -78,7 +106,10 @@ read_present(ValueReader *reader, const WireValue *value, List **unchecked)
 	if (!OidIsValid(reader->receive.fn_oid))
 		return type_read(reader->type,
 						 pg_any_to_server(value->data, value->length, reader->encoding), unchecked);
-	datum = ReceiveFunctionCall(&reader->receive, &bytes, InvalidOid, reader->typmod);
+	if (read_number(reader, value, &datum))
+		bytes.cursor = bytes.len;
+	else
+		datum = ReceiveFunctionCall(&reader->receive, &bytes, InvalidOid, reader->typmod);
 	if (bytes.cursor != bytes.len)
 		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
 				errmsg("malformed binary value for column \"%s\"", reader->pair.name));
@@ -106,6 +137,17 @@ row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot, 
 	slot->tts_values[index] =
 		slot->tts_isnull[index] ? (Datum) 0 : read_present(reader, value, unchecked);
 	return true;
+}
+
+bool
+row_has_text(const ValueReader *reader, const WireValue *row, Datum stored)
+{
+	const WireValue *value = reader->is_verbatim ? &row[reader->pair.source] : NULL;
+	const struct varlena *text = (const struct varlena *) DatumGetPointer(stored);
+
+	return value != NULL && value->kind == WIRE_VALUE_PRESENT && !VARATT_IS_EXTERNAL(text) &&
+		   !VARATT_IS_COMPRESSED(text) && (int) VARSIZE_ANY_EXHDR(text) == value->length &&
+		   memcmp(VARDATA_ANY(text), value->data, value->length) == 0;
 }
 
 /* A stored composite value still has the attributes that its type had when it was written. */

@@ -18,6 +18,7 @@ typedef struct ValueReader
 	FmgrInfo receive; /* of the source's type, if that comes in binary */
 	FmgrInfo output;  /* of the same, if the column has another */
 	Datum literal;	  /* COLMAP's, if the pair has one */
+	bool is_verbatim; /* its text is what is stored */
 	bool holds_rows;  /* values of a composite type */
 	List *text_types; /* OIDs of those whose text may depend on a setting */
 } ValueReader;
@@ -32,6 +33,9 @@ extern void row_reader_init(ValueReader *reader, const Applier *applier, const R
  */
 extern bool row_read_value(ValueReader *reader, const WireValue *row, TupleTableSlot *slot,
 						   List **unchecked);
+
+/* Whether its value in a row is plainly the stored text, so that it need not be read. */
+extern bool row_has_text(const ValueReader *reader, const WireValue *row, Datum stored);
 
 /* Whether two values of its column are the same, down to how they print. */
 extern bool row_same_value(const ValueReader *reader, Datum a, Datum b);

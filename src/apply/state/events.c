@@ -3,7 +3,7 @@
  *		What EVENTACTIONS do.
  *
  * A suspension is stored as an abend is, and start_replicat stores its approval as a skip is
- *stored. Each statement needs its own, since nobody has seen the next one yet.
+ * stored. Each statement needs its own, since nobody has seen the next one yet.
  */
 #include "postgres.h"
 
