@@ -1,5 +1,5 @@
 # Five connections make random changes to definitions and rows while processes and servers are
-# killed. Each seed must end with source and target equal, or at a stop that docs/limits.md names.
+# killed. Each seed must end with source and target equal, or at a stop that docs/errors.md names.
 #
 # scripts/workload sets WORKLOAD_SEEDS, WORKLOAD_SECONDS, WORKLOAD_ONLY and WORKLOAD_WITH for a
 # longer run.

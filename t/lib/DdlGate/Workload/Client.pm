@@ -76,7 +76,7 @@ sub _connect
 }
 
 # Takes this client's turn at DDL, which lasts as long as the returned file is open. The server
-# locks no type, label or schema that a statement names, and docs/limits.md says what follows if
+# locks no type, label or schema that a statement names, and docs/errors.md says what follows if
 # another transaction renames or alters it meanwhile. So that waits until no other DDL is open.
 sub _take_turn
 {

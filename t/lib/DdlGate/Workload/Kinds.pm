@@ -7,7 +7,7 @@
 #   outside      it cannot run in a transaction block
 #   interrupted  it counts when a statement timeout ends it
 #   exclusive    it runs while no other transaction has DDL open
-#   rename       it is exclusive only to spare the replicat a stop that docs/limits.md names
+#   rename       it is exclusive only to spare the replicat a stop that docs/errors.md names
 #   stops        it can bring such a stop by itself, so only a careless workload runs it
 #   superuser    it is left out when the clients act as another role
 #   since_17     it needs that version of the source, as does since_18

@@ -30,7 +30,7 @@ log_error_verbosity = verbose
 max_prepared_transactions = 5
 CONF
 
-# The stops that a careless workload can bring: words that name each among those in docs/limits.md,
+# The stops that a careless workload can bring: words that name each among those in docs/errors.md,
 # and the replicat's error.
 my @STOPS = (
 	[ 'another transaction renames', qr/(?:schema|type) "[^"]*\b[sy]\d+(?:\[\])?" does not exist/ ],
@@ -90,12 +90,12 @@ sub _link
 sub _is_named
 {
 	my ($words) = @_;
-	my ($stops) = slurp_file('docs/limits.md') =~ /^## Stops the replicat\n(.*?)^## /ms;
+	my ($stops) = slurp_file('docs/errors.md') =~ /^## Known causes\n(.*)/ms;
 
 	return index($stops =~ s/\s+/ /gr, $words) >= 0;
 }
 
-# A load stops at a pending detach whose parent has changed. Does what docs/limits.md says to do.
+# A load stops at a pending detach whose parent has changed. Does what docs/errors.md says to do.
 sub _resume_load
 {
 	my ($self, $node, $error) = @_;
@@ -115,7 +115,7 @@ sub _resume_load
 	return 1;
 }
 
-# Rows that an unlogged table has kept can fail a later constraint. Does what docs/limits.md says.
+# Rows that an unlogged table has kept can fail a later constraint. Does what docs/errors.md says.
 sub _resume_unlogged
 {
 	my ($self, $node, $error) = @_;
