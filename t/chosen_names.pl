@@ -146,6 +146,27 @@ is( sql($target, $remaining =~ s/[?]/other/gr),
 	sql($source, $remaining =~ s/[?]/away/gr),
 	'mapping finds the right one of two that have one shape');
 
+# The server numbers a constraint whose name another table of the schema uses.
+my @kinds = qw(born_n_check born_n_fkey grown_n_check grown_n_fkey grown_n_not_null twig_n_check small_check);
+sql($target, 'SET ddlgate.capture = off; CREATE TABLE namesake (' . join(', ', map { "CONSTRAINT $_ CHECK (true)" } @kinds) . ')');
+sql($source, <<'SQL');
+CREATE TABLE born (id int PRIMARY KEY, n int CHECK (n > 0) REFERENCES born);
+CREATE TABLE grown (n int) PARTITION BY RANGE (n);
+CREATE TABLE twig PARTITION OF grown FOR VALUES FROM (0) TO (9);
+ALTER TABLE grown ADD CHECK (n > 1), ADD FOREIGN KEY (n) REFERENCES born, ALTER n SET NOT NULL;
+ALTER TABLE grown ADD CHECK (n > 2);
+ALTER TABLE twig ADD CHECK (n > 3);
+CREATE DOMAIN small AS int CHECK (VALUE < 9);
+SQL
+sync($target);
+sync($last);
+my $plain = <<'SQL';
+SELECT conrelid::regclass::text, conname, pg_get_constraintdef(oid) FROM pg_constraint
+WHERE conname ~ '^(born|grown|twig|small)_' AND conrelid::regclass::text <> 'namesake' ORDER BY 1, 2
+SQL
+is(sql($target, $plain), sql($source, $plain), "constraints keep plain names that the target's own table also uses");
+is(sql($last, $plain), sql($source, $plain), 'down a cascade too');
+
 my $bounded = <<'SQL';
 SET ddlgate.capture = off;
 CREATE TABLE bounded (id int, CHECK (satisfies_hash_partition('%d'::oid, 2, 0, id)),

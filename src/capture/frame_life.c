@@ -389,7 +389,7 @@ conclude(Frame *frame, void *argument)
 	like_indexes_finish(frame);
 	frame->facts.attached = indexes_attached(frame);
 	frame->facts.key_indexes = key_indexes_of(frame->created);
-	chosen_names(frame->created, false, &frame->facts);
+	chosen_names(frame->created, false, frame->kind == T_CreateStmt, &frame->facts);
 	publish_finish(frame->publication, &frame->facts);
 }
 

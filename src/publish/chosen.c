@@ -8,6 +8,9 @@
  * copies in the order of their OIDs, which a load does not keep.  So if a statement chose one such
  * name, all that it chose travel in its facts.
  *
+ * A constraint is also numbered if any other table of its schema has one of that name.  The target
+ * alone may have that table, or get it sooner, so a constraint's plain name travels too.
+ *
  * A copy of an index is named after the columns' names of the time when the original was made,
  * which a load does not keep either.
  */
@@ -87,6 +90,14 @@ has_old_column_names(const ObjectAddress *object)
 	return false;
 }
 
+/* The target itself takes the numbers off a new table's NOT NULLs, of which there are many. */
+static bool
+may_be_numbered_there(const ObjectAddress *object, bool makes_table)
+{
+	return object->classId == ConstraintRelationId &&
+		   !(makes_table && pg_str_endswith(get_constraint_name(object->objectId), "_not_null"));
+}
+
 static SourceTable *
 domain_name(Oid domain)
 {
@@ -118,7 +129,7 @@ add_name(List *names, const ObjectAddress *object, const char *name, ShapeMemo *
 }
 
 void
-chosen_names(List *created, bool may_differ, DdlFacts *facts)
+chosen_names(List *created, bool may_differ, bool makes_table, DdlFacts *facts)
 {
 	ShapeMemo among_new = {.order = SHAPE_AMONG_NEW};
 	ShapeMemo by_creation = {0};
@@ -130,7 +141,8 @@ chosen_names(List *created, bool may_differ, DdlFacts *facts)
 	{
 		const char *chosen = chosen_name_of(address->classId, address->objectId);
 
-		may_differ |= chosen && (chosen_may_differ(chosen) || has_old_column_names(address));
+		may_differ |= chosen && (chosen_may_differ(chosen) || has_old_column_names(address) ||
+								 may_be_numbered_there(address, makes_table));
 		names = lappend(names, unconstify(char *, chosen));
 	}
 	facts->chosen = facts->numbered = NIL;

@@ -15,8 +15,9 @@ extern bool chosen_may_differ(const char *name);
 
 /*
  * Fill in the facts' names, from the ObjectAddress of each thing that a statement made, if one of
- * them may differ on a target.  may_differ is true if the caller knows that already.
+ * them may differ on a target.  may_differ is true if the caller knows that already, and
+ * makes_table if the statement is CREATE TABLE.
  */
-extern void chosen_names(List *created, bool may_differ, DdlFacts *facts);
+extern void chosen_names(List *created, bool may_differ, bool makes_table, DdlFacts *facts);
 
 #endif

@@ -290,7 +290,7 @@ publish_chosen(const Provenance *provenance, List *created, DdlFacts facts)
 	List *extracts = rule_store_extracts();
 
 	if (extracts != NIL)
-		chosen_names(created, true, &facts);
+		chosen_names(created, true, false, &facts);
 	foreach_ptr (const RuleSet, extract, facts_hold_choices(&facts) ? extracts : NIL)
 	{
 		if (origin_refusal(extract, provenance) == NULL)

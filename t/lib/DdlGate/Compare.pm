@@ -66,8 +66,8 @@ SQL
 
 # How far each sequence's next value lies in its own direction.
 my $SEQUENCES = <<'SQL';
-SELECT format($$SELECT %s * (last_value + CASE WHEN is_called THEN %s ELSE 0.0 END), %L FROM %s$$,
-              sign(seqincrement::numeric), seqincrement, name, name)
+SELECT format($$SELECT %s * (last_value + CASE WHEN is_called THEN %s ELSE 0.0 END), %s, %L FROM %s$$,
+              sign(seqincrement::numeric), seqincrement, abs(seqincrement::numeric), name, name)
 FROM :relations JOIN pg_sequence ON seqrelid = id WHERE NOT seqcycle \gexec
 SQL
 
@@ -128,7 +128,7 @@ sub _sequences
 {
 	my ($side) = @_;
 
-	return map { /\A(-?\d+)[.\d]*[|](.*)/ ? ($2 => $1) : () } _query($side, $SEQUENCES);
+	return map { /\A(-?\d+)[.\d]*[|](\d+)[|](.*)/ ? ($3 => { next => $1, step => $2 }) : () } _query($side, $SEQUENCES);
 }
 
 # The lines that only the source (-) or only the target (+) has. A side is { node, db }, and the
@@ -152,10 +152,12 @@ sub differences
 
 	my %wanted  = _sequences($source);
 	my %reached = _sequences($target);
-	my @behind  = grep { ($reached{$_} // $wanted{$_}) < $wanted{$_} } sort keys %wanted;
+
+	# One with a step keeps to its own values, and must only be past the last that the source gave.
+	my @behind = grep { $reached{$_} && $wanted{$_}{next} - $reached{$_}{next} >= $wanted{$_}{step} } sort keys %wanted;
 
 	return (map { ($surplus{$_} > 0 ? '- ' : '+ ') . $_ } grep { $surplus{$_} } sort keys %surplus),
-	  map { "sequence $_ is behind: $reached{$_} < $wanted{$_}" } @behind;
+	  map { "sequence $_ is behind: $reached{$_}{next} < $wanted{$_}{next}" } @behind;
 }
 
 1;
