@@ -70,6 +70,10 @@ ROWS: dict[str, tuple[Callable[[trials.Stage], trials.Times], Goal]] = {
     "parallel-waits": (parallel.with_waits, Goal("one worker", at_least=5)),
     "parallel-pgbench": (parallel.on_pgbench, Goal("one worker", at_least=0.8)),
     "verify": (comparing.verify, Goal("two hashes", at_most=2)),
+    "pgbench-18": (trials.small_transactions, FASTER),
+    "insert-18": (trials.large_insert, FASTER),
+    "update-18": (trials.large_update, FASTER),
+    "large-delay-18": (trials.large_commit_delay, Goal("subscription")),
 }
 
 # Tables, and the rows of each. These have a line for each rival.
@@ -122,6 +126,7 @@ def main() -> None:
     parser.add_argument("--memory", action="store_true")
     parser.add_argument("--list", action="store_true")
     parser.add_argument("--home", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--on-18", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
 
     if options.list:
@@ -138,7 +143,8 @@ def main() -> None:
             return
         print(f"{'':17}{'ddlgate':>10}  {'against':24}{'ratios':>13}{'median':>7}", flush=True)
         for name in options.names or NAMES:
-            report(stage, name, options.repeats)
+            if name.endswith("-18") == options.on_18:
+                report(stage, name, options.repeats)
 
 
 if __name__ == "__main__":

@@ -239,6 +239,8 @@ def one_statement(stage: Stage) -> Times:
 
 
 def large_commit_delay(stage: Stage) -> Times:
+    """From 18 on, a subscription applies such a transaction while it is still being written."""
+
     def measure(follower: Follower) -> float:
         follower.source.sql("TRUNCATE events, mark")
         build_backlog(script("SELECT"), follower)

@@ -49,6 +49,7 @@ BEGIN
 	RETURN NEW;
 END $$;
 CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() * 0.004); RETURN NULL; END';
+CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.005); RETURN NEW; END';
 CREATE TRIGGER see BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION see();
 CREATE TRIGGER dawdle AFTER INSERT OR UPDATE OR DELETE ON mail FOR EACH ROW EXECUTE FUNCTION dawdle();
 CREATE TRIGGER dawdle AFTER INSERT OR UPDATE OR DELETE ON keyless FOR EACH ROW EXECUTE FUNCTION dawdle();
@@ -71,6 +72,20 @@ backlog(times_over(60, 'UPDATE t SET n = %1$s WHERE id = %3$s') . 'ALTER TABLE t
 $pair->agree('t', 'rows that change again, around DDL');
 ok(!$target->log_contains(qr/gives its work back/, $logged), 'all of which wait for each other, and need no second try');
 
+my $holder = $target->background_psql('app');
+my $holder_pid = $holder->query_safe('SELECT pg_backend_pid()');
+$holder->query_safe('BEGIN; SELECT FROM t WHERE id = 5 FOR UPDATE');
+backlog(times_over(20, 'UPDATE t SET m = 0 WHERE id = %1$s'));
+eventually_is($target, 'SELECT blocked_by FROM ddlgate.status', "{$holder_pid}", 'status names who keeps a worker waiting');
+
+# A commit with nothing to send passes while the workers are busy.
+$pair->source('ANALYZE t');
+wait_until($source, 'SELECT sent_lsn >= pg_current_wal_flush_lsn() FROM pg_stat_replication');
+$holder->quit;
+sync($target);
+backlog('SELECT');
+$pair->agree('t', 'which a restart does not take for a gap');
+
 $pair->target('INSERT INTO t VALUES (1030)');
 backlog(times_over(60, 'INSERT INTO t VALUES (1000 + %s)'));
 like(wait_for_abend($target), qr/\(id\)=\(1030\)/, 'an error abends');
@@ -88,7 +103,22 @@ SQL
 backlog(times_over(60, 'INSERT INTO t VALUES (2000 + %s)'));
 $pair->target_is('TABLE total', 60, 'a trigger that makes workers wait for each other runs once for each row');
 
+ok($target->log_contains(qr/applies with one worker for \d+ s/), 'and after a failure the workers rest');
 $pair->target('DROP TRIGGER see ON t');
+
+$pair->source('CREATE TABLE spelt (id numeric PRIMARY KEY)');
+backlog(times_over(60, 'INSERT INTO spelt VALUES (%1$s)$$, n), format($$DELETE FROM spelt WHERE id = %1$s$$, n), format($$INSERT INTO spelt VALUES (%1$s.00)'));
+$pair->agree('spelt', 'a key that comes back spelt otherwise');
+
+$pair->source('CREATE TABLE narrow (id int PRIMARY KEY); CREATE TABLE wide (id bigint PRIMARY KEY); INSERT INTO wide SELECT generate_series(1, 100)');
+$pair->rows('TRUNCATE wide');
+$pair->rules("APPLY_PARALLELISM 4\nHANDLECOLLISIONS\nMAP public.narrow, TARGET public.wide;");
+$pair->target('CREATE TRIGGER dawdle BEFORE INSERT ON wide FOR EACH ROW EXECUTE FUNCTION linger(); ALTER TABLE wide ENABLE REPLICA TRIGGER dawdle');
+backlog(times_over(100, 'INSERT INTO narrow VALUES (%1$s)$$, n), format($$DELETE FROM wide WHERE id = %1$s'));
+$pair->target_is('SELECT count(*) FROM wide', 0, 'two tables whose keys differ in type meet in one target in order');
+
+$pair->rules('APPLY_PARALLELISM 4');
+backlog('SELECT');
 system_or_bail('pgbench', qw(--initialize --quiet --init-steps=dtgp), $source->connstr('app'));
 sync($target);
 my $writer = DdlGate::Pgbench->start($source, qw(--client=2 --rate=1000 --builtin=simple-update));
@@ -105,7 +135,12 @@ $pair->agree('pgbench_history', 'a worker that is ended or killed loses and repe
 $pair->rules('APPLY_PARALLELISM 64');
 backlog(times_over(20, 'INSERT INTO t VALUES (3000 + %s)'));
 $pair->agree('t', 'with too few free workers it goes on');
-like($pair->target('SELECT message FROM ddlgate.report'), qr/asks for 64 workers, but only \d+ are free/, 'and says so');
+like($pair->target('SELECT message FROM ddlgate.report'), qr/asks for 64 workers, but only \d+ can be spared/, 'and says so');
+$pair->target_is(q{SELECT ok FROM ddlgate.check_setup() WHERE item = 'free background workers'}, 't', 'but leaves one for others');
+eventually_is($target, "SELECT count(*) $workers", 0, 'idle workers end');
+backlog(times_over(20, 'INSERT INTO t VALUES (4000 + %s)'));
+wait_until($target, "SELECT count(*) > 0 $workers", 't');
+like($pair->target(q{SELECT message FROM ddlgate.check_params('replicat', 'APPLY_PARALLELISM 65')}), qr/cut to its limit of 64/, 'too many earn a warning');
 $pair->target(q{SELECT ddlgate.stop_replicat('rep')});
 eventually_is($target, "SELECT count(*) $workers", 0, 'they stop with the replicat');
 

@@ -216,6 +216,9 @@ read_parallelism(Reader *reader, const Keyword *keyword)
 {
 	int count = read_integer(reader, keyword->name, 0, PG_INT32_MAX);
 
+	if (count > MOST_PARALLELISM)
+		reader_tell(reader, WARNING, &reader->keyword, "%s is cut to its limit of %d",
+					keyword->name, MOST_PARALLELISM);
 	reader->rules->options.parallelism = Min(count, MOST_PARALLELISM);
 	reader_write(reader, "%d", reader->rules->options.parallelism);
 }

@@ -2,9 +2,8 @@
  * lane.c
  *		A worker that applies groups of transactions for a replicat, beside others.
  *
- * It applies a group at once, but commits it only after the one before.  It waits for that one's
- * transaction, so the server sees a deadlock in which the two take part.  It judges no error: any
- * ends it, and the replicat's own worker then applies what is left.
+ * It applies a group at once, but commits it only after all before.  It judges no error: any ends
+ * it, and the replicat's own worker then applies what is left.
  */
 #include "postgres.h"
 
@@ -152,20 +151,27 @@ apply_group(Driver *driver, uint64 group)
 		elog(ERROR, "a change could not be kept");
 }
 
+/*
+ * The wait is always for the transaction of the oldest group, which needs no other to begin.  So if
+ * that group is stuck behind this one's rows, the server sees a deadlock.
+ */
 static void
 await_turn(LaneBoard *board, uint64 group)
 {
-	const Lane *before = &board->lanes[(group - 1) % board->count];
-	TransactionId xid = InvalidTransactionId;
+	for (uint64 oldest; (oldest = read_number(board, &board->committed) + 1) < group;)
+	{
+		const Lane *lane = &board->lanes[oldest % board->count];
+		TransactionId xid = InvalidTransactionId;
 
-	await_number(board, &before->begun, group - 1);
-	SpinLockAcquire(&board->lock);
-	if (board->committed < group - 1)
-		xid = before->xid;
-	SpinLockRelease(&board->lock);
-	if (TransactionIdIsValid(xid))
-		XactLockTableWait(xid, NULL, NULL, XLTW_None);
-	await_number(board, &board->committed, group - 1);
+		await_number(board, &lane->begun, oldest);
+		SpinLockAcquire(&board->lock);
+		if (lane->begun == oldest)
+			xid = lane->xid;
+		SpinLockRelease(&board->lock);
+		if (TransactionIdIsValid(xid))
+			XactLockTableWait(xid, NULL, NULL, XLTW_None);
+		await_number(board, &board->committed, oldest);
+	}
 }
 
 static void
@@ -176,6 +182,7 @@ commit_group(Driver *driver, uint64 group, int64 microseconds)
 
 	SpinLockAcquire(&board->lock);
 	applier->link.position = board->position;
+	applier->link.position.saved.heard_at = board->heard_at;
 	SpinLockRelease(&board->lock);
 	if (!driver->shares_origin)
 		compat_origin_session_setup(board->origin);
@@ -215,7 +222,8 @@ serve(Driver *driver)
 				pgstat_report_stat(true);
 			worker_heed_signals();
 		}
-		group = read_number(board, &driver->lane->group);
+		if ((group = read_number(board, &driver->lane->group)) == LANE_DISMISSED)
+			return;
 		await_number(board, &board->committed, driver->lane->needs);
 		began = GetCurrentTimestamp();
 		driver->changes = 0;

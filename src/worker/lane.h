@@ -14,6 +14,9 @@
 
 #define LANE_BYTES (512 * 1024)
 
+/* In place of a group, tells an idle lane to end. */
+#define LANE_DISMISSED PG_UINT64_MAX
+
 /* A group is a sequence of these, each followed by its bytes. */
 typedef enum LaneItem
 {
@@ -49,7 +52,8 @@ typedef struct LaneBoard
 	slock_t lock; /* for all that follows, but the bytes of a lane that has work */
 	int count;
 	uint64 committed;
-	Position position; /* as of that group */
+	Position position;	  /* as of that group */
+	TimestampTz heard_at; /* the one part of it that only the replicat knows */
 	TimestampTz commit_time;
 	double microseconds_per_change;
 	bool has_failed;

@@ -21,6 +21,7 @@
 
 #include "apply/lines/dependencies.h"
 #include "apply/txn/position.h"
+#include "shmem/control.h"
 #include "shmem/live.h"
 #include "store/catalog.h"
 #include "worker/lane.h"
@@ -31,6 +32,12 @@
 #define GROUP_MICROSECONDS 4000.0
 #define CHAINED_GROUPS 8
 #define REST_MILLISECONDS 1000
+#define LONGEST_REST_MILLISECONDS 300000
+
+/* A crew that fails within this time has not been worth starting. */
+#define TRIAL_MILLISECONDS 10000
+
+#define IDLE_MILLISECONDS 10000
 
 typedef struct Crew
 {
@@ -43,8 +50,11 @@ typedef struct Crew
 	int count;
 	Dependencies *dependencies;
 	bool is_busy; /* since it was last drained */
-	int chained;  /* groups in a row that needed the one before */
-	int unfit;	  /* transactions in a row that turned out to be so */
+	bool has_failed;
+	TimestampTz started_at;
+	TimestampTz used_at;
+	int chained; /* groups in a row that needed the one before */
+	int unfit;	 /* transactions in a row that turned out to be so */
 	double microseconds_per_change;
 	XLogRecPtr source_end;
 
@@ -95,7 +105,7 @@ create_board(Crew *crew, int count)
 static void
 tell_of_shortage(Lanes *lanes, const Crew *crew, int wanted)
 {
-	const char *text = psprintf("APPLY_PARALLELISM asks for %d workers, but only %d are free",
+	const char *text = psprintf("APPLY_PARALLELISM asks for %d workers, but only %d can be spared",
 								wanted, crew->count);
 
 	if (crew->count == wanted || lanes->told_count == crew->count + 1)
@@ -108,29 +118,58 @@ tell_of_shortage(Lanes *lanes, const Crew *crew, int wanted)
 	catalog_commit();
 }
 
+/* In a shortage one is left for others, if that still leaves two. */
+static int
+affordable(int wanted)
+{
+	int unused = max_worker_processes - worker_busy_count();
+
+	return unused < wanted && unused > 2 ? unused - 1 : wanted;
+}
+
 static void
-start_crew(Lanes *lanes, Applier *applier)
+start_crew(Lanes *lanes, Applier *applier, TimestampTz now)
 {
 	MemoryContext context =
 		AllocSetContextCreate(applier->context, "ddlgate lanes", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Crew *crew = palloc(sizeof(Crew));
 	int wanted = applier->rules->options.parallelism;
+	int most = affordable(wanted);
 
-	*crew = (Crew){context, applier, applier->rules_serial, .group = 1,
+	*crew = (Crew){context,
+				   applier,
+				   applier->rules_serial,
+				   .started_at = now,
+				   .used_at = now,
+				   .group = 1,
 				   .microseconds_per_change = GROUP_MICROSECONDS};
 	crew->board = create_board(crew, wanted);
 	crew->dependencies = dependencies_create(applier);
 	initStringInfo(&crew->bytes);
 	lanes->crew = crew;
 	before_shmem_exit(stop_workers, PointerGetDatum(crew));
-	while (crew->count < wanted &&
+	while (crew->count < most &&
 		   (crew->workers[crew->count] = worker_launch_lane(
 				applier->name, dsm_segment_handle(crew->segment), crew->count)) != NULL)
 		crew->count++;
 	crew->board->count = crew->count;
 	MemoryContextSwitchTo(caller);
 	tell_of_shortage(lanes, crew, wanted);
+}
+
+/* A failure costs a connection, and a deadlock a second too, so each in a row doubles the rest. */
+static void
+back_off(Lanes *lanes, const Crew *crew)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (TimestampDifferenceExceeds(crew->started_at, now, TRIAL_MILLISECONDS))
+		lanes->rest = 0;
+	lanes->rest = Min(Max(2 * lanes->rest, REST_MILLISECONDS), LONGEST_REST_MILLISECONDS);
+	lanes->resting_until = TimestampTzPlusMilliseconds(now, lanes->rest);
+	ereport(LOG, errmsg("ddlgate replicat \"%s\" applies with one worker for %d s",
+						crew->applier->name, lanes->rest / 1000));
 }
 
 void
@@ -148,8 +187,36 @@ lanes_stop(Lanes *lanes)
 		lanes->serial_through = lanes->handed;
 		position_lend(crew->applier, false);
 	}
+	if (crew->has_failed)
+		back_off(lanes, crew);
 	dsm_detach(crew->segment);
 	MemoryContextDelete(crew->context);
+}
+
+void
+lanes_dismiss(Lanes *lanes)
+{
+	Crew *crew = lanes->crew;
+
+	if (crew == NULL)
+		return;
+	Assert(!crew->is_busy);
+	SpinLockAcquire(&crew->board->lock);
+	for (int i = 0; i < crew->count; i++)
+		crew->board->lanes[i].group = LANE_DISMISSED;
+	SpinLockRelease(&crew->board->lock);
+	ConditionVariableBroadcast(&crew->board->changed);
+	for (int i = 0; i < crew->count; i++)
+		(void) WaitForBackgroundWorkerShutdown(crew->workers[i]);
+	lanes_stop(lanes);
+}
+
+void
+lanes_dismiss_if_idle(Lanes *lanes, TimestampTz now)
+{
+	if (lanes->crew != NULL && !lanes->crew->is_busy &&
+		TimestampDifferenceExceeds(lanes->crew->used_at, now, IDLE_MILLISECONDS))
+		lanes_dismiss(lanes);
 }
 
 /* Returns the last group that is committed, whose position the replicat takes for its own. */
@@ -157,26 +224,28 @@ static uint64
 look(Crew *crew)
 {
 	LaneBoard *board = crew->board;
+	Position *position = &crew->applier->link.position;
 	uint64 committed;
 	TimestampTz commit_time;
-	bool has_failed;
 
 	SpinLockAcquire(&board->lock);
-	crew->applier->link.position = board->position;
+	board->heard_at = position->saved.heard_at;
+	*position = board->position;
+	position->saved.heard_at = board->heard_at;
 	committed = board->committed;
 	commit_time = board->commit_time;
-	has_failed = board->has_failed;
+	crew->has_failed = board->has_failed;
 	if (committed > 0)
 		crew->microseconds_per_change = board->microseconds_per_change;
 	SpinLockRelease(&board->lock);
 	for (int i = 0; i < crew->count; i++)
-		has_failed |= GetBackgroundWorkerPid(crew->workers[i], &(pid_t){0}) == BGWH_STOPPED;
-	if (has_failed)
+		crew->has_failed |= GetBackgroundWorkerPid(crew->workers[i], &(pid_t){0}) == BGWH_STOPPED;
+	if (crew->has_failed)
 	{
 		crew->applier->link.wants_replay = true;
 		ereport(ERROR, errmsg("a worker has given its work back"));
 	}
-	live_set_progress(crew->applier->link.position.passed, crew->source_end, commit_time);
+	live_set_progress(position->passed, crew->source_end, commit_time);
 	return committed;
 }
 
@@ -318,14 +387,14 @@ lanes_take(Lanes *lanes, Dispatcher *dispatcher, Receiver *receiver, const WireB
 	if (crew != NULL && crew->rules_serial != applier->rules_serial)
 	{
 		lanes_drain(lanes, receiver);
-		lanes_stop(lanes);
+		lanes_dismiss(lanes);
 	}
 	if (applier->rules->options.parallelism < 2 || !is_fit(lanes, applier, batch, now))
 		return false;
 	if (dispatcher->members > 0)
 		dispatch_settle(dispatcher, batch->transaction.commit_lsn);
 	if (lanes->crew == NULL)
-		start_crew(lanes, applier);
+		start_crew(lanes, applier, now);
 	if ((crew = lanes->crew)->count == 0)
 	{
 		lanes_stop(lanes);
@@ -345,6 +414,7 @@ lanes_take(Lanes *lanes, Dispatcher *dispatcher, Receiver *receiver, const WireB
 	if (!crew->is_busy)
 		get_busy(crew, &batch->transaction);
 	crew->unfit = 0;
+	crew->used_at = now;
 	crew->changes += changes;
 	crew->source_end = dispatcher->source_end =
 		Max(dispatcher->source_end, batch->transaction.source_end);

@@ -10,6 +10,7 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "catalog/partition.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
@@ -24,6 +25,7 @@
 
 #define SLOTS (1 << 18)
 #define TABLE_SLOTS (1 << 12)
+#define NO_FORM_YET 0
 
 typedef enum Ordering
 {
@@ -38,8 +40,9 @@ typedef struct OrderedTable
 {
 	Oid id;
 	Ordering ordering;
-	uint32 hash;	/* of its target, or of the partitioned table above that */
-	Bitmapset *key; /* among the wire's columns */
+	uint32 hash;	 /* of its target, or of the partitioned table above that */
+	uint64 key_form; /* a hash of its key's names and types */
+	Bitmapset *key;	 /* among the wire's columns */
 	const WireTable *description;
 	uint64 introduced_in;
 } OrderedTable;
@@ -49,6 +52,7 @@ typedef struct TableSlot
 	uint64 released;		 /* the last group to update or delete */
 	uint64 released_unkeyed; /* the same, of rows that no key told apart */
 	uint64 touched;
+	uint64 key_form;		/* of the table that touched it last */
 	uint64 released_before; /* these two are as they were before the group that touched it last */
 	uint64 touched_before;
 } TableSlot;
@@ -100,16 +104,42 @@ wire_key(const WireTable *table)
 	return key != NULL ? key : primary;
 }
 
-/* Equal text can be spelt otherwise, which comes to light only where a clash is an error. */
-static bool
-is_spelt_one_way(const WireTable *table, const Bitmapset *key, bool clashes_pass)
+static uint64
+form_of(const WireTable *table, const Bitmapset *key)
 {
-	for (int i = -1; clashes_pass && (i = bms_next_member(key, i)) >= 0;)
-	{
-		Oid type = table->columns[i].type;
+	uint64 form = NO_FORM_YET + 1;
 
-		if (type != INT2OID && type != INT4OID && type != INT8OID && type != UUIDOID &&
-			type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+	for (int i = -1; (i = bms_next_member(key, i)) >= 0;)
+		form += hash_bytes_extended((const unsigned char *) table->columns[i].name,
+									(int) strlen(table->columns[i].name), table->columns[i].type);
+	return form;
+}
+
+static bool
+is_integer(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID;
+}
+
+/* Whether keys that are equal on the target always travel as the same bytes. */
+static bool
+is_spelt_one_way(Oid relid, const WireTable *table, const Bitmapset *key)
+{
+	for (int i = -1; (i = bms_next_member(key, i)) >= 0;)
+	{
+		AttrNumber column = get_attnum(relid, table->columns[i].name);
+		Oid sent = table->columns[i].type;
+		Oid type;
+		int32 typmod;
+		Oid collation;
+
+		if (column <= 0)
+			return false;
+		get_atttypetypmodcoll(relid, column, &type, &typmod, &collation);
+		if (!(is_integer(sent) && is_integer(type)) &&
+			(sent != type || typmod >= 0 ||
+			 (type != UUIDOID && type != DATEOID && type != TIMESTAMPOID &&
+			  type != TIMESTAMPTZOID)))
 			return false;
 	}
 	return true;
@@ -144,10 +174,9 @@ has_other_unique(Oid relid, const WireTable *table, const Bitmapset *key)
 }
 
 static Ordering
-choose_ordering(const Applier *applier, const RowTable *table, const Bitmapset *key)
+choose_ordering(const Applier *applier, const RowTable *table, Oid relid, const Bitmapset *key)
 {
 	const TableRules *rules = row_table_line(table);
-	Oid relid = row_table_locate(table->rules, NoLock, &(const TableRules *){NULL});
 	bool upserts = rules->handle_collisions || rules->overrides_duplicates ||
 				   rules->inserts_missing || rules->conflicts != NULL || rules->filters != NIL;
 	bool has_other = OidIsValid(relid) && has_other_unique(relid, &table->sent, key);
@@ -156,11 +185,14 @@ choose_ordering(const Applier *applier, const RowTable *table, const Bitmapset *
 		table->sent.actions != 0 || !applier->rules->options.target_ddl_notify)
 		return ORDER_STRICTLY;
 
-	/* With whole old rows and no key, the target finds a row by a key of its own. */
+	/*
+	 * With whole old rows and no key, the target finds a row by a key of its own.  A key that is
+	 * spelt otherwise comes to light as a clash, unless a rule lets those pass.
+	 */
 	if (key == NULL || rules->keycols != NIL || rules->colmap != NIL ||
 		(has_other && table->sent.full_identity) ||
-		!is_spelt_one_way(&table->sent, key,
-						  upserts || applier->rules->options.tolerates_row_errors))
+		((upserts || applier->rules->options.tolerates_row_errors) &&
+		 !is_spelt_one_way(relid, &table->sent, key)))
 		return upserts ? ORDER_STRICTLY : ORDER_BY_TABLE;
 	return has_other ? ORDER_BY_KEY_AND_RELEASE : ORDER_BY_KEY;
 }
@@ -175,11 +207,13 @@ examine(const Dependencies *dependencies, OrderedTable *ordered)
 	table = row_table_find(dependencies->applier, ordered->id);
 	if (table != NULL && row_table_prepare(dependencies->applier, table) != NULL)
 	{
-		const char *target = relation_label(((const TableRules *) llast(table->rules))->target);
+		Oid relid = row_table_locate(table->rules, NoLock, &(const TableRules *){NULL});
+		List *ancestors = get_partition_ancestors(relid);
 
-		ordered->hash = hash_bytes((const unsigned char *) target, (int) strlen(target));
+		ordered->hash = murmurhash32(ancestors != NIL ? llast_oid(ancestors) : relid);
 		ordered->key = wire_key(&table->sent);
-		ordered->ordering = choose_ordering(dependencies->applier, table, ordered->key);
+		ordered->key_form = form_of(&table->sent, ordered->key);
+		ordered->ordering = choose_ordering(dependencies->applier, table, relid, ordered->key);
 	}
 	else if (table != NULL)
 		ordered->ordering = ORDER_BY_KEY;
@@ -240,7 +274,10 @@ take_key(Dependencies *dependencies, const OrderedTable *table, const WireValue 
 		take(&dependencies->last[murmurhash32(hash) % SLOTS], group, needs);
 }
 
-/* Tables that share a target, as partitions do, may each have another ordering. */
+/*
+ * Tables that share a target, as partitions do, may each have another ordering.  Keys of two forms
+ * cannot be compared, so a group that changes the form follows all before it, and all follow it.
+ */
 static void
 note_table(Dependencies *dependencies, const OrderedTable *table, bool releases, uint64 group,
 		   uint64 *needs)
@@ -258,11 +295,13 @@ note_table(Dependencies *dependencies, const OrderedTable *table, bool releases,
 		follow(&slot->released_before, group, needs);
 	if (releases)
 		slot->released = group;
-	if (releases && table->ordering == ORDER_BY_TABLE)
+	if ((releases && table->ordering == ORDER_BY_TABLE) ||
+		(slot->key_form != table->key_form && slot->key_form != NO_FORM_YET))
 	{
 		follow(&slot->touched_before, group, needs);
 		slot->released_unkeyed = group;
 	}
+	slot->key_form = table->key_form;
 }
 
 bool

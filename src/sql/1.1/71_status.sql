@@ -41,7 +41,13 @@ SELECT r.name, 'replicat', r.state, r.pid, r.applied_lsn, r.lag_bytes, r.lag,
 FROM ddlgate.replicat_status() r
 LEFT JOIN ddlgate.replicat_state s ON s.name = r.name
 LEFT JOIN ddlgate.saved_position p ON p.name = r.name,
-     LATERAL (SELECT nullif(pg_blocking_pids(r.pid), '{}')) b (pids);
+     LATERAL (SELECT r.pid || ARRAY(
+         SELECT pid FROM pg_stat_activity
+         WHERE (datname, backend_type, application_name) =
+               (current_database(), 'ddlgate apply worker', 'ddlgate apply worker ' || r.name))) own (pids),
+     LATERAL (SELECT array_agg(DISTINCT blocker)
+              FROM unnest(own.pids) worker, unnest(pg_blocking_pids(worker)) blocker
+              WHERE blocker <> ALL (own.pids)) b (pids);
 
 CREATE FUNCTION ddlgate.table_counters(
     OUT process text, OUT relid oid, OUT inserts bigint, OUT updates bigint, OUT deletes bigint,
