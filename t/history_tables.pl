@@ -103,6 +103,10 @@ $pair->rules("MAP public.one, TARGET public.one;\nMAP public.one, TARGET twin.on
 $pair->source('CREATE TABLE one (id int PRIMARY KEY); INSERT INTO one VALUES (1)');
 $pair->target_is(q{SELECT id, to_regclass('twin.one') FROM one}, '1|', 'a plain second MAP does not count');
 
+$pair->rules("MAP public.one, TARGET public.one;\nINSERTUPDATES\nMAP public.on*, TARGET public.*;\nNOINSERTUPDATES");
+$pair->source('INSERT INTO one VALUES (2); UPDATE one SET id = 3 WHERE id = 2');
+$pair->agree('one', 'nor does a wildcard history line that leads to the same table');
+
 $pair->rules("ALLOWDUPTARGETMAP\nMAP public.two, TARGET public.two;\nMAP public.two, TARGET twin.two;");
 $pair->source(<<'SQL');
 CREATE TABLE two (id int PRIMARY KEY, n int);

@@ -30,6 +30,8 @@ sub times_over
 	return "SELECT format(\$\$$format\$\$, n, n + 1, n % 7) FROM generate_series(1, $count) n \\gexec\n";
 }
 
+$pair->target('ALTER SYSTEM SET track_commit_timestamp = on');
+$target->restart;
 $pair->rules('APPLY_PARALLELISM 4');
 $pair->source(<<'SQL');
 CREATE TABLE t (id int PRIMARY KEY, n int);
@@ -40,12 +42,11 @@ $pair->rows(<<'SQL');
 ALTER SYSTEM SET deadlock_timeout = '50ms';
 SELECT pg_reload_conf();
 CREATE UNIQUE INDEX ON mail (address);
-CREATE TABLE seen (id int, pid int, visible bigint);
+CREATE TABLE seen (id int, pid int);
 CREATE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM pg_sleep(random() * 0.004);
-	INSERT INTO public.seen SELECT NEW.id, pg_backend_pid(), count(*) - coalesce(max(id), 0) FROM public.t
-	WHERE xmin <> pg_current_xact_id()::xid;
+	INSERT INTO public.seen VALUES (NEW.id, pg_backend_pid());
 	RETURN NEW;
 END $$;
 CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() * 0.004); RETURN NULL; END';
@@ -61,7 +62,10 @@ SQL
 backlog(times_over(200, 'INSERT INTO t VALUES (%s)'));
 $pair->agree('t', 'rows arrive');
 $pair->target_is('SELECT count(DISTINCT pid) >= 4 FROM seen', 't', 'through four workers');
-$pair->target_is('SELECT count(*), count(*) FILTER (WHERE visible <> 0) FROM seen', '200|0', "once, and commit in the source's order");
+$pair->target_is(<<'SQL', '200|0', "once, and commit in the source's order");
+SELECT count(*), count(*) FILTER (WHERE at < previous)
+FROM (SELECT at, lag(at) OVER (ORDER BY id) AS previous FROM seen, pg_xact_commit_timestamp(seen.xmin) at) commits
+SQL
 
 my $logged = -s $target->logfile;
 backlog(times_over(60, 'BEGIN; DELETE FROM mail WHERE address = %3$s; INSERT INTO mail VALUES (%1$s, %3$s); COMMIT'));
@@ -105,6 +109,35 @@ $pair->target_is('TABLE total', 60, 'a trigger that makes workers wait for each 
 
 ok($target->log_contains(qr/applies with one worker for \d+ s/), 'and after a failure the workers rest');
 $pair->target('DROP TRIGGER see ON t');
+
+$pair->source('CREATE TABLE parent (id int PRIMARY KEY) PARTITION BY HASH (id); CREATE TABLE child (id int PRIMARY KEY);'
+	  . 'CREATE TABLE parents PARTITION OF parent FOR VALUES WITH (MODULUS 1, REMAINDER 0)');
+$pair->rows(<<'SQL');
+ALTER TABLE parent ADD children int DEFAULT 0;
+CREATE FUNCTION has_parent(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT EXISTS (SELECT FROM public.parent WHERE id = $1)';
+CREATE FUNCTION count_child() RETURNS trigger LANGUAGE plpgsql AS
+'BEGIN UPDATE public.parent SET children = children + 1 WHERE id = NEW.id; RETURN NULL; END';
+CREATE TRIGGER linger BEFORE INSERT ON parent FOR EACH ROW EXECUTE FUNCTION linger();
+CREATE TRIGGER count_child AFTER INSERT ON child FOR EACH ROW EXECUTE FUNCTION count_child();
+ALTER TABLE parent ENABLE REPLICA TRIGGER linger;
+ALTER TABLE child ENABLE REPLICA TRIGGER count_child;
+SQL
+$logged = -s $target->logfile;
+backlog(times_over(60, 'INSERT INTO parent VALUES (%1$s)$$, n), format($$INSERT INTO child VALUES (%1$s)'));
+$pair->target_is('SELECT sum(children) FROM parent', 60, 'a trigger finds the rows of earlier transactions');
+ok($target->log_contains(qr/read table "parent" before earlier changes/, $logged), 'and the log says why the workers gave up');
+$pair->target('DROP TRIGGER count_child ON child');
+$pair->rules("APPLY_PARALLELISM 4\nMAP public.child, TARGET public.child, FILTER (\@SQL ('public.has_parent(id)'));");
+backlog(times_over(60, 'INSERT INTO parent VALUES (100 + %1$s)$$, n), format($$INSERT INTO child VALUES (100 + %1$s)'));
+$pair->agree('child', 'as does a filter');
+
+backlog('SELECT');
+
+# The worker's first temporary table registers an exit callback after that of the crew.
+$pair->source('INSERT INTO t VALUES (2500); INSERT INTO t VALUES (2501); INSERT INTO t VALUES (2503); CREATE TEMP TABLE model (id int); CREATE TABLE copied (LIKE model)');
+$pair->rules('APPLY_PARALLELISM 3');
+$pair->source('INSERT INTO t VALUES (2502)');
+$pair->agree('t', 'the number of workers can change after any DDL');
 
 $pair->source('CREATE TABLE spelt (id numeric PRIMARY KEY)');
 backlog(times_over(60, 'INSERT INTO spelt VALUES (%1$s)$$, n), format($$DELETE FROM spelt WHERE id = %1$s$$, n), format($$INSERT INTO spelt VALUES (%1$s.00)'));

@@ -153,15 +153,16 @@ static bool
 counts_beside(const RuleSet *rules, const NameLine *line, const SourceTable *table)
 {
 	Placement first = rules_place(rules, table);
+	bool has_copy = first.line != NULL &&
+					!rows_keep_history(&(first.by_name ? first.by_name : first.line)->rows);
 
-	if (rows_keep_history(&line->rows))
-		return true;
-	if (line == first.line || line == first.by_name)
-		return false;
-	if (!pattern_is_exact(&line->source) &&
+	if (has_copy && !pattern_is_exact(&line->source) &&
 		same_qualified_name(target_name(table, first), target_name(table, (Placement){line})))
 		return false;
-	return rules->options.allows_duplicate_maps || rows_count_beside(&line->rows);
+	if (rows_keep_history(&line->rows))
+		return true;
+	return line != first.line && line != first.by_name &&
+		   (rules->options.allows_duplicate_maps || rows_count_beside(&line->rows));
 }
 
 /* Where a line covers a partition and a table above it, the changes go to that table's target. */

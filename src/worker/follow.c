@@ -64,7 +64,7 @@ run_copier(Stream *stream, XLogRecPtr reached)
 	bool was_busy = copier_is_busy(poller->copier);
 
 	settle(stream, reached);
-	lanes_dismiss(&stream->lanes);
+	lanes_stop(&stream->lanes);
 	applier_refresh_rules(poller->applier);
 	applier_set_path(poller->applier, NIL);
 	while (copier_step(poller->copier, reached, stream->dispatcher.source_end))
@@ -212,7 +212,7 @@ idle(Stream *stream)
 		run_tasks(stream, reached);
 	if (copier_is_due(poller->copier, reached, GetCurrentTimestamp()))
 		run_copier(stream, reached);
-	lanes_dismiss_if_idle(&stream->lanes, GetCurrentTimestamp());
+	lanes_stop_if_idle(&stream->lanes, GetCurrentTimestamp());
 	timeout = idle_progress_save(&stream->idle, poller->applier, poller->source);
 	pgstat_report_activity(STATE_IDLE, NULL);
 	timeout = Min(timeout, polling_timeout(poller, GetCurrentTimestamp()));

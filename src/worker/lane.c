@@ -15,6 +15,7 @@
 #include "storage/ipc.h"
 #include "storage/lmgr.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
@@ -24,6 +25,7 @@
 #include "store/catalog.h"
 #include "util/compat.h"
 #include "wire/stream.h"
+#include "worker/footprint.h"
 #include "worker/lane.h"
 #include "worker/pause.h"
 
@@ -35,6 +37,7 @@ typedef struct Driver
 	bool shares_origin; /* before 16, it takes the origin for each commit */
 	SourceCommit last;
 	int64 changes;
+	Footprint footprint;
 } Driver;
 
 uint32
@@ -48,14 +51,19 @@ lane_rules_hash(const RuleSet *rules)
 	return hash;
 }
 
+/* Every wait comes through here, so this is where a lane ends with the others. */
 static uint64
 read_number(LaneBoard *board, const uint64 *number)
 {
 	uint64 value;
+	bool is_ending;
 
 	SpinLockAcquire(&board->lock);
 	value = *number;
+	is_ending = board->is_ending;
 	SpinLockRelease(&board->lock);
+	if (is_ending)
+		proc_exit(0);
 	return value;
 }
 
@@ -75,8 +83,9 @@ announce_exit(int code, Datum argument)
 	position_withdraw();
 	ConditionVariableCancelSleep();
 	SpinLockAcquire(&board->lock);
-	board->has_failed = true;
+	board->is_ending = true;
 	SpinLockRelease(&board->lock);
+	ConditionVariableBroadcast(&board->changed);
 	SetLatch(board->leader_latch);
 }
 
@@ -136,7 +145,11 @@ apply_group(Driver *driver, uint64 group)
 
 		if (wire_get_byte(&in) == LANE_TABLE)
 		{
-			rows_describe_table(driver->applier, wire_get_description(&in));
+			const WireTable *table = wire_get_description(&in);
+
+			rows_describe_table(driver->applier, table);
+			footprint_note_write(&driver->footprint,
+								 rows_target_table(driver->applier, table->source));
 			continue;
 		}
 		in.encoding = driver->board->source_encoding;
@@ -174,6 +187,21 @@ await_turn(LaneBoard *board, uint64 group)
 	}
 }
 
+/* seen is the last group that had committed when this one began. */
+static void
+check_footprint(const Driver *driver, uint64 group, uint64 seen)
+{
+	uint64 *written_by = driver->board->written_by;
+
+	foreach_oid (relid, driver->footprint.read)
+		if (written_by[relid % LANE_TABLE_SLOTS] > seen)
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("a query read table \"%s\" before earlier changes to it had committed",
+						   get_rel_name(relid)));
+	foreach_oid (relid, driver->footprint.written)
+		written_by[relid % LANE_TABLE_SLOTS] = group;
+}
+
 static void
 commit_group(Driver *driver, uint64 group, int64 microseconds)
 {
@@ -208,12 +236,15 @@ serve(Driver *driver)
 	LaneBoard *board = driver->board;
 	uint64 group = 0;
 
+	footprint_watch(&driver->footprint);
 	for (;;)
 	{
 		TimestampTz began;
 		int64 microseconds;
+		uint64 seen;
 
 		MemoryContextReset(context);
+		driver->footprint = (Footprint){context};
 		MemoryContextSwitchTo(context);
 		pgstat_report_activity(STATE_IDLE, NULL);
 		while (read_number(board, &driver->lane->group) == group)
@@ -222,14 +253,15 @@ serve(Driver *driver)
 				pgstat_report_stat(true);
 			worker_heed_signals();
 		}
-		if ((group = read_number(board, &driver->lane->group)) == LANE_DISMISSED)
-			return;
+		group = read_number(board, &driver->lane->group);
 		await_number(board, &board->committed, driver->lane->needs);
 		began = GetCurrentTimestamp();
+		seen = read_number(board, &board->committed);
 		driver->changes = 0;
 		apply_group(driver, group);
 		microseconds = GetCurrentTimestamp() - began;
 		await_turn(board, group);
+		check_footprint(driver, group, seen);
 		commit_group(driver, group, microseconds);
 		pgstat_report_stat(false);
 	}
@@ -258,34 +290,39 @@ prepare(Driver *driver)
 	position_engage(driver->applier);
 }
 
-/* The error may quote a row, and is told in full if it comes again. */
+/* Any error but a deadlock or the like may quote a row, and is told in full if it comes again. */
 void
 lane_run(dsm_segment *segment, int number)
 {
 	LaneBoard *board = dsm_segment_address(segment);
-	Driver driver = {board, &board->lanes[number]};
+	Driver *driver = MemoryContextAlloc(TopMemoryContext, sizeof(Driver));
 
+	*driver = (Driver){board, &board->lanes[number]};
 	before_shmem_exit(announce_exit, PointerGetDatum(board));
 	SetConfigOption("synchronous_commit", NameStr(board->synchronous_commit), PGC_USERSET,
 					PGC_S_OVERRIDE);
 	MemoryContextSwitchTo(TopMemoryContext);
 	PG_TRY();
 	{
-		prepare(&driver);
-		serve(&driver);
+		prepare(driver);
+		serve(driver);
 	}
 	PG_CATCH();
 	{
-		int sqlstate = geterrcode();
+		const ErrorData *error;
 
 		HOLD_INTERRUPTS();
 		MemoryContextSwitchTo(TopMemoryContext);
+		error = CopyErrorData();
 		FlushErrorState();
 		position_withdraw();
 		AbortOutOfAnyTransaction();
 		ereport(LOG,
 				errmsg("a worker of ddlgate replicat \"%s\" gives its work back after error %s",
-					   NameStr(board->replicat), unpack_sql_state(sqlstate)));
+					   NameStr(board->replicat), unpack_sql_state(error->sqlerrcode)),
+				ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_TRANSACTION_ROLLBACK
+					? errdetail_internal("%s", error->message)
+					: 0);
 	}
 	PG_END_TRY();
 }

@@ -13,9 +13,7 @@
 #include "apply/state/applier.h"
 
 #define LANE_BYTES (512 * 1024)
-
-/* In place of a group, tells an idle lane to end. */
-#define LANE_DISMISSED PG_UINT64_MAX
+#define LANE_TABLE_SLOTS 4096
 
 /* A group is a sequence of these, each followed by its bytes. */
 typedef enum LaneItem
@@ -49,14 +47,18 @@ typedef struct LaneBoard
 	RepOriginId origin;
 	ConditionVariable changed;
 
-	slock_t lock; /* for all that follows, but the bytes of a lane that has work */
+	slock_t lock; /* for all that follows, but written_by and the bytes of a lane that has work */
 	int count;
 	uint64 committed;
 	Position position;	  /* as of that group */
 	TimestampTz heard_at; /* the one part of it that only the replicat knows */
 	TimestampTz commit_time;
 	double microseconds_per_change;
-	bool has_failed;
+	bool is_ending; /* a lane has failed, or the replicat is done with them */
+
+	/* The last group to commit a write, by a hash of the table.  Only for the lane whose turn it is
+	 */
+	uint64 written_by[LANE_TABLE_SLOTS];
 	Lane lanes[FLEXIBLE_ARRAY_MEMBER];
 } LaneBoard;
 

@@ -38,6 +38,7 @@
 #define TRIAL_MILLISECONDS 10000
 
 #define IDLE_MILLISECONDS 10000
+#define PARTING_MILLISECONDS 500
 
 typedef struct Crew
 {
@@ -66,14 +67,34 @@ typedef struct Crew
 } Crew;
 
 static void
-stop_workers(int code, Datum argument)
+stop_workers(const Crew *crew)
 {
-	Crew *crew = (Crew *) DatumGetPointer(argument);
-
 	for (int i = 0; i < crew->count; i++)
 		TerminateBackgroundWorker(crew->workers[i]);
 	for (int i = 0; i < crew->count; i++)
 		(void) WaitForBackgroundWorkerShutdown(crew->workers[i]);
+}
+
+/* The server cancels only its latest such callback, so this one stays for the life of the process.
+ */
+static void
+stop_at_exit(int code, Datum argument)
+{
+	const Lanes *lanes = (const Lanes *) DatumGetPointer(argument);
+
+	if (lanes->crew != NULL)
+		stop_workers(lanes->crew);
+}
+
+/* A worker that ends by itself leaves no FATAL in the log. */
+static void
+let_workers_end(const Crew *crew)
+{
+	int left = PARTING_MILLISECONDS;
+
+	for (int i = 0; i < crew->count; i++)
+		while (GetBackgroundWorkerPid(crew->workers[i], &(pid_t){0}) != BGWH_STOPPED && left-- > 0)
+			pg_usleep(1000);
 }
 
 static LaneBoard *
@@ -148,7 +169,9 @@ start_crew(Lanes *lanes, Applier *applier, TimestampTz now)
 	crew->dependencies = dependencies_create(applier);
 	initStringInfo(&crew->bytes);
 	lanes->crew = crew;
-	before_shmem_exit(stop_workers, PointerGetDatum(crew));
+	if (!lanes->stops_at_exit)
+		before_shmem_exit(stop_at_exit, PointerGetDatum(lanes));
+	lanes->stops_at_exit = true;
 	while (crew->count < most &&
 		   (crew->workers[crew->count] = worker_launch_lane(
 				applier->name, dsm_segment_handle(crew->segment), crew->count)) != NULL)
@@ -179,9 +202,13 @@ lanes_stop(Lanes *lanes)
 
 	if (crew == NULL)
 		return;
+	SpinLockAcquire(&crew->board->lock);
+	crew->board->is_ending = true;
+	SpinLockRelease(&crew->board->lock);
+	ConditionVariableBroadcast(&crew->board->changed);
+	let_workers_end(crew);
+	stop_workers(crew);
 	lanes->crew = NULL;
-	cancel_before_shmem_exit(stop_workers, PointerGetDatum(crew));
-	stop_workers(0, PointerGetDatum(crew));
 	if (crew->is_busy)
 	{
 		lanes->serial_through = lanes->handed;
@@ -194,29 +221,11 @@ lanes_stop(Lanes *lanes)
 }
 
 void
-lanes_dismiss(Lanes *lanes)
-{
-	Crew *crew = lanes->crew;
-
-	if (crew == NULL)
-		return;
-	Assert(!crew->is_busy);
-	SpinLockAcquire(&crew->board->lock);
-	for (int i = 0; i < crew->count; i++)
-		crew->board->lanes[i].group = LANE_DISMISSED;
-	SpinLockRelease(&crew->board->lock);
-	ConditionVariableBroadcast(&crew->board->changed);
-	for (int i = 0; i < crew->count; i++)
-		(void) WaitForBackgroundWorkerShutdown(crew->workers[i]);
-	lanes_stop(lanes);
-}
-
-void
-lanes_dismiss_if_idle(Lanes *lanes, TimestampTz now)
+lanes_stop_if_idle(Lanes *lanes, TimestampTz now)
 {
 	if (lanes->crew != NULL && !lanes->crew->is_busy &&
 		TimestampDifferenceExceeds(lanes->crew->used_at, now, IDLE_MILLISECONDS))
-		lanes_dismiss(lanes);
+		lanes_stop(lanes);
 }
 
 /* Returns the last group that is committed, whose position the replicat takes for its own. */
@@ -234,7 +243,7 @@ look(Crew *crew)
 	position->saved.heard_at = board->heard_at;
 	committed = board->committed;
 	commit_time = board->commit_time;
-	crew->has_failed = board->has_failed;
+	crew->has_failed = board->is_ending;
 	if (committed > 0)
 		crew->microseconds_per_change = board->microseconds_per_change;
 	SpinLockRelease(&board->lock);
@@ -387,7 +396,7 @@ lanes_take(Lanes *lanes, Dispatcher *dispatcher, Receiver *receiver, const WireB
 	if (crew != NULL && crew->rules_serial != applier->rules_serial)
 	{
 		lanes_drain(lanes, receiver);
-		lanes_dismiss(lanes);
+		lanes_stop(lanes);
 	}
 	if (applier->rules->options.parallelism < 2 || !is_fit(lanes, applier, batch, now))
 		return false;

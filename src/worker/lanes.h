@@ -14,7 +14,8 @@ typedef struct Lanes
 	XLogRecPtr handed;		   /* the commit of the last transaction that any lane was given */
 	XLogRecPtr serial_through; /* a lane has failed, so none is given a transaction before this */
 	TimestampTz resting_until;
-	int rest;		/* in ms, after the last failure */
+	int rest; /* in ms, after the last failure */
+	bool stops_at_exit;
 	int told_count; /* one more than the number of workers that was last said to be too few */
 } Lanes;
 
@@ -28,11 +29,10 @@ extern void lanes_drain(Lanes *lanes, Receiver *receiver);
 /* The replicat is about to see a description or a statement. */
 extern void lanes_forget_tables(Lanes *lanes);
 
-/* Let workers that have been drained end, so that others can have their places. */
-extern void lanes_dismiss(Lanes *lanes);
-extern void lanes_dismiss_if_idle(Lanes *lanes, TimestampTz now);
-
 /* End the workers, which roll back what they have not committed. */
 extern void lanes_stop(Lanes *lanes);
+
+/* The same after a while without work, so that others can have their places. */
+extern void lanes_stop_if_idle(Lanes *lanes, TimestampTz now);
 
 #endif
