@@ -71,6 +71,16 @@ $other->quit;
 is(sql($source, q{SELECT to_regclass('y')}), 'y', 'remembering it causes no serialization failure');
 same_ok($source, $target, 'rows arrive through every change of identity');
 
+# A build that is rolled back changes the table's row in pg_class, and tells no other connection.
+my $migration = $source->background_psql('app');
+$migration->query_safe('SET client_min_messages = warning; CREATE TABLE late (id int NOT NULL); INSERT INTO late VALUES (1)');
+sql($source, 'VACUUM late');
+$migration->query_safe(q{SELECT has_table_privilege('late', 'SELECT') FROM late});
+sql($source, 'BEGIN; CREATE INDEX ON late (id); ROLLBACK');
+$migration->query_safe('ALTER TABLE late ADD PRIMARY KEY (id)');
+$migration->quit;
+like(sql_error($source, 'INSERT INTO late VALUES (1)'), qr/late_pkey/, 'a key that undoes it is enforced, whatever was cached');
+
 # The application writes two tables in the other order than a call locks them.
 sub gives_way
 {

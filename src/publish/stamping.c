@@ -286,6 +286,7 @@ stamping_review(Oid relid)
 	CommandCounterIncrement();
 	if (!is_wanted(relid))
 		return;
+	catalog_refresh_relation(relid);
 	create_trigger(relid, TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE);
 	create_trigger(relid, TRIGGER_TYPE_TRUNCATE);
 }

@@ -12,6 +12,7 @@
 #include "catalog/pg_depend.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "util/catalog_rows.h"
 
@@ -48,6 +49,16 @@ catalog_value(Relation table, HeapTuple row, int column)
 	bool isnull;
 
 	return heap_getattr(row, column, RelationGetDescr(table), &isnull);
+}
+
+/*
+ * An index build sets relhasindex in place, and if it is rolled back, older minor releases tell no
+ * cache.  Writing the cached row back would then switch off all of the table's indexes.
+ */
+void
+catalog_refresh_relation(Oid relid)
+{
+	SysCacheInvalidate(RELOID, GetSysCacheHashValue1(RELOID, ObjectIdGetDatum(relid)));
 }
 
 List *

@@ -19,6 +19,9 @@ extern List *catalog_rows(Oid catalog, Oid index, AttrNumber column, Oid value);
 /* The value of a column that is NOT NULL. */
 extern Datum catalog_value(Relation table, HeapTuple row, int column);
 
+/* Call before anything copies a locked relation's cached row of pg_class in order to update it. */
+extern void catalog_refresh_relation(Oid relid);
+
 /* The rows of pg_depend that say what an object needs. */
 extern List *dependencies_of(Oid catalog, Oid object);
 

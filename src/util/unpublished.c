@@ -15,15 +15,18 @@
 #include "catalog/pg_class.h"
 #include "utils/syscache.h"
 
+#include "util/catalog_rows.h"
 #include "util/unpublished.h"
 
 /* Returns its TOAST table. */
 static Oid
 mark(Relation pg_class, Oid relid, Oid value)
 {
-	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	HeapTuple tuple;
 	Form_pg_class row;
 
+	catalog_refresh_relation(relid);
+	tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
 	if (tuple == NULL)
 		return InvalidOid;
 	row = (Form_pg_class) GETSTRUCT(tuple);
